@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A table's cipher, run by the engine (batch.c) or by the kernel's crypto API (capi.c). */
+#ifndef BCRYPT_CIPHER_H
+#define BCRYPT_CIPHER_H
+
+#include <linux/bio.h>
+
+#include "engine/engine.h"
+#include "key.h"
+
+#define DM_MSG_PREFIX "bcrypt"
+
+struct bcrypt_cipher {
+	struct bcrypt_iv iv; /* no method if the cipher takes no IV */
+	unsigned int key_size;
+
+	/* The engine, if @aes is set. */
+	struct bcrypt_aes *aes;
+	enum bcrypt_aes_mode mode;
+	struct crypto_shash *iv_hash;
+
+	/* The crypto API otherwise. */
+	struct crypto_skcipher *tfm;
+	struct crypto_sync_skcipher *iv_tfm; /* for IVs made with the data key */
+};
+
+/* The parts of a cipher string. */
+struct bcrypt_cipher_spec {
+	const char *algorithm; /* the crypto API's name, such as "cbc(aes)" */
+	bool api_only; /* it was given as "capi:" */
+	const char *iv_hash;
+};
+
+/* The caller has set the sector size and unit in @cipher->iv. Destroy it even after a failure. */
+int bcrypt_cipher_init(struct bcrypt_cipher *cipher, const char *text, unsigned int key_size,
+		       char **error);
+void bcrypt_cipher_destroy(struct bcrypt_cipher *cipher);
+
+/* Nothing may use the cipher during these two. */
+int bcrypt_cipher_set_key(struct bcrypt_cipher *cipher, const struct bcrypt_key *key);
+int bcrypt_cipher_wipe(struct bcrypt_cipher *cipher);
+
+/* batch.c */
+
+int bcrypt_batch_choose_engine(void);
+const char *bcrypt_batch_engine_name(void);
+
+/* Leaves @cipher->aes unset, and succeeds, if the cipher is not one for the engine. */
+int bcrypt_batch_init(struct bcrypt_cipher *cipher, const struct bcrypt_cipher_spec *spec,
+		      char **error);
+int bcrypt_batch_set_key(struct bcrypt_cipher *cipher, const struct bcrypt_key *key);
+
+/*
+ * Encrypts the range @iter of @vecs into the whole pages of @out, or decrypts it in place if @out
+ * is NULL. Never sleeps. The FPU must be usable, and no sector may straddle two vectors.
+ */
+void bcrypt_batch_convert(const struct bcrypt_cipher *cipher, const struct bio_vec *vecs,
+			  struct bvec_iter iter, const struct bio_vec *out, u64 position);
+
+/* capi.c */
+
+/* The in-place conversion of one bio. It is followed by bcrypt_capi_job_room() bytes. */
+struct bcrypt_capi_job {
+	/* Set by the caller. */
+	const struct bcrypt_cipher *cipher;
+	enum bcrypt_direction direction;
+	const struct bio_vec *vecs;
+	struct bvec_iter iter;
+	u64 position;
+	void (*wake)(struct bcrypt_capi_job *job); /* runs in any context */
+
+	atomic_t pending;
+	int error;
+	void *more_slots;
+};
+
+int bcrypt_capi_init(struct bcrypt_cipher *cipher, const struct bcrypt_cipher_spec *spec,
+		     char **error);
+int bcrypt_capi_set_key(struct bcrypt_cipher *cipher, const struct bcrypt_key *key);
+size_t bcrypt_capi_job_room(const struct bcrypt_cipher *cipher);
+
+/*
+ * Never waits for the driver, and must not be called in a hard interrupt. -EINPROGRESS means that
+ * the job is no longer the caller's: @wake will be called, and must get this called again.
+ */
+int bcrypt_capi_run(struct bcrypt_capi_job *job, bool may_sleep);
+
+#endif

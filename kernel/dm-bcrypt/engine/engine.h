@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * AES over many sectors at once, for the kernel and for userspace.
+ *
+ * Nothing here allocates, does I/O, keeps global state or calls the kernel or libc. The kernel
+ * must own the FPU around every call that takes an engine or a struct bcrypt_aes.
+ *
+ *	engine = bcrypt_engine_best(&scratch);		once; NULL if this CPU has none
+ *	bcrypt_aes_init(&aes, engine, &params);		false if the cipher is not the engine's
+ *	bcrypt_aes_crypt(&aes, BCRYPT_ENCRYPT, ...);	from any number of threads
+ *
+ * A struct bcrypt_aes holds round keys: its owner wipes it.
+ */
+#ifndef BCRYPT_ENGINE_H
+#define BCRYPT_ENGINE_H
+
+#include "iv.h"
+
+#define BCRYPT_AES_BLOCK 16
+#define BCRYPT_BATCH_SECTORS 32
+#define BCRYPT_BATCH_AHEAD 16
+#define BCRYPT_BATCH_ENTRIES (BCRYPT_BATCH_SECTORS + BCRYPT_BATCH_AHEAD)
+
+enum bcrypt_direction {
+	BCRYPT_DECRYPT,
+	BCRYPT_ENCRYPT,
+};
+
+enum bcrypt_aes_mode {
+	BCRYPT_AES_CBC,
+	BCRYPT_AES_XTS,
+};
+
+/* Each level includes those before it. */
+enum bcrypt_cpu_level {
+	BCRYPT_CPU_NONE,
+	BCRYPT_CPU_AESNI,
+	BCRYPT_CPU_VAES_WITHOUT_CLMUL, /* some virtual CPUs */
+	BCRYPT_CPU_VAES_AVX2,
+	BCRYPT_CPU_VAES_AVX512,
+};
+
+struct bcrypt_engine {
+	const char *name;
+	enum bcrypt_cpu_level level;
+	const struct bcrypt_engine_ops *ops;
+};
+
+struct bcrypt_schedule {
+	uint8_t keys[15][BCRYPT_AES_BLOCK];
+	uint32_t rounds;
+} __attribute__((aligned(16)));
+
+struct bcrypt_aes {
+	struct bcrypt_schedule data[2]; /* indexed by direction */
+	struct bcrypt_schedule iv_key;
+	struct bcrypt_schedule tweak_key;
+	const struct bcrypt_engine_ops *ops;
+	enum bcrypt_aes_mode mode;
+	struct bcrypt_iv iv;
+};
+
+struct bcrypt_aes_params {
+	enum bcrypt_aes_mode mode;
+	const struct bcrypt_iv_method *iv_method;
+	const uint8_t *key;
+	size_t key_size; /* bytes: 16, 24 or 32, and twice that for XTS */
+	const uint8_t *hashed_key; /* the key's digest, for BCRYPT_IV_HASHED_KEY */
+	size_t hashed_key_size;
+	unsigned int sector_size; /* 512, 1024, 2048 or 4096 */
+	bool iv_large_sectors;
+};
+
+/* The two pointers are equal or do not overlap, and need no alignment. */
+struct bcrypt_sector {
+	const uint8_t *src;
+	uint8_t *dst;
+};
+
+/*
+ * Sectors with consecutive numbers, anywhere in memory. The caller fills in only @sectors. It may
+ * list more than it has converted: those are prefetched, ready for the next batch.
+ */
+struct bcrypt_batch {
+	uint8_t ivs[BCRYPT_BATCH_SECTORS][BCRYPT_AES_BLOCK];
+	uint8_t tweaks[512];
+	struct bcrypt_sector sectors[BCRYPT_BATCH_ENTRIES];
+} __attribute__((aligned(64)));
+
+/* Working memory for the known-answer test. It never holds a secret. */
+struct bcrypt_selftest {
+	struct bcrypt_aes aes;
+	uint8_t data[2 * BCRYPT_BATCH_SECTORS * 512];
+};
+
+/* What the CPU has and the operating system has switched on. */
+enum bcrypt_cpu_level bcrypt_cpu_level(void);
+
+/* The engines that a CPU of @level can run, fastest first, then NULL. */
+const struct bcrypt_engine *bcrypt_engine_at(enum bcrypt_cpu_level level, unsigned int index);
+
+/* Runs known answers through every mode, key size and lane of @engine. */
+bool bcrypt_engine_passes(const struct bcrypt_engine *engine, struct bcrypt_selftest *scratch);
+
+/* The fastest engine that this CPU has and that passes, or NULL. */
+const struct bcrypt_engine *bcrypt_engine_best(struct bcrypt_selftest *scratch);
+
+/* Whether engines can run @params. Reads the sizes of the keys, but not the keys. */
+bool bcrypt_aes_supports(const struct bcrypt_aes_params *params);
+
+/* Expands the keys. Returns false, having written nothing, unless bcrypt_aes_supports(). */
+bool bcrypt_aes_init(struct bcrypt_aes *aes, const struct bcrypt_engine *engine,
+		     const struct bcrypt_aes_params *params);
+
+/*
+ * Both convert sectors of the cipher's sector size. @position is that of the first one in
+ * 512-byte units, whatever the sector size, with the table's IV offset already added.
+ * A contiguous buffer takes any count. A batch lists at least one sector, converts up to
+ * BCRYPT_BATCH_SECTORS, moves the others to its front, and returns how many those are.
+ */
+unsigned int bcrypt_aes_crypt_batch(const struct bcrypt_aes *aes, enum bcrypt_direction direction,
+				    struct bcrypt_batch *batch, unsigned int listed,
+				    uint64_t position);
+void bcrypt_aes_crypt(const struct bcrypt_aes *aes, enum bcrypt_direction direction, void *dst,
+		      const void *src, size_t count, uint64_t position);
+
+/* Bare ECB under the data key, the ceiling for benchmarks. @size is a multiple of 512. */
+void bcrypt_aes_ecb_encrypt(const struct bcrypt_aes *aes, void *dst, const void *src, size_t size);
+
+#endif

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <crypto/algapi.h>
+#include <keys/user-type.h>
+#include <linux/ctype.h>
+#include <linux/key.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "key.h"
+
+static int read_hex(struct bcrypt_key *key, const char *text, char **error)
+{
+	size_t digits = strlen(text);
+
+	if (!strcmp(text, "-"))
+		return 0;
+	if (digits > 2 * BCRYPT_MAX_KEY_SIZE) {
+		*error = "Key is longer than 256 bytes";
+		return -EINVAL;
+	}
+	key->size = digits / 2;
+	if (digits % 2 || hex2bin(key->bytes, text, key->size)) {
+		*error = "Key is not an even number of hex digits";
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static int copy_from_keyring(struct bcrypt_key *key, struct key_type *type, const char *description,
+			     char **error)
+{
+	struct key *found = request_key(type, description, NULL);
+	const struct user_key_payload *payload;
+	int err = 0;
+
+	if (IS_ERR(found)) {
+		*error = "Key is not in the caller's keyrings";
+		return PTR_ERR(found);
+	}
+	down_read(&found->sem);
+	payload = user_key_payload_locked(found);
+	if (!payload) {
+		*error = "Key was revoked";
+		err = -EKEYREVOKED;
+	} else if (payload->datalen != key->size) {
+		*error = "Key in the keyring has another size";
+		err = -EINVAL;
+	} else {
+		memcpy(key->bytes, payload->data, key->size);
+	}
+	up_read(&found->sem);
+	key_put(found);
+	return err;
+}
+
+static int read_reference(struct bcrypt_key *key, const char *text, char **error)
+{
+	struct key_type *type;
+	char type_name[16];
+	int end = 0;
+
+	if (sscanf(text, ":%9u:%15[^:]:%n", &key->size, type_name, &end) != 2 || !end ||
+	    !text[end]) {
+		*error = "Key reference is not :<bytes>:<type>:<description>";
+		return -EINVAL;
+	}
+	if (!key->size || key->size > BCRYPT_MAX_KEY_SIZE) {
+		*error = "Key size is not from 1 to 256 bytes";
+		return -EINVAL;
+	}
+	/* A printed table does not escape white space, so it could not be loaded again. */
+	for (const char *c = text; *c; c++) {
+		if (isspace(*c)) {
+			*error = "Key description contains white space";
+			return -EINVAL;
+		}
+	}
+
+	if (!strcmp(type_name, "logon")) {
+		type = &key_type_logon;
+	} else if (!strcmp(type_name, "user")) {
+		type = &key_type_user;
+	} else {
+		*error = strcmp(type_name, BCRYPT_HIDDEN_KEY_TYPE) ?
+				 "Key type is neither logon nor user" :
+				 "Key is the placeholder of a printed table; give the real key";
+		return -EINVAL;
+	}
+	return copy_from_keyring(key, type, text + end, error);
+}
+
+struct bcrypt_key *bcrypt_key_read(const char *text, char **error)
+{
+	struct bcrypt_key *key = kzalloc(sizeof(*key), GFP_KERNEL);
+	bool reference = text[0] == ':';
+	int err = -ENOMEM;
+
+	if (!key)
+		*error = "Cannot allocate the key";
+	else
+		err = reference ? read_reference(key, text, error) : read_hex(key, text, error);
+
+	if (err) {
+		bcrypt_key_free(key);
+		return ERR_PTR(err);
+	}
+	return key;
+}
+
+void bcrypt_key_hide(char *text)
+{
+	memzero_explicit(text, strlen(text));
+}
+
+/* Recursion keeps each frame under the kernel's limit. */
+static noinline void clear_stack(unsigned int frames)
+{
+	u8 frame[512];
+
+	if (frames > 1)
+		clear_stack(frames - 1);
+	memzero_explicit(frame, sizeof(frame));
+}
+
+void bcrypt_key_free(struct bcrypt_key *key)
+{
+	kfree_sensitive(key);
+	clear_stack(8);
+}
+
+/* Salted, because the bare SHA-256 of the key is ESSIV's key. */
+static void digest_key(u8 *digest, const struct bcrypt_fingerprint *print,
+		       const struct bcrypt_key *key)
+{
+	u8 input[sizeof(print->salt) + BCRYPT_MAX_KEY_SIZE];
+
+	memcpy(input, print->salt, sizeof(print->salt));
+	memcpy(input + sizeof(print->salt), key->bytes, key->size);
+	sha256(input, sizeof(print->salt) + key->size, digest);
+	memzero_explicit(input, sizeof(input));
+}
+
+void bcrypt_fingerprint_init(struct bcrypt_fingerprint *print, const struct bcrypt_key *key)
+{
+	get_random_bytes(print->salt, sizeof(print->salt));
+	digest_key(print->digest, print, key);
+}
+
+bool bcrypt_fingerprint_matches(const struct bcrypt_fingerprint *print,
+				const struct bcrypt_key *key)
+{
+	u8 digest[SHA256_DIGEST_SIZE];
+
+	digest_key(digest, print, key);
+	return !crypto_memneq(digest, print->digest, sizeof(digest));
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Keys as a table or a message gives them. */
+#ifndef BCRYPT_KEY_H
+#define BCRYPT_KEY_H
+
+#include <crypto/sha2.h>
+#include <linux/types.h>
+
+#define BCRYPT_MAX_KEY_SIZE 256
+
+/* Stands in a printed table for a key that was given in hex. No table may contain it. */
+#define BCRYPT_HIDDEN_KEY_TYPE "hidden"
+
+struct bcrypt_key {
+	unsigned int size;
+	u8 bytes[BCRYPT_MAX_KEY_SIZE];
+};
+
+/* Recognises a key after it has been wiped. */
+struct bcrypt_fingerprint {
+	u8 salt[32];
+	u8 digest[SHA256_DIGEST_SIZE];
+};
+
+/*
+ * Reads hex, "-" for no key, or ":<bytes>:<logon|user>:<description>".
+ * Returns a key for bcrypt_key_free(), or an error pointer with @error set.
+ */
+struct bcrypt_key *bcrypt_key_read(const char *text, char **error);
+
+/* Device-mapper wipes its copy of the arguments only if userspace asked it to. */
+void bcrypt_key_hide(char *text);
+
+/* Also clears the stack below the caller, where hashes and key schedules leave their locals. */
+void bcrypt_key_free(struct bcrypt_key *key);
+
+void bcrypt_fingerprint_init(struct bcrypt_fingerprint *print, const struct bcrypt_key *key);
+bool bcrypt_fingerprint_matches(const struct bcrypt_fingerprint *print,
+				const struct bcrypt_key *key);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Pages for the ciphertext of writes. */
+#ifndef BCRYPT_POOL_H
+#define BCRYPT_POOL_H
+
+#include <linux/bvec.h>
+#include <linux/sizes.h>
+#include <linux/wait.h>
+
+/* Larger bios are split. */
+#define BCRYPT_MAX_IO_SIZE SZ_256K
+#define BCRYPT_MAX_IO_PAGES (BCRYPT_MAX_IO_SIZE / PAGE_SIZE)
+
+struct bcrypt_pool {
+	struct bcrypt_shard *shards;
+	unsigned int shard_count;
+	unsigned int borrow_limit;
+	bool starved; /* a write sleeps in bcrypt_pool_wait() */
+	wait_queue_head_t wait;
+	atomic_t borrowed ____cacheline_aligned_in_smp;
+};
+
+struct bcrypt_buffer {
+	struct bcrypt_shard *shard;
+	unsigned int reserved; /* the first pages are the shard's; the others are borrowed */
+	unsigned int pages;
+	struct bio_vec vecs[BCRYPT_MAX_IO_PAGES]; /* the pool sets only the pages */
+};
+
+/* Destroy it even after a failure. */
+int bcrypt_pool_init(struct bcrypt_pool *pool);
+void bcrypt_pool_destroy(struct bcrypt_pool *pool);
+
+/* Gets all of @pages or none, without sleeping. */
+bool bcrypt_pool_try_get(struct bcrypt_pool *pool, struct bcrypt_buffer *buffer,
+			 unsigned int pages);
+
+/* Sleeps until it has them. For one caller at a time, which must not be inside submit_bio(). */
+void bcrypt_pool_wait(struct bcrypt_pool *pool, struct bcrypt_buffer *buffer, unsigned int pages);
+
+/* Any context. */
+void bcrypt_pool_put(struct bcrypt_pool *pool, struct bcrypt_buffer *buffer);
+
+#endif

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The bcrypt target. Calls go downwards:
+ *
+ *	target.c	device-mapper's methods
+ *	table.c		the table line, in and out
+ *	gate.c		whether the key is present: timeouts, wiping, held requests
+ *	io.c		reads and writes, and the context that each step runs in
+ *	pool.c		pages for ciphertext
+ *	cipher.c	cipher strings and keying, over batch.c (the engine) and capi.c
+ *	key.c		hex and keyring keys
+ */
+#ifndef BCRYPT_TARGET_H
+#define BCRYPT_TARGET_H
+
+#include <linux/device-mapper.h>
+#include <linux/hrtimer.h>
+#include <linux/percpu-refcount.h>
+#include <linux/workqueue.h>
+
+#include "cipher.h"
+#include "pool.h"
+
+struct bcrypt_counters {
+	u64 sectors[2]; /* of 512 bytes, indexed by direction */
+	u64 errors;
+	u64 handed_over;
+	u64 pool_waits;
+	unsigned int large_requests; /* paces the trials of should_share() */
+};
+
+struct bcrypt_gate {
+	struct percpu_ref users; /* requests in flight; dead when the gate is shut */
+	struct percpu_ref converters; /* those that are using the key; dead when it is gone */
+
+	/* From the table, in seconds. Zero is never. */
+	u32 key_timeout;
+	u32 idle_timeout;
+	u32 max_sleep;
+	bool fail_when_locked;
+
+	struct mutex mutex; /* serialises wiping and setting the key */
+	wait_queue_head_t users_left;
+	struct completion converters_left;
+	bool locked;
+	bool stopping;
+	atomic64_t keyed_at; /* boot time */
+	atomic64_t used_at;
+	struct hrtimer expiry_timer;
+	struct work_struct expiry_work;
+
+	spinlock_t held_lock;
+	struct list_head held; /* oldest first */
+	struct hrtimer sleep_timer;
+	struct work_struct sleep_work;
+};
+
+/* The workers of one direction. */
+struct bcrypt_workers {
+	struct workqueue_struct *queue;
+	atomic_t shared; /* requests that @feeder handed over and that are not yet converted */
+	const struct task_struct *feeder; /* only ever compared */
+	unsigned int free_trials; /* see should_share() */
+} ____cacheline_aligned_in_smp;
+
+struct bcrypt_target {
+	struct dm_target *ti;
+	struct dm_dev *dev;
+	sector_t start;
+	u64 iv_offset;
+	struct bcrypt_counters __percpu *counters;
+	unsigned int min_shared_size;
+	struct bcrypt_cipher cipher;
+	struct bcrypt_gate gate;
+	struct bcrypt_pool pool;
+	struct bcrypt_workers workers[2]; /* indexed by direction */
+	struct workqueue_struct *pool_queue;
+
+	char *cipher_text;
+	char *key_reference; /* NULL if the key was given in hex */
+	struct bcrypt_fingerprint fingerprint;
+};
+
+/* Device-mapper allocates this with each bio, so the target allocates nothing but pages. */
+struct bcrypt_io {
+	struct bcrypt_target *target;
+	struct bio *bio;
+	struct bvec_iter iter; /* as it was before lower drivers advanced it */
+	bio_end_io_t *dm_end_io;
+	bool shared;
+	bool fetched; /* a read that has only its decryption left */
+	union {
+		struct work_struct work;
+		struct {
+			struct list_head link;
+			ktime_t deadline;
+		} held;
+	};
+	struct bio write;
+	struct bcrypt_buffer buffer;
+	struct bcrypt_capi_job job; /* last: its request slot follows */
+};
+
+/* table.c */
+
+#define BCRYPT_KEY_ARGUMENT 1
+
+/* Fills in @target from the arguments, and sets the key. */
+int bcrypt_table_read(struct bcrypt_target *target, unsigned int argc, char **argv);
+void bcrypt_table_print(const struct bcrypt_target *target, char *result, unsigned int maxlen);
+
+/* gate.c */
+
+/* Opens the gate and starts the timeouts. Needs no destroying after a failure. */
+int bcrypt_gate_init(struct bcrypt_target *target);
+void bcrypt_gate_destroy(struct bcrypt_target *target);
+
+/* Starts, holds or refuses a request. Returns what a map method does. */
+int bcrypt_gate_admit(struct bcrypt_io *io);
+/* Sends a request that has outlived the key back to the gate. Takes its reference; may sleep. */
+void bcrypt_gate_readmit(struct bcrypt_io *io);
+void bcrypt_gate_end_held(struct bcrypt_target *target, blk_status_t status);
+int bcrypt_gate_lock(struct bcrypt_target *target);
+int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *key);
+
+/* Rounded up. Negative if that timeout is not running. */
+s64 bcrypt_gate_key_seconds_left(const struct bcrypt_gate *gate);
+s64 bcrypt_gate_idle_seconds_left(const struct bcrypt_gate *gate);
+
+/* Brackets each use of the key. Any context. */
+static inline bool bcrypt_gate_get_key(struct bcrypt_gate *gate)
+{
+	bool present = percpu_ref_tryget_live(&gate->converters);
+
+	smp_rmb(); /* the key is read after the count; pairs with bcrypt_gate_unlock() */
+	return present;
+}
+
+static inline void bcrypt_gate_put_key(struct bcrypt_gate *gate)
+{
+	percpu_ref_put(&gate->converters);
+}
+
+/* io.c */
+
+/* Destroy it even after a failure. */
+int bcrypt_io_init(struct bcrypt_target *target);
+void bcrypt_io_destroy(struct bcrypt_target *target);
+
+/* Takes over a read, write or discard, and its reference to the gate. May sleep. */
+void bcrypt_io_start(struct bcrypt_io *io);
+
+/* A queue that makes progress without memory, and whose work never waits for anything. */
+static inline struct workqueue_struct *bcrypt_prompt_queue(const struct bcrypt_target *target)
+{
+	return target->workers[BCRYPT_DECRYPT].queue;
+}
+
+/* Readahead may be refused for any reason, so its failure is not counted. */
+static inline void bcrypt_count_error(struct bcrypt_target *target, const struct bio *bio)
+{
+	if (!(bio->bi_opf & REQ_RAHEAD))
+		this_cpu_inc(target->counters->errors);
+}
+
+#endif
