@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * For the initramfs hook: which lines of /etc/bcrypttab the initramfs needs.
+ *
+ *	initramfs-plan [DEVICE...] [-- DEVICE...]
+ *
+ * Those are the lines under any DEVICE, and the ones marked for it. The system cannot boot without
+ * the devices before the dashes, so this fails if the initramfs could not open one of them. The
+ * output is in lines for the shell's `read`:
+ *
+ *	line TEXT		a line of the initramfs's own bcrypttab
+ *	volume NAME PATH	attach NAME once PATH has appeared
+ *	node NAME PATH		a device with its header or key, to wait a little for
+ *	file PATH		a file to carry along
+ *	program PATH		the same, with its libraries
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/boot/device.h"
+
+static void print_message(char severity, const char *message)
+{
+	char *escaped = bc_escape(message, BC_ESCAPE_TERMINAL);
+
+	fprintf(stderr, "%c: bcryptsetup: %s\n", severity, escaped ?: "out of memory");
+	free(escaped);
+}
+
+static void print_warning(const char *message)
+{
+	print_message('W', message);
+}
+
+static bool is_under_any(const struct bc_tab_entry *entry, char *const *devices, int count)
+{
+	while (count--)
+		if (bc_tab_is_under(entry, devices[count]))
+			return true;
+	return false;
+}
+
+static bool is_file(const char *path)
+{
+	return path && !bc_tab_is_node(path);
+}
+
+/* The initramfs lies unencrypted, so a secret goes in only where the line says so. */
+static int withhold_secrets(struct bc_tab_entry *entry)
+{
+	if (entry->options[BC_TAB_INITRAMFS_KEY])
+		return 0;
+	if (is_file(entry->options[BC_TAB_FACTOR_FILE]) ||
+	    (is_file(entry->key_file) && !bc_tab_can_ask_instead(entry)))
+		return bc_fail(
+			-ENOKEY,
+			"%s: the initramfs cannot open it without its key file; keep that on a "
+			"device, or see initramfs-key in bcrypttab(5)",
+			entry->name);
+	if (!is_file(entry->key_file))
+		return 0;
+	bc_warn("%s: its key file stays out of the initramfs, which will ask for a passphrase; "
+		"see initramfs-key in bcrypttab(5)",
+		entry->name);
+	entry->key_file = NULL;
+	entry->options[BC_TAB_KEYFILE_OFFSET] = entry->options[BC_TAB_KEYFILE_SIZE] = NULL;
+	return 0;
+}
+
+static void print_need(const struct bc_tab_entry *entry, const char *path)
+{
+	if (is_file(path))
+		printf("file %s\n", path);
+	else if (path)
+		printf("node %s %s\n", entry->name, path);
+}
+
+static int plan_entry(struct bc_tab_entry *entry)
+{
+	char device[PATH_MAX];
+
+	bc_tab_device_path(entry, device);
+	if (!bc_tab_is_node(device))
+		return bc_fail(-ENOTBLK, "%s: the initramfs cannot open a volume in a file",
+			       entry->name);
+	if (withhold_secrets(entry))
+		return -ENOKEY;
+	fputs("line ", stdout);
+	bc_tab_print(stdout, entry);
+	printf("volume %s %s\n", entry->name, device);
+	print_need(entry, entry->key_file);
+	print_need(entry, entry->options[BC_TAB_FACTOR_FILE]);
+	print_need(entry, entry->options[BC_TAB_HEADER]);
+	if (entry->options[BC_TAB_KEY_COMMAND])
+		printf("program %s\n", entry->options[BC_TAB_KEY_COMMAND]);
+	return 0;
+}
+
+/* The first @vital of the @count @devices are those that the boot cannot do without. */
+static int plan(struct bc_tab *tab, char *const *devices, int vital, int count)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < tab->note_count; i++)
+		bc_warn("%s", tab->notes[i].text);
+	for (int i = 0; !err && i < vital; i++)
+		err = bc_tab_check_covers(tab, devices[i]);
+	for (size_t i = 0; !err && i < tab->count; i++) {
+		struct bc_tab_entry *entry = &tab->entries[i];
+
+		if (entry->options[BC_TAB_SWAP])
+			continue;
+		if (is_under_any(entry, devices, vital))
+			err = plan_entry(entry);
+		else if ((entry->options[BC_TAB_INITRAMFS] ||
+			  is_under_any(entry, devices, count)) &&
+			 plan_entry(entry))
+			bc_warn("%s", bc_error_message());
+	}
+	return err;
+}
+
+int main(int argc, char **argv)
+{
+	struct bc_tab tab;
+	int vital = 0, err;
+
+	while (vital + 1 < argc && strcmp(argv[vital + 1], "--") != 0)
+		vital++;
+	bc_set_warning_handler(print_warning);
+	err = bc_tab_load(&tab, NULL) ?: plan(&tab, argv + 1, vital, MAX(argc - 1, 0));
+	if (err)
+		print_message('E', bc_error_message());
+	bc_tab_free(&tab);
+	return err || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}

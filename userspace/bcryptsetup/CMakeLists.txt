@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+include(GNUInstallDirs)
+
+set(packages libcrypto>=3 libargon2 blkid uuid libutf8proc json-c>=0.14 fuse3>=3.11)
+file(GLOB_RECURSE lib_sources CONFIGURE_DEPENDS lib/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+
+if(PORTABLE)
+  list(FILTER lib_sources EXCLUDE REGEX "/bcryptsetup/lib/(dm|boot|foreign)/[^/]*$")
+  list(APPEND lib_sources lib/foreign/detect.c lib/foreign/guard.c) # they need no libcryptsetup
+  list(FILTER cli_sources EXCLUDE REGEX "/bcryptsetup/cli/(boot|foreign/formats)/[^/]*$")
+  add_compile_definitions(BC_PORTABLE)
+  add_link_options(-static-pie)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+else()
+  list(APPEND packages devmapper libcryptsetup>=2.5 libkeyutils)
+endif()
+pkg_check_modules(LIB_DEPS REQUIRED IMPORTED_TARGET ${packages})
+
+add_library(bcryptsetup-lib STATIC ${lib_sources})
+target_include_directories(bcryptsetup-lib PUBLIC .)
+target_link_libraries(bcryptsetup-lib PUBLIC PkgConfig::LIB_DEPS Threads::Threads)
+if(TARGET bcrypt-engine)
+  target_link_libraries(bcryptsetup-lib PUBLIC bcrypt-engine)
+endif()
+
+add_executable(bcryptsetup ${cli_sources})
+target_compile_definitions(bcryptsetup PRIVATE BCRYPTSETUP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(bcryptsetup PRIVATE bcryptsetup-lib)
+
+install(TARGETS bcryptsetup DESTINATION ${CMAKE_INSTALL_SBINDIR})

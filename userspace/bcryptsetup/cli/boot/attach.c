@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/boot/agent.h"
+#include "cli/boot/verbs.h"
+#include "cli/device.h"
+#include "cli/mapping/open.h"
+#include "cli/mapping/verbs.h"
+#include "cli/output.h"
+#include "cli/prompt.h"
+#include "lib/base/error.h"
+#include "lib/boot/tab.h"
+#include "lib/swap/swap.h"
+
+#define DEFAULT_TRIES 3
+
+static struct cli_option opt_ask = {
+	.name = "ask",
+	.kind = CLI_TEXT,
+	.value_name = "AGENT",
+	.choices = "systemd|plymouth",
+	.help = "ask for the passphrase through this, not at the terminal",
+};
+
+/* As if --@name had been given to `open` or `swap`. */
+static int pass_option(const struct cli_verb *verb, const char *name, const char *value)
+{
+	for (struct cli_option *const *option = verb->options; *option; option++)
+		if (!strcmp((*option)->name, name))
+			return cli_option_set(*option, value);
+	return bc_fail(-EINVAL, "%s does not take --%s", verb->name, name);
+}
+
+static int pass_options(const struct bc_tab *tab, const struct bc_tab_entry *entry)
+{
+	const struct cli_verb *verb = entry->options[BC_TAB_SWAP] ? &verb_swap : &verb_open;
+	int err = 0;
+
+	for (int id = 0; !err && id < BC_TAB_OPTION_COUNT; id++) {
+		if (!entry->options[id])
+			continue;
+		if (bc_tab_options[id].passed_as)
+			err = pass_option(verb, bc_tab_options[id].passed_as, entry->options[id]);
+		else if (verb == &verb_open &&
+			 (id == BC_TAB_LUKS || id == BC_TAB_PLAIN || id == BC_TAB_TCRYPT))
+			err = pass_option(verb, "type", bc_tab_options[id].name);
+	}
+	return err ? bc_fail(err, "%s:%u: %s", tab->path, entry->line, bc_error_message()) : 0;
+}
+
+static int attach_swap(const struct bc_tab_entry *entry)
+{
+	const struct bc_swap_request request = {
+		.name = entry->name,
+		.consent = BC_SWAP_OURS,
+		.cipher = opt_cipher.text,
+		.key_size = opt_key_size.number / 8,
+		.sector_size = opt_sector_size.number,
+		.allow_discards = opt_allow_discards.given,
+	};
+	struct bc_device *device;
+	int err = cli_device_open(&device, entry->device, BC_DEVICE_WRITE);
+
+	if (!err)
+		err = bc_swap_start(device, &request);
+	bc_device_close(device);
+	return err;
+}
+
+static int open_entry(const struct bc_tab_entry *entry)
+{
+	struct bc_mapping mapping;
+
+	return cli_open(entry->device, entry->name, &mapping);
+}
+
+static void forget_option(struct cli_option *option)
+{
+	option->given = 0;
+	option->text = NULL;
+	option->number = 0;
+}
+
+static int open_by_asking(const struct bc_tab_entry *entry)
+{
+	uint64_t tries = bc_tab_number(entry->options[BC_TAB_TRIES], DEFAULT_TRIES), used = 0;
+
+	/* They describe a key file, and there is none. */
+	if (!opt_key_file.given) {
+		forget_option(&opt_keyfile_offset);
+		forget_option(&opt_keyfile_size);
+	}
+	/* Plain mode takes any passphrase, and a wrong one gives garbage. */
+	if (opt_ask.given)
+		cli_agent_use(opt_ask.text, entry->name,
+			      !entry->options[BC_TAB_PLAIN] && tries != 1);
+
+	for (;;) {
+		bool typed = !cli_agent_has_answer();
+		int err = open_entry(entry);
+
+		if ((err != -EKEYREJECTED && err != -ENOKEY) || !cli_interactive() ||
+		    (typed && ++used == tries))
+			return err;
+		if (typed) {
+			cli_note("%s", bc_error_message());
+			cli_agent_reject();
+		}
+	}
+}
+
+static bool is_fault_of_key(const struct bc_tab_entry *entry, int err)
+{
+	if (entry->key_file)
+		return err == -EKEYREJECTED || err == -ENODATA || access(entry->key_file, R_OK);
+	/* A command can fail in any way but those of a device. */
+	return err != -ENODEV && err != -EBUSY && err != -EBADMSG && err != -EPROTONOSUPPORT;
+}
+
+static int attach_volume(const struct bc_tab_entry *entry)
+{
+	int err;
+
+	/* The tries are counted here, where 0 means no limit and shared passphrases are free. */
+	opt_tries.number = 1;
+	opt_timeout.number = bc_tab_number(entry->options[BC_TAB_TIMEOUT], 0);
+	err = entry->key_file ? cli_option_set(&opt_key_file, entry->key_file) : 0;
+	if (err)
+		return err;
+	/* TrueCrypt's key file goes with a passphrase, not in its place. */
+	if (entry->options[BC_TAB_TCRYPT] ||
+	    (!entry->key_file && !entry->options[BC_TAB_KEY_COMMAND]))
+		return open_by_asking(entry);
+
+	err = open_entry(entry);
+	/* A lost key file or token need not stop the boot: the volume may have a passphrase too. */
+	if (!err || !is_fault_of_key(entry, err) || !bc_tab_can_ask_instead(entry) ||
+	    !(opt_ask.given || cli_interactive()))
+		return err;
+	bc_warn("%s; asking for a passphrase instead", bc_error_message());
+	forget_option(&opt_key_command);
+	forget_option(&opt_key_file);
+	return open_by_asking(entry);
+}
+
+/* Whether the volume is open under its name, as after the initramfs. */
+static bool is_attached(const struct bc_tab_entry *entry)
+{
+	struct bc_mapping mapping;
+	struct bc_device *device;
+	bool attached;
+
+	if (bc_mapping_find(entry->name, &mapping) ||
+	    cli_device_open(&device, entry->device, BC_DEVICE_READ))
+		return false;
+	attached = !bc_mapping_find_on(device, &mapping) && !strcmp(mapping.name, entry->name);
+	bc_device_close(device);
+	return attached;
+}
+
+static int fail_to_find(const struct bc_tab *tab, const char *name)
+{
+	for (size_t i = 0; i < tab->note_count; i++)
+		if (tab->notes[i].bad && tab->notes[i].name && !strcmp(tab->notes[i].name, name))
+			return bc_fail(-EINVAL, "%s", tab->notes[i].text);
+	return bc_fail(-ENODEV, "%s has no line for %s; see `bcryptsetup check-tab`", tab->path,
+		       name);
+}
+
+static int attach(const struct bc_tab *tab, const char *name)
+{
+	const struct bc_tab_entry *entry = bc_tab_find(tab, name);
+	int err;
+
+	if (!entry)
+		return fail_to_find(tab, name);
+	for (size_t i = 0; i < tab->note_count; i++)
+		if (tab->notes[i].line == entry->line)
+			bc_warn("%s", tab->notes[i].text);
+	if (is_attached(entry))
+		return 0;
+	err = pass_options(tab, entry);
+	if (err)
+		return err;
+	return entry->options[BC_TAB_SWAP] ? attach_swap(entry) : attach_volume(entry);
+}
+
+static int run_attach(const struct cli_call *call)
+{
+	struct bc_tab tab;
+	int err = bc_tab_load(&tab, NULL) ?: attach(&tab, call->operands[0]);
+
+	cli_agent_end();
+	bc_tab_free(&tab);
+	return err;
+}
+
+const struct cli_verb verb_attach = {
+	.name = "attach",
+	.operands = "NAME",
+	.summary = "open a volume as its line in /etc/bcrypttab says",
+	.details = "This is what the boot runs. A volume that is open already is no error. If the "
+		   "key file is missing or wrong, a passphrase is asked for. A line for swap takes "
+		   "only a device that `bcryptsetup swap` has prepared. See bcrypttab(5).",
+	.example = "bcryptsetup attach data",
+	.options = CLI_OPTIONS(&opt_ask),
+	.run = run_attach,
+};

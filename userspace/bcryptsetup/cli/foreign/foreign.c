@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/foreign/foreign.h"
+
+#include <string.h>
+
+#include "cli/source.h"
+#include "cli/verb.h"
+#include "lib/base/error.h"
+#include "lib/foreign/detect.h"
+#include "lib/foreign/tcrypt.h"
+
+struct cli_option opt_hash = {
+	.name = "hash",
+	.letter = 'h',
+	.kind = CLI_TEXT,
+	.value_name = "HASH",
+	.help = "plain: turns the passphrase into the key; tcrypt: try only this one",
+};
+struct cli_option opt_skip = {
+	.name = "skip",
+	.letter = 'p',
+	.kind = CLI_SIZE,
+	.value_name = "SIZE",
+	.help = "plain: the first sector's number in its IV",
+};
+struct cli_option opt_iv_large_sectors = {
+	.name = "iv-large-sectors",
+	.help = "plain: IVs count sectors of --sector-size, not of 512 bytes",
+};
+struct cli_option opt_veracrypt = {
+	.name = "veracrypt",
+	.help = "tcrypt: try VeraCrypt too, as is always done",
+};
+struct cli_option opt_veracrypt_pim = {
+	.name = "veracrypt-pim",
+	.kind = CLI_NUMBER,
+	.value_name = "PIM",
+	.max = BC_TCRYPT_PIM_MAX,
+	.help = "tcrypt: VeraCrypt's personal iterations multiplier",
+};
+struct cli_option opt_tcrypt_hidden = {
+	.name = "tcrypt-hidden",
+	.help = "tcrypt: the hidden volume, not the outer one",
+};
+struct cli_option opt_tcrypt_backup = {
+	.name = "tcrypt-backup",
+	.help = "tcrypt: use the backup header at the device's end",
+};
+
+static struct cli_option *const foreign_options[] = { CLI_FOREIGN_OPTIONS, NULL };
+static struct cli_option *const own_options[] = {
+	&opt_key_slot,
+	&opt_factor_file,
+	&opt_key_command,
+	&opt_share_file,
+	&opt_persistent,
+	&opt_partition,
+	NULL,
+};
+
+static int check_options(struct cli_option *const *options, struct cli_option *const *heeded,
+			 const char *title)
+{
+	for (; *options; options++) {
+		const struct cli_option *option = *options;
+
+		if (!option->given || option == &opt_type || cli_option_is_listed(heeded, option))
+			continue;
+		/* Old crypttab lines carry these three, and cryptsetup lets them pass. */
+		if (!cli_option_is_listed(CLI_OPTIONS(&opt_cipher, &opt_key_size, &opt_hash),
+					  option))
+			return bc_fail(
+				-EINVAL,
+				"--%s does not apply to a %s volume; leave it out, or check --type",
+				option->name, title);
+		bc_warn("--%s is ignored: a %s header decides that", option->name, title);
+	}
+	return 0;
+}
+
+#ifdef BC_PORTABLE
+static int find_format(const struct cli_foreign **format, const char *type, const char *name)
+{
+	(void)format;
+	return bc_fail(-EPROTONOSUPPORT,
+		       "%s: this portable build cannot read %s volumes; use the full bcryptsetup",
+		       name, type);
+}
+#else
+static int find_format(const struct cli_foreign **format, const char *type, const char *name)
+{
+	(void)name;
+	*format = !strcmp(type, "plain")  ? &cli_plain :
+		  !strcmp(type, "tcrypt") ? &cli_tcrypt :
+					    &cli_luks;
+	return check_options(foreign_options, (*format)->options, (*format)->title) ?:
+		       check_options(own_options, (*format)->options, (*format)->title);
+}
+#endif
+
+int cli_foreign_choose(const struct cli_foreign **format, struct bc_device *header)
+{
+	const char *type = opt_type.text;
+
+	*format = NULL;
+	if (!type)
+		type = !opt_partition.given && bc_foreign_is_luks(header) ? "luks" : "bcrypt";
+	if (!strcmp(type, "bcrypt"))
+		return check_options(foreign_options, own_options, type);
+	return find_format(format, type, header->path);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/foreign/luks.h"
+
+#include <string.h>
+
+#include "cli/foreign/foreign.h"
+#include "cli/foreign/formats/secret.h"
+#include "cli/verb.h"
+#include "lib/base/error.h"
+
+static int read_header(struct bc_luks *luks, const struct bc_device *header)
+{
+	const char *wanted = opt_type.text ?: "luks";
+	int err = bc_luks_read(luks, header);
+
+	if (!err && strncmp(luks->layout.type, wanted, strlen(wanted)) != 0)
+		return bc_fail(-ENODEV, "%s is %s, not %s; leave out --type", header->path,
+			       luks->layout.type, wanted);
+	return err;
+}
+
+static int get_key(const struct bc_luks *luks, const char *name, struct bc_secret *key)
+{
+	int err, slot = opt_key_slot.given ? (int)opt_key_slot.number : -1;
+	unsigned int attempt = 0;
+
+	if (opt_volume_key_file.given)
+		return cli_key_file_read(key, opt_volume_key_file.text, 0, luks->key_size) ?:
+			       bc_luks_check_key(luks, key);
+	do {
+		struct bc_secret secret = { 0 };
+
+		err = cli_foreign_secret(&secret, opt_key_file.text, name) ?:
+			      bc_luks_unlock(luks, &secret, slot, key);
+		bc_secret_clear(&secret);
+	} while (cli_secret_retry(err, ++attempt));
+	return err;
+}
+
+static int unlock(struct bc_device *header, struct bc_device *data, struct bc_layout *layout)
+{
+	struct bc_luks luks;
+	int err = read_header(&luks, header);
+
+	if (!err)
+		err = cli_foreign_check_one_secret();
+	if (!err)
+		err = bc_luks_layout(&luks, data, layout);
+	if (!err)
+		err = get_key(&luks, data->path, &layout->key);
+	bc_luks_release(&luks);
+	return err;
+}
+
+static void describe_header(json_object *report, const struct bc_luks *luks,
+			    const struct bc_device *data)
+{
+	struct bc_layout layout;
+	json_object *list;
+
+	/* What cannot be mapped is still shown, perhaps with no size. */
+	if (bc_luks_layout(luks, data, &layout))
+		layout = luks->layout;
+	cli_foreign_describe(report, &layout, luks->key_size);
+	cli_report_text(report, "label", luks->label);
+	list = cli_report_array(report, "flags");
+	if (layout.allow_discards)
+		cli_report_text(list, NULL, "discards");
+	list = cli_report_array(report, "key_slots");
+	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++)
+		if (luks->slots[slot])
+			cli_report_number(list, NULL, slot);
+	cli_report_text(report, "unsupported", luks->obstacle[0] ? luks->obstacle : NULL);
+}
+
+static int describe(struct bc_device *header, struct bc_device *data, json_object *report)
+{
+	struct bc_luks luks;
+	int err = read_header(&luks, header);
+
+	if (!err)
+		describe_header(report, &luks, data);
+	bc_luks_release(&luks);
+	return err;
+}
+
+const struct cli_foreign cli_luks = {
+	.title = "LUKS",
+	.options = CLI_OPTIONS(&opt_key_slot, &opt_volume_key_file),
+	.unlock = unlock,
+	.describe = describe,
+};

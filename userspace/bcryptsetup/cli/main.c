@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <openssl/crypto.h>
+
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/parse.h"
+#include "lib/base/error.h"
+
+static int exit_code(int err)
+{
+	switch (-err) {
+	case EKEYREJECTED:
+	case EACCES:
+	case EPERM:
+		return 2;
+	case ENOMEM:
+		return 3;
+	case ENODEV:
+	case EBADMSG:
+	case EPROTONOSUPPORT:
+		return 4;
+	case EBUSY:
+	case EEXIST:
+		return 5;
+	default:
+		return 1;
+	}
+}
+
+static int protect_process(void)
+{
+	/* Were standard error closed, a volume could get its number and receive our messages. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return bc_fail_errno("cannot open /dev/null");
+	if (prctl(PR_SET_DUMPABLE, 0))
+		return bc_fail_errno("cannot turn core dumps off");
+#ifdef BC_PORTABLE
+	/* This machine's openssl.cnf is for its own OpenSSL, and may name modules to load. */
+	if (!OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL))
+		return bc_fail(-EIO, "cannot start OpenSSL");
+#endif
+	return 0;
+}
+
+static int run(int argc, char **argv)
+{
+	const struct cli_verb *verb;
+	struct cli_call call;
+	int err = protect_process();
+
+	if (!err)
+		err = cli_parse(argc, argv, &verb, &call);
+	if (err)
+		return err;
+	if (opt_version.given)
+		puts("bcryptsetup " BCRYPTSETUP_VERSION);
+	else if (opt_help.given)
+		cli_help(verb);
+	else
+		err = verb->run(&call);
+	if ((fflush(stdout) || ferror(stdout)) && err >= 0)
+		return bc_fail(-EIO, "cannot write to standard output");
+	if (!err && opt_verbose.given)
+		cli_note("done");
+	return err;
+}
+
+int main(int argc, char **argv)
+{
+	int err;
+
+	bc_set_warning_handler(cli_warning);
+	err = run(argc, argv);
+	if (err >= 0)
+		return err;
+	cli_note("%s", bc_error_message());
+	return exit_code(err);
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/mapping/open.h"
+
+#include <stdio.h>
+
+#include "cli/mapping/status.h"
+#include "cli/mapping/verbs.h"
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+
+struct cli_option opt_readonly = {
+	.name = "readonly",
+	.letter = 'r',
+	.help = "allow no writes",
+};
+struct cli_option opt_backend = {
+	.name = "backend",
+	.kind = CLI_TEXT,
+	.value_name = "BACKEND",
+	.choices = "bcrypt|crypt|fuse",
+	.help = "use this back end, not the first that works",
+};
+static struct cli_option opt_test_passphrase = {
+	.name = "test-passphrase",
+	.help = "only check the secret; map nothing",
+};
+
+static void choose_name(const struct cli_source *source, char name[BC_NAME_MAX])
+{
+	if (source->layout.uuid[0] &&
+	    bc_text_format(name, BC_NAME_MAX, "bcrypt-%s", source->layout.uuid))
+		return;
+	bc_text_format(name, BC_NAME_MAX, "bcrypt-%s-%jx-%jx", source->layout.type,
+		       (uintmax_t)source->device->devno, (uintmax_t)source->device->inode);
+}
+
+static int map(struct cli_source *source, struct bc_open_request *request,
+	       struct bc_mapping *mapping)
+{
+	if (opt_allow_discards.given)
+		source->layout.allow_discards = true;
+	request->device = source->device;
+	request->layout = &source->layout;
+	request->read_only = source->read_only;
+	return bc_mapping_open(request, mapping);
+}
+
+int cli_open(const char *device, const char *name, struct bc_mapping *mapping)
+{
+	char default_name[BC_NAME_MAX];
+	struct bc_open_request request = {
+		.name = name ? name : default_name,
+		.backend = opt_backend.text,
+	};
+	struct cli_source source = { 0 };
+	int err = cli_timeout_read(&request.timeouts);
+
+	if (!err && name)
+		err = bc_mapping_check_name(name);
+	if (!err)
+		err = cli_source_unlock(&source, device,
+					opt_readonly.given ? CLI_SOURCE_READ :
+							     CLI_SOURCE_WRITE_IF_ABLE);
+	if (!err) {
+		choose_name(&source, default_name);
+		err = map(&source, &request, mapping);
+	}
+	cli_source_release(&source);
+	return err ? err : cli_timeout_start(mapping);
+}
+
+static int test_passphrase(const char *device)
+{
+	struct cli_source source = { 0 };
+	int err = cli_source_unlock(&source, device, CLI_SOURCE_KEY);
+
+	cli_source_release(&source);
+	return err;
+}
+
+static int run_open(const struct cli_call *call)
+{
+	const char *name = call->operands[1];
+	struct bc_mapping mapping;
+	int err;
+
+	if (opt_test_passphrase.given)
+		return test_passphrase(call->operands[0]);
+	err = cli_open(call->operands[0], name, &mapping);
+	if (err)
+		return err;
+	if (opt_json.given)
+		return cli_status_print(&mapping);
+	/* Say where it is, unless the caller can know. */
+	if (!name || !bc_text_after(mapping.path, "/dev/mapper/"))
+		puts(mapping.path);
+	return 0;
+}
+
+const struct cli_verb verb_open = {
+	.name = "open",
+	.alias = "luksOpen",
+	.operands = "DEV [NAME]",
+	.summary = "unlock a volume and map its cleartext",
+	.details = "The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
+		   "whose path is printed. With no NAME, the name is bcrypt-<uuid> and the path is "
+		   "printed. The first back end that works is used: bcrypt (our module), crypt "
+		   "(stock dm-crypt), then fuse. A write-protected device opens read-only.",
+	.example = "bcryptsetup open /dev/sdb1 data\n"
+		   "bcryptsetup open --readonly --key-file disk.key vault.img",
+	.options = CLI_OPTIONS(CLI_OPEN_OPTIONS, &opt_test_passphrase, &opt_json),
+	.run = run_open,
+};

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/mapping/verbs.h"
+#include "cli/source.h"
+#include "lib/base/error.h"
+#include "lib/mapping/lock.h"
+
+static int find_connected(const char *name, struct bc_mapping *mapping)
+{
+	int err = bc_mapping_find(name, mapping);
+
+	if (!err && mapping->state == BC_MAPPING_DISCONNECTED)
+		return bc_fail(-ENODEV,
+			       "%s has lost its device; run `bcryptsetup close --force %s`",
+			       mapping->name, mapping->name);
+	return err;
+}
+
+static int take_key(const struct bc_mapping *mapping)
+{
+	int err = bc_lock_check(mapping, opt_force.given);
+
+	if (err)
+		return err;
+	bc_lock_flush(mapping);
+	return mapping->backend->suspend(mapping);
+}
+
+static int run_suspend(const struct cli_call *call)
+{
+	struct bc_mapping mapping;
+	int err = find_connected(call->operands[0], &mapping);
+
+	/* One that has timed out cannot flush, and has no key left to wipe. */
+	if (!err && mapping.state == BC_MAPPING_ACTIVE)
+		err = take_key(&mapping);
+	if (!err)
+		bc_lock_drop_cache(&mapping);
+	return err;
+}
+
+static int run_resume(const struct cli_call *call)
+{
+	struct cli_source source = { 0 };
+	struct bc_mapping mapping;
+	int err = find_connected(call->operands[0], &mapping);
+
+	if (err)
+		return err;
+	if (mapping.state == BC_MAPPING_ACTIVE && !mapping.suspended)
+		return bc_fail(-EINVAL, "%s is not locked, so there is nothing to resume",
+			       mapping.name);
+	err = cli_source_unlock(&source, mapping.device, CLI_SOURCE_KEY);
+	/* The prompt may have taken a long time. */
+	if (!err)
+		err = find_connected(call->operands[0], &mapping);
+	if (!err)
+		err = mapping.backend->resume(&mapping, &source.layout);
+	cli_source_release(&source);
+	return err;
+}
+
+const struct cli_verb verb_suspend = {
+	.name = "suspend",
+	.alias = "luksSuspend",
+	.operands = "NAME",
+	.summary = "wipe an open volume's key, and hold its I/O",
+	.details =
+		"Flushes the volume, wipes the key from the kernel or the FUSE server, and drops "
+		"cached cleartext. Programs that touch the volume wait until `resume`. Swap is "
+		"refused, and the root file system needs --force. The key of --integrity stays in "
+		"the kernel. Where an ordinary user has mounted it, fuse2fs keeps its cached "
+		"cleartext, so files may stay readable; `umount` removes them.",
+	.example = "bcryptsetup suspend data",
+	.options = CLI_OPTIONS(&opt_force),
+	.run = run_suspend,
+};
+
+const struct cli_verb verb_resume = {
+	.name = "resume",
+	.alias = "luksResume",
+	.operands = "NAME",
+	.summary = "give a suspended or timed-out volume its key back",
+	.details =
+		"Takes any key of the volume, and starts its timeouts afresh. Repeat --header and "
+		"--type if it was opened with them.",
+	.example = "bcryptsetup resume data",
+	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS),
+	.run = run_resume,
+};

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Options. Each is one object, defined once beside the code that reads it and listed by every verb
+ * that takes it. Parsing, help, the man page and completion all come from these objects.
+ */
+#ifndef BC_CLI_OPTION_H
+#define BC_CLI_OPTION_H
+
+#include "lib/base/util.h"
+
+#define CLI_OPTION_REPEATS_MAX 255
+
+enum cli_option_kind {
+	CLI_FLAG,
+	CLI_TEXT,
+	CLI_PATH, /* text that completes as a file name */
+	CLI_PATHS, /* a path that may be repeated */
+	CLI_NUMBER,
+	CLI_SIZE, /* ->number is in bytes; a bare number counts 512-byte sectors */
+	CLI_DURATION, /* ->number is in seconds */
+};
+
+struct cli_option {
+	const char *name; /* without the dashes */
+	char letter;
+	enum cli_option_kind kind;
+	const char *value_name; /* for the help: "FILE" */
+	const char *help;
+	const char *alias; /* another long name, from cryptsetup */
+	const char *choices; /* the only texts taken: "sleep|fail" */
+	uint64_t min, max; /* bounds of ->number; a @max of 0 sets none */
+	uint64_t step; /* if set, ->number is a multiple of it */
+
+	/* Set by the command line. An initialiser for @text or @number is the default. */
+	unsigned int given; /* how many times */
+	const char *text;
+	const char **texts; /* each value of a CLI_PATHS option */
+	uint64_t number;
+};
+
+/* Check and store one occurrence. @value must outlive the option. */
+int cli_option_set(struct cli_option *option, const char *value);
+
+/* @list ends with NULL, or is NULL. */
+bool cli_option_is_listed(struct cli_option *const *list, const struct cli_option *option);
+
+/* Every verb takes these. */
+extern struct cli_option opt_batch, opt_verbose, opt_help, opt_version;
+
+/* Verbs of several families take these. */
+extern struct cli_option opt_json, opt_force, opt_header, opt_type, opt_cipher, opt_key_size;
+extern struct cli_option opt_sector_size, opt_size, opt_offset, opt_label, opt_uuid;
+extern struct cli_option opt_allow_discards, opt_volume_key_file;
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/output.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+
+#define REDRAW_SECONDS 0.25
+
+static struct {
+	const char *what;
+	double start, drawn;
+	bool line_open;
+} progress;
+
+void cli_note(const char *format, ...)
+{
+	char message[BC_MESSAGE_MAX + 32], *escaped;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	escaped = bc_escape(message, BC_ESCAPE_TERMINAL);
+	cli_progress_end();
+	fflush(stdout);
+	fprintf(stderr, "bcryptsetup: %s\n", escaped ? escaped : "out of memory");
+	free(escaped);
+}
+
+void cli_warning(const char *message)
+{
+	cli_note("warning: %s", message);
+}
+
+static void draw_progress(uint64_t done, uint64_t total)
+{
+	double time = bc_clock(), rate = (double)done / MAX(time - progress.start, 1e-3);
+
+	if (time - progress.drawn < REDRAW_SECONDS && done != total)
+		return;
+	progress.drawn = time;
+	progress.line_open = true;
+	fprintf(stderr, "\r%s: %s", progress.what, bc_size_text(done).text);
+	if (total)
+		fprintf(stderr, " of %s (%.0f%%)", bc_size_text(total).text,
+			100 * (double)done / (double)total);
+	fprintf(stderr, ", %s/s", bc_size_text((uint64_t)rate).text);
+	if (done && total >= done)
+		fprintf(stderr, ", %s left",
+			bc_duration_text((uint64_t)((double)(total - done) / rate)).text);
+	fputs("\033[K", stderr);
+}
+
+bc_progress_fn *cli_progress(const char *what)
+{
+	cli_progress_end();
+	progress.what = what;
+	progress.start = bc_clock();
+	progress.drawn = 0;
+	return isatty(STDERR_FILENO) ? draw_progress : NULL;
+}
+
+void cli_progress_end(void)
+{
+	if (progress.line_open)
+		fputc('\n', stderr);
+	progress.line_open = false;
+}

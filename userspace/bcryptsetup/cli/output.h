@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Messages, on standard error. Each is escaped, so it may quote a label or a path as it is. */
+#ifndef BC_CLI_OUTPUT_H
+#define BC_CLI_OUTPUT_H
+
+#include "lib/base/util.h"
+
+/* "bcryptsetup: <message>". Warnings go through bc_warn(), errors through bc_fail(). */
+void cli_note(const char *format, ...) BC_PRINTF(1, 2);
+void cli_warning(const char *message);
+
+/* A progress line with rate and time left, titled @what. NULL if standard error is no terminal. */
+bc_progress_fn *cli_progress(const char *what);
+/* End that line. A message does so too. */
+void cli_progress_end(void);
+
+#endif

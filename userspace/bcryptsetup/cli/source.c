@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/source.h"
+
+#include "cli/device.h"
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/device/claim.h"
+#include "lib/foreign/guard.h"
+#include "lib/lookup/lookup.h"
+#include "lib/volume/change.h"
+
+struct cli_option opt_persistent = {
+	.name = "persistent",
+	.help = "store in the header whether --allow-discards is given",
+};
+
+/* Take @err, the reason that the data cannot be written, as @use says. */
+static int settle_for_reading(struct cli_source *source, enum cli_source_use use, int err)
+{
+	if (err != -EROFS || use != CLI_SOURCE_WRITE_IF_ABLE)
+		return err;
+	bc_warn("opening read-only: %s", bc_error_message());
+	source->read_only = true;
+	return 0;
+}
+
+static int open_data(struct cli_source *source, const char *name, enum cli_source_use use)
+{
+	enum bc_device_access access = BC_DEVICE_READ;
+	int err;
+
+	source->read_only = use == CLI_SOURCE_KEY || use == CLI_SOURCE_READ;
+	if (use == CLI_SOURCE_WRITE || (opt_persistent.given && !opt_header.given))
+		access = BC_DEVICE_WRITE;
+	else if (use == CLI_SOURCE_WRITE_IF_ABLE)
+		access = BC_DEVICE_WRITE_IF_ABLE;
+	err = cli_device_open(&source->device, name, access);
+	if (!err && use != CLI_SOURCE_KEY)
+		err = bc_device_claim(source->device);
+	if (!err && !source->read_only && !source->device->writable)
+		err = settle_for_reading(
+			source, use, bc_fail(-EROFS, "%s cannot be written", source->device->path));
+	return err;
+}
+
+static int read_volume(struct bc_volume **volume, struct bc_device *device)
+{
+	int err = cli_volume_read(volume, device);
+	char partition[PATH_MAX], reason[BC_MESSAGE_MAX];
+
+	if (err != -ENODEV)
+		return err;
+	bc_text_copy(reason, sizeof(reason), bc_error_message());
+	if (bc_lookup_partition(device, partition))
+		return bc_fail(err, "%s is no volume, but its partition %s is; name that",
+			       device->path, partition);
+	return bc_fail(err, "%s", reason);
+}
+
+static int store_discards(struct bc_volume *volume, struct bc_layout *layout)
+{
+	if (layout->allow_discards == !!opt_allow_discards.given)
+		return 0;
+	layout->allow_discards = opt_allow_discards.given;
+	return bc_volume_store_discards(volume, layout->allow_discards);
+}
+
+static int check_pairing(const struct cli_source *source)
+{
+	if (source->read_only || opt_force.given)
+		return 0;
+	return bc_foreign_check_writable(source->device, &source->layout);
+}
+
+static int unlock_ours(struct cli_source *source, struct bc_device *bands, enum cli_source_use use)
+{
+	struct bc_volume *volume = NULL;
+	int err = read_volume(&volume, bands) ?: cli_volume_unlock(volume);
+
+	if (!err)
+		err = bc_volume_layout(volume, source->device, &source->layout);
+	if (!err && !source->read_only)
+		err = settle_for_reading(source, use,
+					 bc_volume_check_data_writable(volume, source->device));
+	if (!err && (volume->header.flags & BC_FLAG_ADOPTED))
+		err = check_pairing(source);
+	if (err == -EROFS && volume && volume->header.read_only)
+		err = -EPROTONOSUPPORT;
+	if (!err && opt_persistent.given && use != CLI_SOURCE_KEY)
+		err = store_discards(volume, &source->layout);
+	bc_volume_free(volume);
+	return err;
+}
+
+static int unlock_any(struct cli_source *source, struct bc_device *header, enum cli_source_use use)
+{
+	const struct cli_foreign *format;
+	int err = cli_foreign_choose(&format, header);
+
+	if (err)
+		return err;
+	if (!format)
+		return unlock_ours(source, header, use);
+	err = format->unlock(header, source->device, &source->layout);
+	if (!err && (format->headerless || header != source->device))
+		err = check_pairing(source);
+	return err;
+}
+
+int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use)
+{
+	struct bc_device *header = NULL;
+	int err;
+
+	*source = (struct cli_source){ 0 };
+	err = open_data(source, name, use);
+	if (!err && opt_header.given)
+		err = cli_device_open(&header, opt_header.text,
+				      opt_persistent.given ? BC_DEVICE_WRITE : BC_DEVICE_READ);
+	if (!err)
+		err = unlock_any(source, header ? header : source->device, use);
+	bc_device_close(header);
+	return err;
+}
+
+void cli_source_release(struct cli_source *source)
+{
+	bc_layout_clear(&source->layout);
+	bc_device_close(source->device);
+	source->device = NULL;
+}

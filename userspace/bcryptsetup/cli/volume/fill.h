@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Making used and unused space look alike. */
+#ifndef BC_CLI_VOLUME_FILL_H
+#define BC_CLI_VOLUME_FILL_H
+
+#include "cli/option.h"
+#include "lib/volume/create.h"
+
+extern struct cli_option opt_sparse;
+
+/* Random bytes over @range, with progress. */
+int cli_fill(struct bc_device *device, struct bc_range range);
+
+/* Extends a file to @size, filled unless --sparse. After a failure it has its old size. */
+int cli_file_extend(struct bc_device *file, uint64_t size);
+
+#endif

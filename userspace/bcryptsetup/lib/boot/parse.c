@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <utf8proc.h>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/boot/tab.h"
+#include "lib/mapping/mapping.h"
+
+#define BLANKS " \t"
+
+struct parser {
+	struct bc_tab *tab;
+	struct bc_tab_entry entry;
+	char *rest; /* of the line */
+	bool more_options; /* the last word ended at a comma */
+	bool bad, out_of_memory;
+};
+
+/* Once a line is bad, the rest of its faults may be mere consequences, and are not noted. */
+static BC_PRINTF(3, 4) void note(struct parser *parser, bool bad, const char *format, ...)
+{
+	struct bc_tab *tab = parser->tab;
+	char cause[BC_MESSAGE_MAX / 2], *text;
+	struct bc_tab_note *notes;
+	va_list args;
+
+	if (parser->bad)
+		return;
+	parser->bad = bad;
+	va_start(args, format);
+	vsnprintf(cause, sizeof(cause), format, args);
+	va_end(args);
+
+	notes = reallocarray(tab->notes, tab->note_count + 1, sizeof(*notes));
+	if (notes)
+		tab->notes = notes;
+	if (!notes || asprintf(&text, "%s:%u: %s%s", tab->path, parser->entry.line, cause,
+			       bad ? " (line skipped)" : "") < 0) {
+		parser->out_of_memory = true;
+		return;
+	}
+	notes[tab->note_count++] =
+		(struct bc_tab_note){ parser->entry.line, bad, parser->entry.name, text };
+}
+
+#define reject(parser, ...) note(parser, true, __VA_ARGS__)
+#define warn(parser, ...) note(parser, false, __VA_ARGS__)
+
+static bool is_plain_text(const char *text, size_t size)
+{
+	while (size) {
+		utf8proc_int32_t point;
+		utf8proc_ssize_t length =
+			utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)size, &point);
+
+		/* systemd counts the noncharacters as invalid too. */
+		if (length < 0 || utf8proc_category(point) == UTF8PROC_CATEGORY_CC ||
+		    (point & 0xfffe) == 0xfffe || (point >= 0xfdd0 && point <= 0xfdef))
+			return false;
+		text += length;
+		size -= length;
+	}
+	return true;
+}
+
+/* One byte, written as itself, as \ooo or as "\,". */
+static char take_byte(char **in)
+{
+	const char *at = *in;
+
+	if (at[0] == '\\' && at[1] >= '0' && at[1] <= '3' && strspn(at + 2, "01234567") >= 2) {
+		*in += 4;
+		return (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+	}
+	*in += at[0] == '\\' && at[1] == ',';
+	return *(*in)++;
+}
+
+/* Decode in place up to one of @ends. A quote opens only at the start or after an equals sign. */
+static char *take_word(struct parser *parser, const char *ends)
+{
+	char *word = parser->rest, *in = word, *out = word, quote = 0;
+
+	while (*in && (quote || !strchr(ends, *in))) {
+		if (quote && *in == quote) {
+			quote = 0;
+			in++;
+		} else if (!quote && strchr("\"'", *in) && (out == word || out[-1] == '=')) {
+			quote = *in++;
+		} else {
+			*out++ = take_byte(&in);
+		}
+	}
+	parser->more_options = *in == ',';
+	parser->rest = in + (*in != '\0');
+	*out = '\0';
+	if (quote)
+		reject(parser, "a quote is not closed");
+	else if (out - word > BC_TAB_FIELD_MAX)
+		reject(parser, "a field is longer than %d bytes", BC_TAB_FIELD_MAX);
+	else if (!is_plain_text(word, out - word))
+		reject(parser, "a field has a control character, or is not UTF-8");
+	return word;
+}
+
+static bool has_field(struct parser *parser)
+{
+	parser->rest += strspn(parser->rest, BLANKS);
+	return !parser->bad && *parser->rest && *parser->rest != '#';
+}
+
+static char *take_field(struct parser *parser)
+{
+	return has_field(parser) ? take_word(parser, BLANKS) : NULL;
+}
+
+static void check_name(struct parser *parser, const char *name)
+{
+	const struct bc_tab_entry *earlier = bc_tab_find(parser->tab, name);
+
+	if (bc_mapping_check_spelling(name))
+		reject(parser, "%s", bc_error_message());
+	else if (earlier)
+		reject(parser, "the name %s is taken by line %u", name, earlier->line);
+}
+
+static void check_device(struct parser *parser, char *device)
+{
+	if (bc_text_after(device, "UUID=") || bc_text_after(device, "PARTUUID=")) {
+		char *uuid = strchr(device, '=') + 1;
+
+		if (!*uuid || uuid[strspn(uuid, "0123456789abcdefABCDEF-")])
+			reject(parser, "\"%s\" is no UUID; see `lsblk -o +UUID,PARTUUID`", uuid);
+		/* As udev's links are. */
+		for (; *uuid; uuid++)
+			*uuid = (char)tolower((unsigned char)*uuid);
+	} else if (bc_text_after(device, "LABEL=") || bc_text_after(device, "PARTLABEL=")) {
+		if (!strchr(device, '=')[1])
+			reject(parser, "%s needs a value", device);
+	} else if (bc_tab_path_fault(device)) {
+		reject(parser, "the device \"%s\" %s%s", device, bc_tab_path_fault(device),
+		       device[0] == '/' ? "" : ", UUID=, LABEL=, PARTUUID= or PARTLABEL=");
+	}
+}
+
+static void take_option(struct parser *parser)
+{
+	char *name = take_word(parser, BLANKS ","), *value = strchr(name, '=');
+	const char *fault;
+	int id;
+
+	if (value)
+		*value++ = '\0';
+	id = bc_tab_option_find(name);
+	if (id < 0) {
+		if (!bc_tab_option_is_idle(name))
+			warn(parser, "unknown option \"%s\" is ignored; see bcrypttab(5)", name);
+		return;
+	}
+	fault = bc_tab_option_fault(&bc_tab_options[id], value);
+	if (!fault && value && parser->entry.options[id] &&
+	    strcmp(value, parser->entry.options[id]) != 0)
+		fault = "is given twice; keep one";
+	if (fault)
+		note(parser, !bc_tab_options[id].dispensable, "the option %s %s", name, fault);
+	else
+		parser->entry.options[id] = value ? value : "";
+}
+
+static bool is_random(const char *key)
+{
+	return key && (!strcmp(key, "/dev/urandom") || !strcmp(key, "/dev/random"));
+}
+
+static enum bc_tab_kind decide_kind(struct parser *parser, const char *key)
+{
+	const char **options = parser->entry.options;
+	int formats = !!options[BC_TAB_LUKS] + !!options[BC_TAB_PLAIN] + !!options[BC_TAB_TCRYPT];
+
+	if (formats > 1)
+		reject(parser, "give only one of luks, plain and tcrypt");
+	if (is_random(key) && (!options[BC_TAB_SWAP] || options[BC_TAB_LUKS]))
+		reject(parser, "a random key needs the option swap, and no luks");
+	if (options[BC_TAB_SWAP] && (is_random(key) || (!key && !formats)))
+		return BC_TAB_FOR_SWAP;
+	if (options[BC_TAB_SWAP])
+		warn(parser, "swap is ignored, since a volume with a key is never formatted; "
+			     "run mkswap on it once and list it in /etc/fstab");
+	options[BC_TAB_SWAP] = NULL;
+	if (options[BC_TAB_PLAIN])
+		return BC_TAB_FOR_PLAIN;
+	return options[BC_TAB_TCRYPT] ? BC_TAB_FOR_TCRYPT : BC_TAB_FOR_HEADER;
+}
+
+static void settle_key_and_options(struct parser *parser, const char *key)
+{
+	struct bc_tab_entry *entry = &parser->entry;
+	enum bc_tab_kind kind;
+
+	if (key && (!strcmp(key, "none") || !strcmp(key, "-")))
+		key = NULL;
+	if (key && bc_tab_path_fault(key))
+		reject(parser, "the key file \"%s\" %s%s", key, bc_tab_path_fault(key),
+		       key[0] == '/' ? "" : "; write none to be asked");
+	kind = decide_kind(parser, key);
+	entry->key_file = kind == BC_TAB_FOR_SWAP ? NULL : key;
+	if (kind == BC_TAB_FOR_PLAIN && key && entry->options[BC_TAB_HASH] &&
+	    strcmp(entry->options[BC_TAB_HASH], "plain") != 0)
+		reject(parser,
+		       "systemd hashes a plain key file and cryptdisks does not, so hash= could "
+		       "give a wrong key; give the key itself, and no hash=");
+
+	for (int id = 0; id < BC_TAB_OPTION_COUNT; id++) {
+		if (entry->options[id] && !(bc_tab_options[id].kinds & kind)) {
+			warn(parser, "the option %s is ignored for this kind of volume",
+			     bc_tab_options[id].name);
+			entry->options[id] = NULL;
+		}
+	}
+}
+
+static void parse_line(struct parser *parser)
+{
+	struct bc_tab *tab = parser->tab;
+	struct bc_tab_entry *entries;
+	char *device, *key;
+
+	parser->entry.name = take_field(parser);
+	if (!parser->entry.name)
+		return;
+	check_name(parser, parser->entry.name);
+	parser->entry.device = device = take_field(parser);
+	if (device)
+		check_device(parser, device);
+	else
+		reject(parser, "the device is missing; write NAME DEVICE [KEY [OPTIONS]]");
+	key = take_field(parser);
+	if (has_field(parser)) {
+		do
+			take_option(parser);
+		while (parser->more_options && !parser->bad);
+	}
+	if (has_field(parser))
+		reject(parser,
+		       "too many fields; join options with commas, and write \\040 for a space");
+	settle_key_and_options(parser, key);
+	if (parser->bad)
+		return;
+
+	entries = reallocarray(tab->entries, tab->count + 1, sizeof(*entries));
+	if (!entries) {
+		parser->out_of_memory = true;
+		return;
+	}
+	tab->entries = entries;
+	entries[tab->count++] = parser->entry;
+}
+
+int bc_tab_parse(struct bc_tab *tab, const char *path, const void *text, size_t size)
+{
+	char *at, *end;
+
+	*tab = (struct bc_tab){ .path = path };
+	if (size > BC_TAB_SIZE_MAX)
+		return bc_fail(-EFBIG, "%s is larger than %s; is it the right file?", path,
+			       bc_size_text(BC_TAB_SIZE_MAX).text);
+	at = tab->fields = malloc(size + 1);
+	if (!at)
+		return bc_fail_memory();
+	end = mempcpy(at, text, size);
+	*end = '\0';
+	if (bc_text_after(at, "\xff\xfe") || bc_text_after(at, "\xfe\xff"))
+		return bc_fail(-EILSEQ, "%s is in UTF-16; save it as UTF-8", path);
+
+	for (unsigned int line = 1; at < end; line++) {
+		struct parser parser = { .tab = tab, .entry.line = line, .rest = at };
+
+		/* On any line, since files get joined. */
+		if (bc_text_after(at, "\xef\xbb\xbf"))
+			parser.rest += 3;
+		for (; at < end && *at != '\n' && *at != '\r'; at++)
+			if (!*at)
+				reject(&parser, "there is a NUL byte; save the file as UTF-8");
+		if (at[0] == '\r' && at[1] == '\n')
+			*at++ = '\0';
+		*at++ = '\0';
+		parse_line(&parser);
+		if (parser.out_of_memory)
+			return bc_fail_memory();
+	}
+	return 0;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sole use of a device's data, for whatever maps or overwrites it. */
+#ifndef BC_DEVICE_CLAIM_H
+#define BC_DEVICE_CLAIM_H
+
+#include "lib/device/device.h"
+
+/*
+ * Fails with -EBUSY, naming the holder, if the device is mounted, swap, open as a volume, under a
+ * loop device, or claimed by another process, by any path. The claim lasts until the device is
+ * closed; a loop device made from ->fd, or a child process, keeps it alive.
+ */
+int bc_device_claim(struct bc_device *device);
+
+/* Let device-mapper take the block device, while other bcryptsetup processes stay out. */
+void bc_device_yield_to_kernel(struct bc_device *device);
+
+#endif

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A block device or a regular file, read and written alike. */
+#ifndef BC_DEVICE_DEVICE_H
+#define BC_DEVICE_DEVICE_H
+
+#include <sys/types.h>
+
+#include "lib/base/util.h"
+
+struct bc_device {
+	char *path; /* as the user gave it, for messages */
+	int fd;
+	uint64_t size; /* in bytes */
+	uint32_t block_size; /* a block device's logical block size; 1 for a file */
+	bool is_block;
+	bool writable;
+	dev_t devno; /* the block device's number, or that of the file's file system */
+	ino_t inode; /* 0 for a block device */
+	int claim_fd; /* see claim.h */
+};
+
+enum bc_device_access {
+	BC_DEVICE_READ,
+	BC_DEVICE_WRITE, /* fails with -EROFS on write-protected media */
+	BC_DEVICE_WRITE_IF_ABLE, /* falls back to reading; see ->writable */
+	BC_DEVICE_CREATE, /* a new, empty file of mode 0600; -EEXIST if the name is taken */
+};
+
+/* A missing path, a directory, a FIFO or a character device fails at once with -ENODEV. */
+int bc_device_open(struct bc_device **device, const char *path, enum bc_device_access access);
+/* Takes NULL. Ends any lock and claim. */
+void bc_device_close(struct bc_device *device);
+
+/* Read ->size again. */
+int bc_device_measure(struct bc_device *device);
+
+/* Whether both are the same thing, by whatever paths. */
+bool bc_device_same(const struct bc_device *a, const struct bc_device *b);
+
+/*
+ * All @size bytes or an error; a range that passes the end is -EIO. Threads may share a device.
+ *
+ * Block devices bypass the page cache, which could be stale under a mapping. Any alignment works,
+ * but buffers from bc_device_buffer() save a copy, and a write of part of a block reads and
+ * rewrites the whole block, so the caller keeps two such writes apart.
+ */
+int bc_device_read(struct bc_device *device, void *buffer, size_t size, uint64_t offset);
+int bc_device_write(struct bc_device *device, const void *buffer, size_t size, uint64_t offset);
+/* Earlier writes are on the medium when this returns 0. */
+int bc_device_flush(struct bc_device *device);
+
+/* Zeroed and aligned, for free(). NULL, with the message recorded, when memory is out. */
+void *bc_device_buffer(size_t size);
+
+/* Grow or shrink a file, sparsely. */
+int bc_device_truncate(struct bc_device *device, uint64_t size);
+
+/*
+ * Wait for other bcryptsetup processes to finish with the metadata, and read ->size again. A
+ * writable device locks out everyone, a read-only one only writers.
+ */
+int bc_device_lock(struct bc_device *device);
+void bc_device_unlock(struct bc_device *device);
+
+/* The locks are advisory, on single bytes, and belong to the open file (F_OFD_SETLK). */
+enum bc_device_lock_byte {
+	BC_LOCK_METADATA,
+	BC_LOCK_DATA
+};
+
+#endif

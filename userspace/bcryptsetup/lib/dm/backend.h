@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The parts of the bcrypt and crypt back ends, which differ in little but the target's name. */
+#ifndef BC_DM_BACKEND_H
+#define BC_DM_BACKEND_H
+
+#include "lib/dm/line.h"
+#include "lib/mapping/backends.h"
+
+int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *request);
+int bc_dm_find(const char *name, struct bc_mapping *mapping);
+int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode);
+int bc_dm_lock(const struct bc_mapping *mapping);
+int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layout);
+
+/* The key reference and the device in the mapping's present table. */
+int bc_dm_find_source(const struct bc_mapping *mapping, struct bc_dm_source *source);
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Device-mapper calls, for devices of one target. Each waits for udev, but only so long. */
+#ifndef BC_DM_DM_H
+#define BC_DM_DM_H
+
+#include <sys/types.h>
+
+#include "lib/base/util.h"
+
+#define BC_DM_LINE_MAX 2048
+
+struct bc_dm_table {
+	const char *target;
+	uint64_t sectors;
+	const char *line;
+	bool read_only;
+};
+
+/* This may hold a key, if the table was given one in hex: take it from bc_secret_alloc(). */
+struct bc_dm_device {
+	dev_t devno;
+	char uuid[129];
+	bool read_only, suspended;
+	int open_count;
+	uint32_t event;
+	char target[32]; /* empty unless the table has just one */
+	uint64_t sectors;
+	char line[BC_DM_LINE_MAX];
+};
+
+/* Whether device-mapper is loaded and ours to use, so that there can be anything to find. */
+bool bc_dm_running(void);
+/* Loads what is needed. -EOPNOTSUPP without device-mapper or root, -ENOENT without the target. */
+int bc_dm_require_target(const char *target);
+
+/* A @hidden device is a layer of another, and udev does not probe it. */
+int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *table, bool hidden);
+/* Replace the table. Unless @flush, neither the file system nor held I/O is waited for. */
+int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush);
+int bc_dm_remove(const char *name, bool deferred);
+int bc_dm_rename(const char *name, const char *new_name);
+/* Also drops a table that was loaded but not put in force, since it holds a key of its own. */
+int bc_dm_suspend(const char *name);
+int bc_dm_resume(const char *name);
+int bc_dm_message(const char *name, const char *message);
+int bc_dm_wait(const char *name, uint32_t event);
+
+/* ->line is the table line or the status line. -ENODEV if there is no such device. */
+int bc_dm_get_table(const char *name, struct bc_dm_device *device);
+int bc_dm_get_status(const char *name, struct bc_dm_device *device);
+int bc_dm_names(int (*visit)(const char *name, void *context), void *context);
+
+#endif

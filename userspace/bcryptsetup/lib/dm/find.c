@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Reading a mapping's description back from the kernel. */
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/device/loop.h"
+#include "lib/device/sysfs.h"
+#include "lib/dm/backend.h"
+#include "lib/dm/layers.h"
+
+static int read_table(struct bc_dm_device *dm, struct bc_mapping *mapping,
+		      struct bc_dm_source *source)
+{
+	int err = bc_dm_get_table(mapping->name, dm);
+	bool made_by_us;
+
+	if (err)
+		return err;
+	/* Any bcrypt table is ours to show, even one from dmsetup; dm-crypt has other masters. */
+	made_by_us = bc_dm_uuid_parse(dm->uuid, mapping);
+	if (strcmp(dm->target, mapping->backend->name) != 0 ||
+	    (!made_by_us && mapping->backend != &bc_backend_bcrypt) ||
+	    !bc_dm_line_parse(dm->line, mapping, source))
+		return bc_fail(-ENODEV, "%s is not open", mapping->name);
+	bc_text_copy(mapping->instance, sizeof(mapping->instance), dm->uuid);
+	mapping->devno = dm->devno;
+	mapping->read_only = dm->read_only;
+	mapping->suspended = dm->suspended;
+	mapping->event = dm->event;
+	mapping->layout.size = dm->sectors * BC_SECTOR;
+	return 0;
+}
+
+static int read_state(struct bc_dm_device *dm, struct bc_mapping *mapping,
+		      const struct bc_dm_source *source)
+{
+	int err;
+
+	if (mapping->backend == &bc_backend_crypt) {
+		bc_text_copy(mapping->engine, sizeof(mapping->engine), "dm-crypt");
+		/* Wiping its key also drops the keyring reference from its table. */
+		if (mapping->suspended && !source->key[0])
+			mapping->state = BC_MAPPING_LOCKED;
+		return 0;
+	}
+	err = bc_dm_get_status(mapping->name, dm);
+	if (!err)
+		bc_dm_status_parse(dm->line, mapping);
+	return err;
+}
+
+static void describe_device(struct bc_mapping *mapping, dev_t lower)
+{
+	struct bc_loop_info loop;
+
+	mapping->device_devno = lower;
+	mapping->direct_io = true;
+	/* A loop device that stays attached is the user's, and counts as any block device. */
+	if (bc_loop_info(lower, &loop) && loop.autoclear) {
+		bc_text_copy(mapping->device, sizeof(mapping->device), loop.file);
+		mapping->loop = lower;
+		mapping->direct_io = loop.direct_io;
+		mapping->device_devno = loop.file_devno;
+		mapping->device_inode = loop.file_inode;
+	} else if (!bc_sysfs_path(lower, mapping->device, sizeof(mapping->device))) {
+		bc_text_format(mapping->device, sizeof(mapping->device), "%u:%u", major(lower),
+			       minor(lower));
+	}
+	/* File systems with no block device, such as tmpfs, have major number 0. */
+	if (major(mapping->device_devno) && !bc_sysfs_is_present(mapping->device_devno))
+		mapping->state = BC_MAPPING_DISCONNECTED;
+}
+
+int bc_dm_find(const char *name, struct bc_mapping *mapping)
+{
+	struct bc_dm_source source;
+	struct bc_dm_device *dm;
+	int err;
+
+	bc_text_format(mapping->path, sizeof(mapping->path), "/dev/mapper/%s", name);
+	if (!bc_dm_running())
+		return -ENODEV;
+	dm = bc_secret_alloc(sizeof(*dm));
+	if (!dm)
+		return -ENOMEM;
+	err = read_table(dm, mapping, &source);
+	if (!err)
+		err = read_state(dm, mapping, &source);
+	bc_secret_free(dm);
+	if (!err)
+		describe_device(mapping, bc_layers_look_through(source.device, &mapping->layout));
+	return err;
+}
+
+int bc_dm_find_source(const struct bc_mapping *mapping, struct bc_dm_source *source)
+{
+	struct bc_dm_device *dm = bc_secret_alloc(sizeof(*dm));
+	struct bc_mapping scratch = *mapping;
+	int err = dm ? read_table(dm, &scratch, source) : -ENOMEM;
+
+	bc_secret_free(dm);
+	return err;
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "lib/base/error.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/cipher/spec.h"
+#include "lib/device/claim.h"
+#include "lib/device/loop.h"
+#include "lib/dm/backend.h"
+#include "lib/dm/integrity.h"
+#include "lib/dm/key.h"
+#include "lib/dm/lower.h"
+
+/* The kernel's own attempt to load the module gives no reason, and modprobe's does. */
+static int load_our_module(void)
+{
+	struct utsname kernel = { 0 };
+
+	if (!bc_process_run((const char *const[]){ "modprobe", "dm-bcrypt", NULL }) &&
+	    !bc_dm_require_target("bcrypt"))
+		return 0;
+	if (strstr(bc_error_message(), strerror(EKEYREJECTED)) ||
+	    strstr(bc_error_message(), strerror(ENOKEY)) ||
+	    strstr(bc_error_message(), strerror(EPERM)))
+		return bc_fail(
+			-EOPNOTSUPP,
+			"the kernel rejects the dm-bcrypt module (under Secure Boot, run "
+			"`mokutil --import /var/lib/dkms/mok.pub` and reboot for full speed)");
+	uname(&kernel);
+	return bc_fail(
+		-EOPNOTSUPP,
+		"the dm-bcrypt module is missing for this kernel (install dm-bcrypt-dkms and "
+		"linux-headers-%s for full speed)",
+		kernel.release);
+}
+
+static int check_bcrypt(void)
+{
+	int err = bc_dm_require_target("bcrypt");
+
+	return err == -ENOENT ? load_our_module() : err;
+}
+
+static int check_crypt(const struct bc_open_request *request)
+{
+	struct bc_cipher_spec spec;
+	int err = bc_cipher_spec_parse(&spec, request->layout->cipher);
+
+	if (!err)
+		err = bc_dm_require_target("crypt");
+	if (err)
+		return err == -ENOENT ? bc_fail(-EOPNOTSUPP, "this kernel has no dm-crypt") : err;
+	if (!bc_cipher_suits_dm_crypt(&spec))
+		return bc_fail(-EOPNOTSUPP, "dm-crypt lacks the IV method %s", spec.iv);
+	if (request->timeouts.key || request->timeouts.idle)
+		return bc_fail(-EOPNOTSUPP, "dm-crypt cannot enforce a timeout");
+	return 0;
+}
+
+static int create(const char *target, const struct bc_open_request *request,
+		  const struct bc_layout *layout, dev_t lower)
+{
+	struct bc_dm_source source = { .device = lower };
+	char line[BC_DM_LINE_MAX], uuid[129];
+	struct bc_dm_key key;
+	int err = bc_dm_key_lend(&key, &layout->key);
+
+	bc_text_copy(source.key, sizeof(source.key), key.reference);
+	if (!err)
+		err = bc_dm_line_format(line, layout, &request->timeouts, &source);
+	if (!err)
+		err = bc_dm_uuid_format(uuid, sizeof(uuid), layout->type, layout->uuid);
+	if (!err)
+		err = bc_dm_create(request->name, uuid,
+				   &(struct bc_dm_table){ target, layout->size / BC_SECTOR, line,
+							  request->read_only },
+				   false);
+	bc_dm_key_recall(&key);
+
+	if (err == -EBUSY)
+		return bc_fail(err,
+			       "the name %s or the device %s has just been taken; see `dmsetup ls`",
+			       request->name, request->device->path);
+	if (err == -EINVAL || err == -ENOENT)
+		return bc_fail(-EOPNOTSUPP, "dm-%s refuses %s with a %zu-bit key (dmesg says why)",
+			       target, layout->cipher, layout->key.size * 8);
+	return err;
+}
+
+static int create_over_integrity(const char *target, const struct bc_open_request *request,
+				 dev_t lower)
+{
+	struct bc_layout upper = *request->layout;
+	struct bc_layers layers;
+	int err = bc_integrity_open(&layers, request->layout, lower, request->read_only);
+
+	if (err)
+		return err;
+	upper.offset = 0;
+	err = create(target, request, &upper, layers.devno);
+	bc_layers_release(&layers);
+	return err;
+}
+
+int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *request)
+{
+	int err = backend == &bc_backend_bcrypt ? check_bcrypt() : check_crypt(request);
+	struct bc_dm_lower lower;
+
+	if (!err)
+		err = bc_dm_lower_get(&lower, request->device, request->layout, request->read_only);
+	if (err)
+		return err;
+	if (request->layout->integrity.algorithm[0])
+		err = create_over_integrity(backend->name, request, lower.devno);
+	else
+		err = create(backend->name, request, request->layout, lower.devno);
+	bc_dm_lower_put(&lower, err != 0);
+	if (!err && !request->read_only)
+		bc_loop_warn_of_holes(request->device->fd, request->device->path);
+
+	/* The next back end needs the claim that we gave up for the kernel. */
+	if (err == -EOPNOTSUPP)
+		return bc_device_claim(request->device) ?: err;
+	return err;
+}

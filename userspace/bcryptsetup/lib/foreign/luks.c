@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/foreign/luks.h"
+
+#include <json.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/foreign/common.h"
+
+#define OBSTACLE(luks, ...) bc_text_format((luks)->obstacle, sizeof((luks)->obstacle), __VA_ARGS__)
+
+static json_object *member(json_object *object, const char *key)
+{
+	return json_object_object_get(object, key);
+}
+
+static const char *text_of(json_object *value)
+{
+	return value ? json_object_get_string(value) : "";
+}
+
+static const char *first_requirement(json_object *metadata)
+{
+	json_object *list = member(member(member(metadata, "config"), "requirements"), "mandatory");
+
+	if (!json_object_is_type(list, json_type_array) || !json_object_array_length(list))
+		return NULL;
+	return text_of(json_object_array_get_idx(list, 0));
+}
+
+/* libcryptsetup has checked the types. Its calls tell of neither a fixed size nor an IV tweak. */
+static void examine_luks2(struct bc_luks *luks, json_object *metadata)
+{
+	json_object *segments = member(metadata, "segments"), *segment = member(segments, "0");
+	const char *requirement = first_requirement(metadata);
+	const char *size = text_of(member(segment, "size"));
+	uint32_t sector_size = luks->layout.sector_size;
+
+	if (requirement && strstr(requirement, "reencrypt"))
+		OBSTACLE(luks, "a re-encryption under way");
+	else if (requirement)
+		OBSTACLE(luks, "the requirement \"%.64s\"", requirement);
+	else if (json_object_object_length(segments) != 1)
+		OBSTACLE(luks, "several data segments");
+	else if (strcmp(text_of(member(segment, "type")), "crypt") != 0)
+		OBSTACLE(luks, "a segment of the type \"%.64s\"", text_of(member(segment, "type")));
+	else if (member(segment, "integrity"))
+		OBSTACLE(luks, "integrity (%.64s)",
+			 text_of(member(member(segment, "integrity"), "type")));
+	else if (strcmp(text_of(member(segment, "iv_tweak")), "0") != 0)
+		OBSTACLE(luks, "an IV tweak (%.64s)", text_of(member(segment, "iv_tweak")));
+	else if (sector_size < BC_SECTOR || sector_size > 4096 || (sector_size & (sector_size - 1)))
+		OBSTACLE(luks, "sectors of %u bytes", sector_size);
+	else if (strcmp(size, "dynamic") != 0 &&
+		 (bc_parse_number(size, &luks->layout.size) || !luks->layout.size))
+		OBSTACLE(luks, "a segment of %.64s bytes", size);
+}
+
+static int read_luks2(struct bc_luks *luks)
+{
+	json_object *metadata = NULL;
+	const char *text;
+	uint32_t flags;
+
+	if (!crypt_dump_json(luks->context, &text, 0))
+		metadata = json_tokener_parse(text);
+	if (!metadata)
+		return bc_fail_memory();
+	examine_luks2(luks, metadata);
+	json_object_put(metadata);
+	luks->label = crypt_get_label(luks->context);
+	if (!crypt_persistent_flags_get(luks->context, CRYPT_FLAGS_ACTIVATION, &flags))
+		luks->layout.allow_discards = flags & CRYPT_ACTIVATE_ALLOW_DISCARDS;
+	return 0;
+}
+
+int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
+{
+	struct bc_layout *layout = &luks->layout;
+	struct crypt_device *context;
+	const char *mode;
+	bool luks2;
+	int err;
+
+	*luks = (struct bc_luks){ .header = header, .label = "" };
+	err = bc_cryptsetup_init(&luks->context, header->path);
+	if (err)
+		return err;
+	context = luks->context;
+	err = crypt_load(context, CRYPT_LUKS, NULL);
+	if (err)
+		return bc_fail(
+			err == -ENOMEM ? err : -ENODEV,
+			"%s has no valid LUKS header (%s); if it had one, see `cryptsetup repair`",
+			header->path, bc_cryptsetup_reason(err));
+
+	luks2 = !strcmp(crypt_get_type(context), CRYPT_LUKS2);
+	layout->type = luks2 ? "luks2" : "luks1";
+	bc_text_copy(layout->uuid, sizeof(layout->uuid), crypt_get_uuid(context));
+	mode = crypt_get_cipher_mode(context);
+	if (mode)
+		bc_text_format(layout->cipher, sizeof(layout->cipher), "%s-%s",
+			       crypt_get_cipher(context), mode);
+	layout->sector_size = crypt_get_sector_size(context);
+	layout->offset = crypt_get_data_offset(context) * BC_SECTOR;
+	luks->key_size = MAX(crypt_get_volume_key_size(context), 0);
+	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++) {
+		crypt_keyslot_info info = crypt_keyslot_status(context, slot);
+
+		luks->slots[slot] = info == CRYPT_SLOT_ACTIVE || info == CRYPT_SLOT_ACTIVE_LAST;
+	}
+	/* Nothing authenticates a LUKS header, and this change to it would have us write cleartext. */
+	if (strstr(layout->cipher, "cipher_null") || bc_text_after(layout->cipher, "null-"))
+		OBSTACLE(luks, "the null cipher");
+	return luks2 ? read_luks2(luks) : 0;
+}
+
+void bc_luks_release(struct bc_luks *luks)
+{
+	crypt_free(luks->context);
+	luks->context = NULL;
+}
+
+int bc_luks_layout(const struct bc_luks *luks, const struct bc_device *data,
+		   struct bc_layout *layout)
+{
+	const char *name = luks->header->path;
+	int err;
+
+	if (luks->obstacle[0])
+		return bc_fail(-EPROTONOSUPPORT,
+			       "%s is LUKS with %s, which is not supported; use cryptsetup", name,
+			       luks->obstacle);
+	if (!luks->layout.offset && bc_device_same(luks->header, data))
+		return bc_fail(
+			-ENODEV,
+			"%s is a detached LUKS header; give it with --header, and name the data",
+			name);
+	*layout = luks->layout;
+	err = bc_foreign_set_cipher(layout, luks->layout.cipher, name);
+	return err ? err : bc_foreign_fit(layout, data);
+}
+
+static bool has_slot(const struct bc_luks *luks, int wanted)
+{
+	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++)
+		if (luks->slots[slot] && (wanted < 0 || slot == wanted))
+			return true;
+	return false;
+}
+
+int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,
+		   struct bc_secret *key)
+{
+	const char *name = luks->header->path;
+	int err;
+
+	/* Given the number of an unbound slot, libcryptsetup returns a key that is not the data's. */
+	if (!has_slot(luks, slot))
+		return slot < 0 ?
+			       bc_fail(-EBADMSG, "%s has no key slot left; restore a header backup",
+				       name) :
+			       bc_fail(-EINVAL, "%s has no key in slot %d; see `bcryptsetup dump`",
+				       name, slot);
+	err = bc_secret_init(key, luks->key_size);
+	if (err)
+		return err;
+	err = crypt_volume_key_get(luks->context, slot < 0 ? CRYPT_ANY_SLOT : slot,
+				   (char *)key->data, &key->size, (const char *)passphrase->data,
+				   passphrase->size);
+	if (err >= 0)
+		return 0;
+	bc_secret_clear(key);
+	/* ENOENT only says that the last slot it looked at was unbound, or is set to be ignored. */
+	if (err == -EPERM || err == -ENOENT)
+		return bc_fail(
+			-EKEYREJECTED,
+			"%s: no LUKS key slot takes this passphrase or key file; try another",
+			name);
+	return bc_fail(err == -ENOMEM ? err : -EIO, "%s: cannot open a LUKS key slot: %s", name,
+		       bc_cryptsetup_reason(err));
+}
+
+int bc_luks_check_key(const struct bc_luks *luks, const struct bc_secret *key)
+{
+	if (crypt_volume_key_verify(luks->context, (const char *)key->data, key->size))
+		return bc_fail(-EKEYREJECTED, "%s: that is not its volume key; check the file",
+			       luks->header->path);
+	return 0;
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * libcryptsetup makes the header and its key slot. It has no call that fixes the data segment's
+ * size, so between those two steps we rewrite the segment, and it checks our work on loading it.
+ */
+#include "lib/foreign/to_luks.h"
+
+#include <inttypes.h>
+#include <json.h>
+#include <openssl/sha.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/cipher/spec.h"
+#include "lib/foreign/common.h"
+
+/* The file starts with two copies of the metadata: a binary part, then JSON. */
+#define COPY_SIZE (16 * BC_KIB)
+#define JSON_OFFSET 4096
+#define CHECKSUM_OFFSET 448
+#define CHECKSUM_SIZE 64
+
+#define FILE_SIZE_MIN (512 * BC_KIB) /* room for one key slot */
+#define FILE_SIZE_MAX (16 * BC_MIB)
+
+/* Even a detached header must be no longer than the data's offset, unless that is 0. */
+static uint64_t file_size(const struct bc_layout *layout)
+{
+	return layout->offset ? ROUND_DOWN(MIN(layout->offset, FILE_SIZE_MAX), 4096) :
+				FILE_SIZE_MAX;
+}
+
+int bc_to_luks_check(const struct bc_layout *layout, const char *name)
+{
+	struct bc_cipher_spec spec;
+	const char *obstacle;
+
+	if (layout->integrity.algorithm[0])
+		obstacle = "integrity";
+	else if (bc_cipher_spec_parse(&spec, layout->cipher) || !bc_cipher_suits_dm_crypt(&spec))
+		obstacle = layout->cipher;
+	else if (layout->iv_offset) /* LUKS2 has a field for it, which cryptsetup does not heed */
+		obstacle = "an IV offset";
+	else if (layout->iv_large_sectors && layout->sector_size > BC_SECTOR)
+		obstacle = "IVs that count large sectors";
+	else if (file_size(layout) < FILE_SIZE_MIN)
+		obstacle = "a data offset between 0 and 512 KiB";
+	else
+		return 0;
+	return bc_fail(-EOPNOTSUPP,
+		       "%s has %s, which LUKS2 cannot express; copy its data to a new LUKS volume",
+		       name, obstacle);
+}
+
+static int fail(const struct bc_device *file, int err)
+{
+	return bc_fail(err == -ENOMEM ? err : -EIO, "%s: cannot make a LUKS2 header: %s",
+		       file->path, bc_cryptsetup_reason(err));
+}
+
+static bool set_number(json_object *segment, const char *key, uint64_t number)
+{
+	char digits[24];
+	json_object *value;
+
+	bc_text_format(digits, sizeof(digits), "%" PRIu64, number);
+	value = json_object_new_string(digits);
+	return value && !json_object_object_add(segment, key, value);
+}
+
+static int rewrite_copy(uint8_t *copy, const struct bc_layout *layout)
+{
+	char *area = (char *)copy + JSON_OFFSET;
+	json_object *segment, *metadata = json_tokener_parse(area);
+	const char *text = NULL;
+
+	if (!json_pointer_get(metadata, "/segments/0", &segment) &&
+	    set_number(segment, "offset", layout->offset) &&
+	    set_number(segment, "size", layout->size) &&
+	    json_object_set_int(json_object_object_get(segment, "sector_size"),
+				(int)layout->sector_size))
+		text = json_object_to_json_string_ext(
+			metadata, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+	memset(area, 0, COPY_SIZE - JSON_OFFSET);
+	if (text)
+		bc_text_copy(area, COPY_SIZE - JSON_OFFSET, text);
+	json_object_put(metadata);
+	memset(copy + CHECKSUM_OFFSET, 0, CHECKSUM_SIZE);
+	return area[0] && SHA256(copy, COPY_SIZE, copy + CHECKSUM_OFFSET) ? 0 : bc_fail_memory();
+}
+
+static int fix_segment(struct bc_device *file, const struct bc_layout *layout)
+{
+	uint8_t *copies = bc_device_buffer(2 * COPY_SIZE);
+	int err = copies ? bc_device_read(file, copies, 2 * COPY_SIZE, 0) : -ENOMEM;
+
+	for (size_t i = 0; !err && i < 2; i++)
+		err = rewrite_copy(copies + i * COPY_SIZE, layout);
+	if (!err)
+		err = bc_device_write(file, copies, 2 * COPY_SIZE, 0);
+	free(copies);
+	return err ? err : bc_device_flush(file);
+}
+
+static int set_kdf(struct crypt_device *context, const struct bc_luks_kdf *kdf)
+{
+	struct crypt_pbkdf_type type = kdf->algorithm ?
+					       *crypt_get_pbkdf_type_params(kdf->algorithm) :
+					       *crypt_get_pbkdf_default(CRYPT_LUKS2);
+
+	if (kdf->milliseconds)
+		type.time_ms = kdf->milliseconds;
+	if (kdf->memory_kib)
+		type.max_memory_kb = kdf->memory_kib;
+	if (kdf->lanes)
+		type.parallel_threads = kdf->lanes;
+	if (kdf->iterations) {
+		type.iterations = kdf->iterations;
+		type.time_ms = 0;
+		type.flags |= CRYPT_PBKDF_NO_BENCHMARK;
+	}
+	return crypt_set_pbkdf_type(context, &type);
+}
+
+/* The file stands in for the data device too, so libcryptsetup never sees the real one. */
+static int format(struct bc_device *file, const struct bc_layout *layout,
+		  const struct bc_luks_kdf *kdf)
+{
+	struct crypt_params_luks2 params = { .sector_size = BC_SECTOR, .data_alignment = 8 };
+	struct crypt_device *context;
+	char cipher[BC_CIPHER_TEXT_MAX], *mode = cipher;
+	int err = bc_cryptsetup_init(&context, file->path);
+
+	if (err)
+		return err;
+	bc_text_copy(cipher, sizeof(cipher), layout->cipher);
+	strsep(&mode, "-");
+	err = crypt_set_metadata_size(context, COPY_SIZE, file->size - 2 * COPY_SIZE);
+	if (!err)
+		err = set_kdf(context, kdf);
+	if (!err)
+		err = crypt_format(context, CRYPT_LUKS2, cipher, mode, layout->uuid,
+				   (const char *)layout->key.data, layout->key.size, &params);
+	if (!err && layout->allow_discards)
+		err = crypt_persistent_flags_set(context, CRYPT_FLAGS_ACTIVATION,
+						 CRYPT_ACTIVATE_ALLOW_DISCARDS);
+	crypt_free(context);
+	return err ? fail(file, err) : 0;
+}
+
+static int add_key(struct bc_device *file, const struct bc_layout *layout,
+		   const struct bc_secret *passphrase, const struct bc_luks_kdf *kdf)
+{
+	struct crypt_device *context;
+	int err = bc_cryptsetup_init(&context, file->path);
+
+	if (err)
+		return err;
+	err = crypt_load(context, CRYPT_LUKS2, NULL);
+	if (!err)
+		err = set_kdf(context, kdf);
+	if (!err)
+		err = crypt_keyslot_set_encryption(context, "aes-xts-plain64", 64);
+	if (!err)
+		err = crypt_keyslot_add_by_volume_key(
+			context, 0, (const char *)layout->key.data, layout->key.size,
+			(const char *)passphrase->data, passphrase->size);
+	crypt_free(context);
+	return err < 0 ? fail(file, err) : 0;
+}
+
+int bc_to_luks_write(struct bc_device *file, const struct bc_layout *layout,
+		     const struct bc_secret *passphrase, const struct bc_luks_kdf *kdf)
+{
+	int err = bc_device_truncate(file, file_size(layout));
+
+	if (!err)
+		err = format(file, layout, kdf);
+	if (!err)
+		err = fix_segment(file, layout);
+	if (!err)
+		err = add_key(file, layout, passphrase, kdf);
+	return err ? err : bc_device_flush(file);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Requests to a server: one on each connection, with one answer. */
+#ifndef BC_FUSE_CONTROL_H
+#define BC_FUSE_CONTROL_H
+
+#include "lib/fuse/record.h"
+
+enum bc_fuse_verb {
+	BC_FUSE_START, /* these three come with the key */
+	BC_FUSE_RESUME,
+	BC_FUSE_RESIZE,
+	BC_FUSE_SUSPEND,
+	BC_FUSE_END_IF_UNUSED,
+	BC_FUSE_END_WHEN_UNUSED,
+	BC_FUSE_END_NOW,
+};
+
+struct bc_fuse_request {
+	enum bc_fuse_verb verb;
+	uint64_t size; /* for BC_FUSE_RESIZE */
+};
+
+/* The server's result, with its message; -ENOTCONN if it is dead. @key may be NULL. */
+int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request request,
+		const struct bc_secret *key);
+
+/* These two return a descriptor. */
+int bc_fuse_listen(const struct bc_fuse_volume *volume);
+/* The caller clears @key. */
+int bc_fuse_accept(int listener, struct bc_fuse_request *request, struct bc_secret *key);
+/* Sends this thread's message along with a failure, and closes @connection. */
+void bc_fuse_answer(int connection, int err);
+
+#endif

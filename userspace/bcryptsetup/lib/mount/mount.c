@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/mount/mount.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/device/holder.h"
+#include "lib/device/signature.h"
+#include "lib/mapping/mounted.h"
+#include "lib/mount/owner.h"
+
+#define DRIVER "fuse2fs"
+/* For its last writes and their flush, on a slow stick. */
+#define DRIVER_PATIENCE_SECONDS 300
+#define POLL_US 20000
+#define OPTIONS_MAX 4096
+
+int bc_mount_check(const char *path, char directory[PATH_MAX])
+{
+	char found[PATH_MAX];
+	struct stat st;
+
+	if (!realpath(path, directory) || stat(directory, &st))
+		return bc_fail(-EINVAL, "cannot mount at %s: %s; give a folder that exists", path,
+			       strerror(errno));
+	if (!S_ISDIR(st.st_mode))
+		return bc_fail(-EINVAL, "cannot mount at %s: it is not a folder; give one", path);
+	if (bc_mount_source(directory, found))
+		return bc_fail(-EBUSY, "%s is mounted at %s; unmount it, or choose another folder",
+			       found, path);
+	if (geteuid() == 0)
+		return 0;
+	if (access(directory, W_OK | X_OK))
+		return bc_fail(-EACCES,
+			       "cannot mount at %s: permission denied; give a folder of your own",
+			       path);
+	if (!bc_process_find(DRIVER, found, sizeof(found)))
+		return bc_fail(-ENOENT, "mounting without root needs " DRIVER
+					"; install it, or use `export`");
+	return 0;
+}
+
+static int identify(const struct bc_mapping *mapping, struct bc_signature *content)
+{
+	struct bc_device *cleartext;
+	int err = bc_device_open(&cleartext, mapping->path, BC_DEVICE_READ);
+
+	err = err ?: bc_signature_find(cleartext, content);
+	bc_device_close(cleartext);
+	if (err || (content->type[0] && !content->partition_table))
+		return err;
+	if (content->partition_table)
+		return bc_fail(-ENODEV,
+			       "%s holds a partition table, not a file system; `open` it instead",
+			       mapping->device);
+	return bc_fail(
+		-ENODEV,
+		"%s holds no file system that is known here; `open` it and run mkfs if it is new, or fsck if it held files",
+		mapping->device);
+}
+
+static bool has_no_owners(const char *type)
+{
+	return !strcmp(type, "vfat") || !strcmp(type, "exfat") || !strcmp(type, "ntfs");
+}
+
+/* The user's options come last, and so they win. */
+static int list_options(char list[OPTIONS_MAX], const struct bc_mapping *mapping, const char *type,
+			const char *options)
+{
+	struct bc_owner owner = bc_owner_invoking();
+	char ours[64] = "";
+
+	/* Whoever has the key can read it all, so the numbers of another machine's users must not bar them. */
+	if (geteuid() != 0)
+		bc_text_copy(ours, sizeof(ours), ",fakeroot");
+	else if (has_no_owners(type))
+		bc_text_format(ours, sizeof(ours), ",uid=%u,gid=%u,umask=077", owner.user,
+			       owner.group);
+	if (!bc_text_format(list, OPTIONS_MAX, "nosuid,nodev%s%s%s%s",
+			    mapping->read_only ? ",ro" : "", ours, options ? "," : "",
+			    options ?: ""))
+		return bc_fail(-EINVAL, "the mount options are too long");
+	return 0;
+}
+
+int bc_mount(const struct bc_mapping *mapping, const char *directory, const char *options)
+{
+	char list[OPTIONS_MAX], mounted[PATH_MAX];
+	struct bc_signature content;
+	int err = identify(mapping, &content);
+
+	err = err ?: list_options(list, mapping, content.type, options);
+	if (err)
+		return err;
+	if (geteuid() == 0)
+		err = bc_process_run((const char *const[]){ "mount", "-t", content.type, "-o", list,
+							    mapping->path, directory, NULL });
+	else if (bc_text_after(content.type, "ext"))
+		err = bc_process_run((const char *const[]){ DRIVER, mapping->path, directory, "-o",
+							    list, NULL });
+	else
+		return bc_fail(
+			-EPERM,
+			"%s holds %s, and only ext2, ext3 and ext4 mount without root; run as root, or use `open` or `export`",
+			mapping->device, content.type);
+	if (err)
+		return bc_fail(err, "cannot mount %s: %s", mapping->device, bc_error_message());
+	/* Some failures of the driver, and `nofail`, end in success. */
+	if (!bc_mount_find(mapping, mounted))
+		return bc_fail(-EIO,
+			       "cannot mount %s; check the options, or `open` it and run fsck",
+			       mapping->device);
+	if (!mapping->devno && (mapping->timeouts.key || mapping->timeouts.idle))
+		bc_warn("without root, cached files in %s stay readable after a timeout",
+			directory);
+	return 0;
+}
+
+/* Without looking at its last part, which may be a mount that no longer answers. */
+static bool resolve_parent(const char *path, char resolved[PATH_MAX])
+{
+	char parent[PATH_MAX], last[PATH_MAX], real[PATH_MAX];
+
+	return bc_text_copy(parent, sizeof(parent), path) &&
+	       bc_text_copy(last, sizeof(last), path) && realpath(dirname(parent), real) &&
+	       bc_text_format(resolved, PATH_MAX, "%s/%s", real[1] ? real : "", basename(last));
+}
+
+int bc_mount_find_mapping(const char *name, struct bc_mapping *mapping)
+{
+	char directory[PATH_MAX], source[PATH_MAX];
+	bool mounted = (resolve_parent(name, directory) && bc_mount_source(directory, source)) ||
+		       (realpath(name, directory) && bc_mount_source(directory, source));
+	int err = mounted && source[0] != '/' ? -ENODEV :
+						bc_mapping_find(mounted ? source : name, mapping);
+
+	if (err == -ENODEV && mounted)
+		return bc_fail(err, "what is mounted at %s is no open volume; use umount(8)", name);
+	if (err == -ENODEV)
+		return bc_fail(err,
+			       "no volume is mounted at %s; `bcryptsetup list` shows what is open",
+			       name);
+	return err;
+}
+
+/* The unmount does not wait for the driver, which only then writes what it has cached. */
+static void await_driver(const struct bc_mapping *mapping)
+{
+	double deadline = bc_clock() + DRIVER_PATIENCE_SECONDS;
+	char user[BC_MESSAGE_MAX];
+
+	do {
+		usleep(POLL_US);
+		bc_holder_describe_file(mapping->path, user, sizeof(user));
+	} while (strstr(user, "(" DRIVER ")") && bc_clock() < deadline);
+}
+
+/* The driver has nobody to tell when a write from its cache fails, but the server counts those. */
+static int check_driver(const struct bc_mapping *mapping)
+{
+	struct bc_mapping now;
+
+	if (mapping->read_only || bc_mapping_find(mapping->name, &now) || !now.errors)
+		return 0;
+	return bc_fail(-EIO, "I/O to %s failed while it was mounted", mapping->device);
+}
+
+int bc_unmount(const struct bc_mapping *mapping)
+{
+	char directory[PATH_MAX], lost[BC_MESSAGE_MAX] = "";
+	int err = 0;
+
+	if (mapping->state == BC_MAPPING_LOCKED && bc_mount_find(mapping, directory))
+		return bc_fail(
+			-EBUSY,
+			"%s is locked, so it cannot be written; run `bcryptsetup resume %s`, or give --force",
+			directory, mapping->name);
+	while (!err && bc_mount_find(mapping, directory)) {
+		if (bc_mount_check_uncovered(mapping, directory))
+			return -EBUSY;
+		/* An unmount does not tell of writes that failed. */
+		if (mapping->devno && bc_mount_sync(mapping, directory))
+			bc_text_copy(lost, sizeof(lost), bc_error_message());
+		err = bc_mount_detach(directory, false);
+	}
+	if (err == -EBUSY)
+		return bc_fail(
+			err,
+			"%s is in use; leave it and close its files (`fuser -vm` lists them), or give --force",
+			directory);
+	if (!err && !mapping->devno) {
+		await_driver(mapping);
+		if (check_driver(mapping))
+			bc_text_copy(lost, sizeof(lost), bc_error_message());
+	}
+	err = err ?: bc_mapping_close(mapping, BC_CLOSE_IF_UNUSED);
+	if (!err && lost[0])
+		return bc_fail(-EIO,
+			       "%s; it is closed now, but recent changes may be lost, so run fsck",
+			       lost);
+	return err;
+}

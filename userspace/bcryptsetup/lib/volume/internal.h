@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Shared among the files of this folder only. */
+#ifndef BC_VOLUME_INTERNAL_H
+#define BC_VOLUME_INTERNAL_H
+
+#include "lib/format/result.h"
+#include "lib/volume/change.h"
+
+/* The part of a band that means something. */
+#define BC_BAND_USED (BC_HEADER_SIZE + BC_LOCK_FIELD_SIZE)
+/* The offset of a band that was put together in memory. */
+#define BC_NOWHERE UINT64_MAX
+
+#define bc_for_each_band(band, volume)                                                          \
+	for (struct bc_band *const *band##_at = (volume)->bands, *(band);                       \
+	     band##_at < (volume)->bands + (volume)->band_count && ((band) = *band##_at, true); \
+	     band##_at++)
+
+static inline const uint8_t *bc_band_lock(const struct bc_band *band, unsigned int position)
+{
+	return band->bytes + BC_HEADER_SIZE + position * BC_LOCK_SIZE;
+}
+
+static inline uint8_t *bc_volume_lock(const struct bc_volume *volume, unsigned int position)
+{
+	return volume->locks + position * BC_LOCK_SIZE;
+}
+
+static inline bool bc_band_counts(const struct bc_band *band)
+{
+	return band->ours && band->class == BC_HEADER_VALID;
+}
+
+static inline int bc_fail_unknown_feature(const struct bc_volume *volume)
+{
+	return bc_fail_as(BC_UNSUPPORTED_FEATURE,
+			  "%s uses a feature that this release does not know; upgrade bcryptsetup",
+			  volume->device->path);
+}
+
+static inline int bc_fail_unreadable(const struct bc_volume *volume)
+{
+	return bc_fail(-EIO, "%s: cannot read where a header would be; check the device",
+		       volume->device->path);
+}
+
+/* survey.c */
+int bc_volume_new(struct bc_volume **volume, struct bc_device *device,
+		  const struct bc_volume_access *access);
+/* Reads the bands afresh. ->reference stays NULL if no header is valid. */
+int bc_volume_survey(struct bc_volume *volume);
+/* The result for a survey that found no valid header; 0 if it found one. */
+int bc_volume_require_header(const struct bc_volume *volume);
+enum bc_header_class bc_volume_best_class(const struct bc_volume *volume);
+void bc_volume_refer_to(struct bc_volume *volume, const struct bc_band *band);
+/* NULL if that offset was not examined. */
+const struct bc_band *bc_volume_band_at(const struct bc_volume *volume, uint64_t offset);
+/* Reads past bad sectors, which it leaves zero. False if there were any. */
+bool bc_read_what_is_left(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t offset);
+
+/* health.c */
+bool bc_volume_is_good(const struct bc_volume *volume, const struct bc_band *band);
+
+/* gather.c */
+bool bc_volume_salvage_header(const struct bc_volume *volume, uint8_t *bytes);
+const uint8_t *bc_volume_intact_lock(const struct bc_volume *volume, unsigned int position);
+/* Fills @locks for ->header. Returns a bit for each position that could not be made to match. */
+uint64_t bc_volume_gather_locks(const struct bc_volume *volume, uint8_t *locks);
+/* Makes the best of those @lost positions in ->locks, and warns of each key affected. */
+int bc_volume_mend_locks(struct bc_volume *volume, uint64_t lost);
+/* Clears each slot whose lock is not in ->locks. */
+void bc_volume_drop_lost_keys(struct bc_volume *volume);
+
+/* unlock.c */
+/* Sets ->authentic in each band, and returns how many are. */
+int bc_volume_authenticate(struct bc_volume *volume);
+/* Surveys again, and decides with the master key already held. ->keys->slot is -1 if it went. */
+int bc_volume_reload(struct bc_volume *volume);
+
+/* commit.c */
+enum bc_commit {
+	BC_COMMIT_ANY, /* a band that cannot be written is a warning */
+	BC_COMMIT_ALL,
+	BC_COMMIT_REGARDLESS, /* all; and the last whole band is not spared */
+};
+
+/* Takes the lock, reloads and checks. Unlock with bc_volume_end() whatever the result. */
+int bc_volume_take(struct bc_volume *volume);
+/* The same, then makes sure of a good band and finishes pending wipes. */
+int bc_volume_begin(struct bc_volume *volume);
+int bc_volume_end(struct bc_volume *volume, int err);
+/* Writes ->header, ->locks and the slots under the next sequence number. */
+int bc_volume_write(struct bc_volume *volume, enum bc_commit mode);
+/* The same, and reloads. */
+int bc_volume_commit(struct bc_volume *volume, enum bc_commit mode);
+/* Copies the reference to each band that is not good. */
+int bc_volume_heal(struct bc_volume *volume, enum bc_commit mode);
+int bc_volume_finish_wipes(struct bc_volume *volume);
+
+/* bands.c */
+struct bc_band_image {
+	uint64_t offset;
+	const uint8_t *header, *locks;
+	const uint8_t *old; /* what the band holds now, to write only the difference; or NULL */
+	bool spare; /* make the spare space random too */
+};
+
+int bc_band_write(struct bc_device *device, const struct bc_band_image *image);
+/* Writes the encoded @header and ->locks at ->header's band offsets. */
+int bc_volume_write_bands(struct bc_volume *volume, uint8_t *header, bool skip_good,
+			  enum bc_commit mode);
+
+/* create.c. Gives a file the size of a header file, or checks that a device has room. */
+int bc_header_file_prepare(struct bc_device *device);
+
+/* guard.c */
+int bc_volume_check_unreused(const struct bc_volume *volume);
+
+/* wipe.c. Both leave out what lies past the device's end. */
+int bc_wipe_range(struct bc_device *device, struct bc_range range);
+/* The old bands of format-spec/writing.md; with @keep_current, less those of ->header. */
+int bc_volume_wipe_old_bands(const struct bc_volume *volume, bool keep_current);
+
+/* enrol.c */
+/* Puts a lock under @key in ->locks, and describes it in @slot, which is unused so far. */
+int bc_volume_place_lock(struct bc_volume *volume, int slot, const struct bc_slot *description,
+			 const struct bc_lock_key *key);
+int bc_volume_drop_slot(struct bc_volume *volume, int slot);
+/* Chooses the profile and the slot, and places the lock. Writes nothing. */
+int bc_volume_enrol(struct bc_volume *volume, struct bc_new_key *key);
+
+/* conflict.c. Drops, in memory, each key that not all of the tied headers list. */
+int bc_volume_resolve_conflict(struct bc_volume *volume);
+
+/* erase.c. The lock is held. */
+int bc_volume_erase_held(struct bc_volume *volume);
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/volume/scan.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/base/text.h"
+#include "lib/volume/internal.h"
+
+#define GLANCE 4096
+
+struct scan {
+	struct bc_device *device;
+	struct bc_findings *findings;
+	bc_progress_fn *progress;
+	uint8_t *chunk; /* a MiB */
+};
+
+static struct bc_finding *finding_for(struct bc_findings *findings, const struct bc_header *header,
+				      uint64_t start)
+{
+	struct bc_finding *finding = findings->list;
+
+	for (; finding < findings->list + findings->count; finding++)
+		if (finding->window.offset == start &&
+		    !memcmp(finding->volume_id, header->volume_id, BC_ID_SIZE))
+			return finding;
+	if (findings->count == BC_FINDINGS_MAX)
+		return NULL;
+	findings->count++;
+	*finding = (struct bc_finding){ .window.offset = start };
+	memcpy(finding->volume_id, header->volume_id, BC_ID_SIZE);
+	return finding;
+}
+
+static void record(struct bc_findings *findings, const struct bc_header *header, uint64_t start)
+{
+	struct bc_finding *finding = finding_for(findings, header, start);
+
+	if (!finding)
+		return;
+	for (unsigned int i = 0; i < BC_BANDS; i++)
+		finding->bands |= (bc_band_offset(header, i) == header->band_offset) << i;
+	if (header->sequence <= finding->sequence)
+		return;
+	finding->sequence = header->sequence;
+	finding->window.length = header->volume_size;
+	bc_uuid_text(finding->uuid, header->uuid);
+	bc_text_copy(finding->label, sizeof(finding->label), header->label);
+}
+
+static void inspect(const struct scan *scan, uint64_t position)
+{
+	uint8_t bytes[BC_HEADER_SIZE];
+	struct bc_header header;
+	const char *fault;
+
+	if (bc_device_read(scan->device, bytes, sizeof(bytes), position))
+		return;
+	/* Once to learn where it claims to be, and again as if it were there. */
+	bc_header_decode(&header, bytes, 0, &fault);
+	if (header.band_offset <= position &&
+	    bc_header_decode(&header, bytes, header.band_offset, &fault) == BC_HEADER_VALID &&
+	    header.kind == BC_KIND_ATTACHED && !header.backup && header.state == BC_STATE_LIVE)
+		record(scan->findings, &header, position - header.band_offset);
+}
+
+/* The first MiB at or after @at that is not all a hole. */
+static uint64_t skip_holes(const struct bc_device *device, uint64_t at)
+{
+	off_t data = device->is_block ? (off_t)at : lseek(device->fd, (off_t)at, SEEK_DATA);
+
+	if (data < 0)
+		return errno == ENXIO ? device->size : at;
+	return ROUND_DOWN((uint64_t)data, BC_MIB);
+}
+
+/* Looks at the first @span bytes of every MiB. */
+static void sweep(const struct scan *scan, size_t span)
+{
+	struct bc_device *device = scan->device;
+
+	for (uint64_t at = 0; (at = skip_holes(device, at)) < device->size; at += BC_MIB) {
+		size_t size = ROUND_DOWN(MIN(span, device->size - at), BC_SECTOR);
+
+		bc_read_what_is_left(device, scan->chunk, size, at);
+		for (size_t sector = 0; sector < size; sector += BC_SECTOR)
+			if (bc_header_has_magic(scan->chunk + sector))
+				inspect(scan, at + sector);
+		if (scan->progress)
+			scan->progress(at, device->size);
+	}
+}
+
+/* A volume that starts with the device, or that has lost its start, is what the user is after. */
+static bool found_enough(const struct bc_findings *findings)
+{
+	for (unsigned int i = 0; i < findings->count; i++)
+		if (!findings->list[i].window.offset || !(findings->list[i].bands & 1))
+			return true;
+	return false;
+}
+
+int bc_volume_scan(struct bc_device *device, struct bc_findings *findings, bc_progress_fn *progress)
+{
+	struct scan scan = { device, findings, progress, bc_device_buffer(BC_MIB) };
+
+	findings->count = 0;
+	if (!scan.chunk)
+		return -ENOMEM;
+	/* Partitions have started on a whole MiB for years, and that takes 1/256 of the reading. */
+	sweep(&scan, GLANCE);
+	if (!found_enough(findings))
+		sweep(&scan, BC_MIB);
+	free(scan.chunk);
+	return 0;
+}
