@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+pkg_check_modules(BENCH_ENGINE REQUIRED IMPORTED_TARGET libcrypto)
+add_executable(bench-engine main.c)
+target_link_libraries(bench-engine bcrypt-engine PkgConfig::BENCH_ENGINE)
+
+# Intel's library exists only for x86-64, and the rest of the project builds without it.
+find_library(IPSEC_MB IPSec_MB)
+if(IPSEC_MB)
+  target_compile_definitions(bench-engine PRIVATE HAVE_IPSEC_MB)
+  target_link_libraries(bench-engine ${IPSEC_MB})
+endif()

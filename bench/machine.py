@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Setting up a lab: the choice of machine, and the disk in it."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import guests
+from guests import CommandError, Guest
+from guests.host import Host, HostError, module_loaded
+from guests.kernel import find_kernel
+
+from .contenders import CBC, LINEAR, XTS, ours, peer
+from .errors import BenchError
+from .lab import MIB, Lab, Settings
+from .results import ENGINE_FACT
+
+
+@contextmanager
+def lab_on(machine: Host | Guest, settings: Settings) -> Iterator[Lab]:
+    """A lab with a scratch folder and no disk."""
+    parent = "/scratch" if isinstance(machine, Guest) else "/dev/shm"
+    lab = Lab(machine, settings, parent)
+    make = f"mktemp -d -p {parent} bcrypt-bench.XXXXXX"
+    with lab.holding(make, "cd /; rm -rf --one-file-system $made") as lab.folder:
+        yield lab
+
+
+@contextmanager
+def kernel_lab(settings: Settings) -> Iterator[Lab]:
+    """A lab with the module: on this machine if it can load that, else in a guest."""
+    with ExitStack() as stack:
+        machine: Host | Guest
+        try:
+            place = f"this machine (module {stack.enter_context(module_loaded())})"
+            machine = Host()
+        except HostError as error:
+            if settings.folder or settings.device:
+                raise BenchError(f"cannot measure your disk: {error}") from error
+            print(f"Using a guest, because {error}.", file=sys.stderr)
+            machine = stack.enter_context(_native_guest(settings))
+            place = "the native guest (User-Mode Linux)"
+        lab = stack.enter_context(lab_on(machine, settings))
+        lab.run("modprobe dm-crypt; modprobe -q aesni-intel || true")
+        lab.facts["Kernel"] = f"{lab.run('uname -r')} on {place}; CPUs: {lab.run('nproc')}"
+        yield lab
+        if isinstance(machine, Guest):
+            machine.check_log()
+
+
+def _native_guest(settings: Settings) -> Guest:
+    # Each system call of the guest is a switch between two host processes. On one core that is
+    # several times quicker, and steadier.
+    cores = os.sched_getaffinity(0)
+    find_kernel("native")  # built on all cores
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        guest = guests.boot("native", memory=settings.size // MIB + 1024)
+    finally:
+        os.sched_setaffinity(0, cores)
+    guest.run("modprobe dm-bcrypt")
+    return guest
+
+
+@contextmanager
+def with_disk(lab: Lab) -> Iterator[Lab]:
+    """Give the lab the disk that its settings ask for, filled."""
+    with ExitStack() as stack:
+        lab.disk = _make_disk(lab, stack)
+        _note_drivers(lab)
+        yield lab
+
+
+def _note_drivers(lab: Lab) -> None:
+    with lab.mapped([*ours(CBC), *peer(CBC), *peer(XTS)], MIB) as entrants:
+        status = lab.run(f"dmsetup status {entrants[0].path}")
+        lab.facts[ENGINE_FACT] = status.partition("engine=")[2].split()[0]
+        lab.facts["dm-crypt's drivers"] = ", ".join(_best_drivers(lab.run("cat /proc/crypto")))
+
+
+def _best_drivers(proc_crypto: str) -> Iterator[str]:
+    """The kernel gives dm-crypt the driver of the highest priority."""
+    algorithms = [
+        {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+        for lines in map(str.splitlines, proc_crypto.split("\n\n"))
+    ]
+    for name in ("essiv(cbc(aes),sha256)", "xts(aes)"):
+        drivers = [algorithm for algorithm in algorithms if algorithm.get("name") == name]
+        yield max(drivers, key=lambda driver: int(driver["priority"]))["driver"]
+
+
+def _make_disk(lab: Lab, stack: ExitStack) -> str:
+    settings = lab.settings
+    if settings.folder:
+        folder = shlex.quote(str(settings.folder))
+        mount = " on ".join(lab.run(f"df --output=fstype,source {folder} | tail -1").split())
+        lab.facts["Disk"] = f"a loop device with direct I/O, on a file in {folder} ({mount})"
+        make = f"mktemp -p {folder} bcrypt-bench.XXXXXX"
+        file = shlex.quote(stack.enter_context(lab.holding(make, 'rm "$made"')))
+        lab.run(f"truncate -s {settings.size} {file}")
+        disk = stack.enter_context(lab.loop(file))
+        if lab.run(f"cat /sys/block/{Path(disk).name}/loop/dio") != "1":
+            raise BenchError(
+                f"{settings.folder}: no direct I/O in 512-byte blocks here, so the page cache "
+                "would be measured; choose another folder"
+            )
+    elif settings.device:
+        lab.facts["Disk"] = str(settings.device)
+        # The mapping claims the device, and keeps every suite inside the part that was confirmed.
+        [fence] = stack.enter_context(lab.mapped([LINEAR], settings.size, str(settings.device)))
+        disk = fence.path
+    else:
+        disk, lab.facts["Disk"] = "/dev/ram0", "a ramdisk"
+        # Ramdisks that exist already are somebody's.
+        make = f"modprobe --first-time brd rd_nr=1 rd_size={settings.size // 1024}"
+        undo = "for _ in {1..50}; do rmmod brd && exit; sleep 0.1; done; false"
+        try:
+            stack.enter_context(lab.holding(make, undo))
+        except CommandError as error:
+            raise BenchError(
+                "cannot make a ramdisk: brd is missing or in use; use --dir"
+            ) from error
+    lab.fill(disk, settings.size)
+    return disk
+
+
+def is_emulated() -> bool:
+    """Whether this machine is itself QEMU's emulation, where a wall clock says nothing."""
+    return "QEMU TCG" in Path("/proc/cpuinfo").read_text()
+
+
+def cpu_name() -> str:
+    text = Path("/proc/cpuinfo").read_text()
+    facts = dict(re.findall(r"(?m)^(model name|cpu family|model|flags)\s*: (.*)", text))
+    details = [f"{key} {facts[key]}" for key in ("cpu family", "model") if key in facts]
+    details += [flag for flag in ("aes", "vaes", "avx512f") if flag in facts["flags"].split()]
+    return f"{facts['model name']} ({', '.join(details)}), {os.cpu_count()} cores"

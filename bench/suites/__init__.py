@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The suites, in the order that they run. Each is a function from a lab to cells."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..lab import Lab
+from ..results import Cells
+from . import backing, devices, emulated, engine, files, goals, protection, userspace
+
+
+@dataclass(frozen=True)
+class Suite:
+    measure: Callable[[Lab], Cells]
+    needs_module: bool  # the others get a lab on this machine, with no disk
+    quick: bool  # whether --quick runs it unasked
+    about: str
+
+
+SUITES = {
+    "goals": Suite(
+        goals.measure,
+        needs_module=True,
+        quick=True,
+        about="Direct I/O with 32 requests in flight, sequential at 128 KiB and random at 4 KiB. "
+        "256-bit AES; 512-byte sectors unless marked 4K.",
+    ),
+    "fio": Suite(
+        devices.measure,
+        needs_module=True,
+        quick=True,
+        about="Direct I/O on the mapping. Unless a row says otherwise: CBC-ESSIV with 256-bit "
+        "AES, 512-byte sectors, one job, 32 requests in flight.",
+    ),
+    "backing": Suite(
+        backing.measure,
+        needs_module=True,
+        quick=False,
+        about="Sequential direct I/O of 128 KiB on the disk itself (LOOPDEV), on a filled file in "
+        "ext4 on it (LOOPDD), and on a file that is all holes at the start of each turn.",
+    ),
+    "file-server": Suite(
+        files.file_server,
+        needs_module=True,
+        quick=False,
+        about="Random buffered I/O, 80% reads, on a file in ext4 that is three times the memory "
+        "that its cgroup allows. A turn starts with a cold cache and ends with fsync.",
+    ),
+    "postmark": Suite(
+        files.postmark,
+        needs_module=True,
+        quick=False,
+        about="PostMark on a new ext4: 20,000 files, 200,000 transactions and 200 directories, "
+        "split between the processes. The time includes unmounting. Most of its files are "
+        "deleted before they are written back, so little of the work reaches the cipher.",
+    ),
+    "everyday": Suite(
+        files.everyday,
+        needs_module=True,
+        quick=False,
+        about="On ext4. Each timed step starts with a cold cache and includes unmounting. The "
+        "source tree is /usr/include; the compile is of this project's engine and base library.",
+    ),
+    "protection": Suite(
+        protection.measure,
+        needs_module=True,
+        quick=False,
+        about="The goals' workloads on volumes that `bcryptsetup` opened: plain, with both key "
+        "timeouts running, and with integrity at 512- and 4096-byte sectors. The native guest has "
+        "only the portable SHA-256, so integrity costs less on a kernel with SHA instructions.",
+    ),
+    "engine": Suite(
+        engine.measure,
+        needs_module=False,
+        quick=True,
+        about="The AES engines alone, in userspace, on one core. ECB with the same instructions "
+        "is their ceiling. OpenSSL's time includes setting an IV for each sector.",
+    ),
+    "userspace": Suite(
+        userspace.measure,
+        needs_module=False,
+        quick=False,
+        about="LUKS1 images in memory: CBC-ESSIV for export and import, and XTS for the servers, "
+        "since nbdkit has no ESSIV. fio speaks NBD to nbdkit directly.",
+    ),
+    "instructions": Suite(
+        emulated.instructions,
+        needs_module=False,
+        quick=False,
+        about="Debian's 6.12 under QEMU's `-icount`, one request at a time, from system call to "
+        "ramdisk. The emulated CPU has AES-NI and no VAES.",
+    ),
+    "spread": Suite(
+        emulated.spread,
+        needs_module=False,
+        quick=False,
+        about="How many of two emulated CPUs one writer with a deep queue keeps busy, on Debian's "
+        "6.12. Emulated AES is slow, so the cipher is the bottleneck.",
+    ),
+}

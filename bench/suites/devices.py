@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""fio on the bare mapping: each thing that shapes a workload, varied on its own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from .. import fio
+from ..contenders import CBC, XTS, Cipher, everyone
+from ..fio import KIB, direct, size_name
+from ..lab import MIB, Entrant, Lab
+from ..results import Cell, Cells
+
+DIRECTIONS = ("write", "read")
+
+# With the request sizes at which each is measured.
+OTHER_CIPHERS = {
+    "AES-128": (replace(CBC, key_bits=128), [128 * KIB]),
+    "AES-192": (replace(CBC, key_bits=192), [128 * KIB]),
+    "4096-byte sectors": (replace(CBC, sector_size=4096), [128 * KIB]),
+    "XTS": (XTS, [512]),
+    "XTS, AES-128": (replace(XTS, key_bits=256), [128 * KIB]),
+    "XTS, 4096-byte sectors": (replace(XTS, sector_size=4096), [128 * KIB]),
+    "Twofish XTS (crypto API)": (Cipher("twofish-xts-plain64", 512), [512, 128 * KIB]),
+}
+
+
+def measure(lab: Lab) -> Cells:
+    with lab.mapped(everyone(), fio.area(lab)) as entrants:
+        for name, job in _workloads(lab):
+            yield from fio.throughput(lab, name, entrants, job)
+        yield from _cpu_cost(lab, entrants)
+        yield from _latency_under_load(lab, entrants)
+    if lab.settings.quick:
+        return
+    for label, (cipher, blocks) in OTHER_CIPHERS.items():
+        with lab.mapped(everyone(cipher), fio.area(lab)) as entrants:
+            for block in blocks:
+                for rw in DIRECTIONS:
+                    name = f"{size_name(block)} {rw}, {label}"
+                    yield from fio.throughput(lab, name, entrants, direct(rw, block))
+
+
+def _workloads(lab: Lab) -> Iterator[tuple[str, fio.Job]]:
+    cores = int(lab.run("nproc"))
+    for rw in DIRECTIONS:
+        yield f"512 B random {rw}", direct(f"rand{rw}", 512)
+        yield f"1 MiB sequential {rw}", direct(rw, MIB)
+        if lab.settings.quick:
+            continue
+        yield f"16 KiB random {rw}", direct(f"rand{rw}", 16 * KIB)
+        for depth in (1, 256):
+            yield f"4 KiB random {rw}, {depth} in flight", direct(f"rand{rw}", 4 * KIB, depth)
+        for jobs in sorted({min(2, cores), cores} - {1}):
+            job = direct(f"rand{rw}", 128 * KIB, numjobs=jobs)
+            yield f"128 KiB random {rw}, {jobs} jobs", job
+    yield "4 KiB synchronous write", direct("randwrite", 4 * KIB, 1, sync=1)
+
+
+def _cpu_cost(lab: Lab, entrants: list[Entrant]) -> Cells:
+    def cost(report: fio.Report) -> float:
+        return fio.cpu_ticks(lab, report)[0] * 1e7 / fio.bytes_moved(report)
+
+    # The kernel counts CPU time in hundredths of a second, so these turns are longer.
+    runtime = f"{lab.settings.seconds * 2000:.0f}ms"
+    for rw in DIRECTIONS:
+        if lab.settings.wants(name := f"CPU time, 128 KiB {rw}"):
+            job = direct(rw, 128 * KIB, runtime=runtime) | fio.WATCH_CPU
+            series = fio.to_series(entrants, fio.take_turns(lab, entrants, job), cost)
+            yield Cell(name, "ns/B", series, higher_is_better=False)
+
+
+def _latency_under_load(lab: Lab, entrants: list[Entrant]) -> Cells:
+    def latency(percentile: int, report: fio.Report) -> float:
+        return float(report["read"]["lat_ns"]["percentile"][f"{percentile:.6f}"]) / 1000
+
+    if not lab.settings.wants(name := "4 KiB read during a heavy write"):
+        return
+    runtime = f"{lab.settings.seconds * 8000:.0f}ms"
+    writer = direct("write", MIB, 8, runtime=runtime)
+    reader = direct("randread", 4 * KIB, 1, runtime=runtime, stonewall=0)
+    reader |= {"gtod_reduce": 0, "lat_percentiles": 1, "thinktime": "1ms"}
+    reports = fio.take_turns(lab, entrants, writer, reader)
+    for label, percentile in (("median", 50), ("99th percentile", 99)):
+        series = fio.to_series(entrants, reports, partial(latency, percentile))
+        yield Cell(f"{name}, {label}", "µs", series, higher_is_better=False)

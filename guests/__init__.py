@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Throw-away Linux machines that run our module and tools, for the tests, demo and benchmarks."""
+
+from collections.abc import Sequence
+
+from .guest import Disk, Guest, GuestError
+from .kernel import KERNELS, find_kernel
+from .native import NativeGuest
+from .qemu import DEFAULT_CPU, QemuGuest
+from .shell import CommandError, Result
+
+__all__ = ["KERNELS", "CommandError", "Disk", "Guest", "GuestError", "Result", "boot"]
+
+
+def boot(
+    kernel: str,
+    *,
+    memory: int | None = None,
+    cpus: int = 2,
+    cpu: str = DEFAULT_CPU,
+    append: str = "",
+    qemu_args: Sequence[str] = (),
+    count_instructions: bool = False,
+) -> Guest:
+    """Start one of KERNELS with `memory` MiB, after building whatever is out of date.
+
+    `append` extends the kernel's command line. The other options are QEMU's: the native guest
+    always has one CPU, the host's. With `count_instructions`, the guest's clock advances by one
+    nanosecond for each instruction.
+    """
+    found = find_kernel(kernel)
+    guest: Guest
+    if kernel == "native":
+        guest = NativeGuest(found, memory or 2048, append)
+    else:
+        # The debug kernel's checks take memory of their own.
+        memory = (memory or 1024) + (256 if kernel == "debug" else 0)
+        guest = QemuGuest(found, memory, append, cpus, cpu, qemu_args, count_instructions)
+    guest.start()
+    return guest

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Builds of the userspace programs, under build/. Each is brought up to date once per process."""
+
+import fcntl
+import functools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .shell import run
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+JOBS = len(os.sched_getaffinity(0))
+
+FLAVOURS = {
+    "plain": (BUILD, []),
+    "asan": (BUILD / "asan", ["-DSANITIZE=ON"]),
+    "portable": (BUILD / "portable", ["-DPORTABLE=ON", "-DCMAKE_BUILD_TYPE=MinSizeRel"]),
+    "fuzz": (BUILD / "fuzz", ["-DFUZZ=ON", "-DCMAKE_C_COMPILER=clang"]),
+}
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a build folder, and keep other test workers out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@functools.cache
+def userspace(flavour: str = "plain") -> Path:
+    """Build one of FLAVOURS and return the folder of its programs."""
+    folder, options = FLAVOURS[flavour]
+    with locked(folder):
+        if not any((folder / name).exists() for name in ("build.ninja", "Makefile")):
+            run("cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", *options)
+        run("cmake", "--build", folder, "--parallel", JOBS)
+    return folder / "bin"

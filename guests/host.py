@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""This machine in the place of a guest, for the demo and the benchmarks."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from . import build
+from .kernel import MODULE_SOURCE, build_module, fetch
+from .shell import CommandError, Result, run
+
+
+class HostError(Exception):
+    """This machine cannot run the module."""
+
+
+class Host:
+    alive = True
+
+    def __init__(self) -> None:
+        path = f"{build.userspace()}:{os.environ.get('PATH', '/usr/bin')}:/usr/sbin:/sbin"
+        self._env = os.environ | {"PATH": path, "LC_ALL": "C"}
+
+    def run(self, script: str, *, stdin: bytes = b"", timeout: float = 300) -> Result:
+        """Like Guest.run. An interrupt stops the whole script, so that it holds nothing open."""
+        with subprocess.Popen(
+            ["bash", "-e", "-o", "pipefail", "-c", script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=self._env,
+            start_new_session=True,
+        ) as shell:
+            try:
+                out, err = shell.communicate(stdin, timeout)
+            except BaseException:
+                os.killpg(shell.pid, signal.SIGKILL)
+                raise
+        return Result(script, shell.returncode, out, err.decode(errors="replace")).expect(0)
+
+
+@contextmanager
+def module_loaded() -> Iterator[str]:
+    """Have dm-bcrypt loaded, or raise HostError. Yields where the module came from."""
+    _need_device_mapper()
+    if Path("/sys/module/dm_bcrypt").exists():
+        yield "already loaded"
+        return
+    try:
+        origin = _load()
+    except CommandError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise HostError(f"the module does not build or load here ({cause})") from error
+    try:
+        yield origin
+    finally:
+        run("/sbin/rmmod", "dm_bcrypt", code=None)
+
+
+def _need_device_mapper() -> None:
+    if os.geteuid() != 0:
+        raise HostError("loading a module needs root")
+    if not Path("/proc/modules").exists():
+        raise HostError("this kernel loads no modules")
+    run("/sbin/modprobe", "dm-mod", code=None)
+    if run("/sbin/dmsetup", "targets", code=None).code != 0:
+        raise HostError("this kernel has no device-mapper")
+
+
+def _load() -> str:
+    release = os.uname().release
+    headers = Path("/lib/modules", release, "build")
+    if not headers.exists():
+        if run("/sbin/modprobe", "dm-bcrypt", code=None).code == 0:
+            return "installed"
+        headers = fetch("running") / "build"
+    output = build.BUILD / "host" / release / MODULE_SOURCE.name
+    run("/sbin/insmod", build_module(MODULE_SOURCE, output, headers))
+    return "built from this checkout"

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A guest's kernel, and what is built for it under build/guests: our module and an initramfs."""
+
+import functools
+import hashlib
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from .build import BUILD, JOBS, ROOT, locked
+from .shell import CommandError, run
+
+KERNELS = ("native", "6.1", "6.12", "debug")
+MODULE_SOURCE = ROOT / "kernel/dm-bcrypt"
+INSIDE = ROOT / "guests/inside"
+
+# Loaded by the initramfs, where it is cheapest. A kernel may have any of them built in.
+COMMON_MODULES = ["overlay", "dm-mod", "loop", "fuse", "crc32c_generic", "ext4", "aesni-intel"]
+QEMU_MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p"]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    folder: Path  # from scripts/kernel
+
+    @property
+    def release(self) -> str:
+        return (self.folder / "release").read_text().strip()
+
+    @property
+    def output(self) -> Path:
+        """Named after the kernel's folder, so that nothing built for an older one is reused."""
+        return BUILD / "guests" / self.folder.name
+
+    @property
+    def modules(self) -> Path:
+        """The guest's /lib/modules/RELEASE."""
+        return self.output / "lib/modules" / self.release
+
+    @property
+    def initramfs(self) -> Path:
+        return self.output / "initramfs"
+
+    def build_module(self, source: Path) -> Path:
+        """Build the module in the folder `source`, leaving that untouched; return the .ko."""
+        arch = ["ARCH=um"] if self.name == "native" else []
+        return build_module(source, self.output / source.name, self.folder / "build", *arch)
+
+    def prepare(self) -> None:
+        with locked(self.output):
+            self._install_modules()
+            self._pack_initramfs()
+
+    def _install_modules(self) -> None:
+        ours = self.modules / "extra/dm-bcrypt.ko"
+        ours.parent.mkdir(parents=True, exist_ok=True)
+        for entry in (self.folder / "lib/modules" / self.release).iterdir():
+            link = self.modules / entry.name
+            if entry.name not in ("build", "source") and not link.is_symlink():
+                link.symlink_to(entry)
+        built = self.build_module(MODULE_SOURCE)
+        if not ours.is_symlink():
+            ours.symlink_to(built)
+        index = self.modules / "modules.dep"
+        if not index.exists() or index.stat().st_mtime < built.stat().st_mtime:
+            run("/sbin/depmod", "-b", self.output, self.release)
+
+    def _pack_initramfs(self) -> None:
+        init = INSIDE / "init"
+        newest = max(init.stat().st_mtime, Path(__file__).stat().st_mtime)
+        if self.initramfs.exists() and self.initramfs.stat().st_mtime > newest:
+            return
+        tree = self.output / "initramfs.d"
+        shutil.rmtree(tree, ignore_errors=True)
+        tree.mkdir()
+        shutil.copy(init, tree)
+        shutil.copy("/bin/busybox", tree)
+        names = COMMON_MODULES + ([] if self.name == "native" else QEMU_MODULES)
+        modprobe = ["/sbin/modprobe", "-C", "/dev/null", "-d", self.output, "-S", self.release]
+        plan = run(*modprobe, "--show-depends", "--all", *names).out.splitlines()
+        files = dict.fromkeys(line.split()[1] for line in plan if line.startswith("insmod"))
+        for position, file in enumerate(files):
+            shutil.copy(file, tree / f"{position:02}-{Path(file).name}")
+        listing = "\n".join(entry.name for entry in tree.iterdir()).encode()
+        archive = run("cpio", "-o", "-H", "newc", "-R", "0:0", stdin=listing, cwd=tree).raw
+        (tree / "archive").write_bytes(archive)
+        (tree / "archive").replace(self.initramfs)
+
+
+def build_module(source: Path, output: Path, kernel_build: Path, *options: str) -> Path:
+    """Run kbuild on a copy of `source` in `output`: before 6.13 it writes beside the sources."""
+    products = ["*.o", "*.ko", "*.mod", "*.mod.c", ".*", "Module.symvers", "modules.order"]
+    with locked(output):
+        excludes = [f"--exclude={pattern}" for pattern in products]
+        run("rsync", "-r", "--checksum", "--delete", *excludes, f"{source}/", output)
+        # Even with nothing to do, kbuild takes seconds.
+        digest = hashlib.sha256()
+        for file in sorted(path for path in source.rglob("*") if path.is_file()):
+            digest.update(bytes(file) + file.read_bytes())
+        stamp = output / ".built"
+        if not stamp.exists() or stamp.read_bytes() != digest.digest():
+            stamp.unlink(missing_ok=True)
+            run("make", "-s", f"-j{JOBS}", "-C", kernel_build, f"M={output}", *options, "modules")
+            stamp.write_bytes(digest.digest())
+    return output / f"{source.name}.ko"
+
+
+def fetch(name: str) -> Path:
+    """The folder that scripts/kernel has for `name`. Its progress goes to standard error."""
+    done = subprocess.run([ROOT / "scripts/kernel", name], stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise CommandError(f"'scripts/kernel {name}' failed; its messages say why")
+    return Path(done.stdout.strip())
+
+
+@functools.cache
+def find_kernel(name: str) -> Kernel:
+    """One of KERNELS, ready to boot."""
+    kernel = Kernel(name, fetch(name))
+    kernel.prepare()
+    return kernel

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The parts of arch/x86 that the AES driver uses and arch/um does not have. */
+#define CONFIG_AS_AVX512 1
+#define CONFIG_AS_VAES 1
+#define CONFIG_AS_VPCLMULQDQ 1
+
+#ifndef __ASSEMBLY__
+#include <linux/module.h>
+#include <linux/mod_devicetable.h>
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+
+/* Keep <asm/cpu_device_id.h> out, and match on features alone: no model is excluded. */
+#define _ASM_X86_CPU_DEVICE_ID
+#define X86_MATCH_FEATURE(bit, data) \
+	{                            \
+		.feature = (bit)     \
+	}
+#define X86_MATCH_VFM(model, data) \
+	{                          \
+		.feature = 0       \
+	}
+#define x86_match_cpu(table) ((table)->feature && boot_cpu_has((table)->feature))
+
+/* The host saves the vector registers. */
+#define cpu_has_xfeatures(mask, name) true
+#endif
