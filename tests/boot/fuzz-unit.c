@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* No line of bcrypttab can put a setting, a specifier or a path of its own into a unit. */
+#include "../fuzz/fuzz.h"
+#include "lib/base/text.h"
+#include "lib/boot/unit.h"
+
+static void check_unit(const struct bc_tab_entry *entry)
+{
+	const struct bc_unit_context context = { .program = "/program", .tab = "/tab" };
+	struct bc_unit_names names;
+	int commands = 0;
+	size_t size;
+	char *text;
+	FILE *file;
+
+	if (bc_unit_names(&names, entry))
+		return;
+	REQUIRE(!strchr(names.service, '/') && !strchr(names.source, '/'));
+	file = open_memstream(&text, &size);
+	REQUIRE(file);
+	bc_unit_print(file, entry, &names, &context);
+	fclose(file);
+	for (const char *at = text; (at = strpbrk(at, "\r\n%")); at++) {
+		/* No specifier, no continued line, and no command but our two. */
+		REQUIRE(*at == '%' ? *++at == '%' : *at == '\n' && at[-1] != '\\');
+		commands += !!bc_text_after(at, "\nExec");
+	}
+	REQUIRE(commands == 2);
+	free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct bc_tab tab;
+
+	if (!bc_tab_parse(&tab, "fuzzed", data, size))
+		for (size_t i = 0; i < tab.count; i++)
+			check_unit(&tab.entries[i]);
+	bc_tab_free(&tab);
+	return 0;
+}

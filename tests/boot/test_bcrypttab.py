@@ -1,0 +1,207 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""How /etc/bcrypttab is read, as `check-tab` and the initramfs's planner show it."""
+
+import json
+import os
+import re
+
+import pytest
+
+from guests.build import ROOT
+from guests.shell import run
+
+UUID = "5d1f0c52-7b0e-4a43-9c37-2f6e8a1b9d04"
+SAMPLE = f"""# name device key options
+root UUID={UUID} none discard,initramfs,tries=0
+data PARTUUID=0c9a7e11-02 /etc/data.key header=/etc/data.hdr,readonly,timeout=2min,_netdev
+swap /dev/sda3 /dev/urandom swap,cipher=aes-xts-plain64,size=512
+old /srv/old.img none luks,noauto,nofail
+"""
+UNDERSTOOD = [
+    ("root", f"UUID={UUID}", None, {"tries": 0, "discard": True, "initramfs": True}),
+    (
+        *("data", "PARTUUID=0c9a7e11-02", "/etc/data.key"),
+        {"header": "/etc/data.hdr", "timeout": 120, "readonly": True, "_netdev": True},
+    ),
+    ("swap", "/dev/sda3", None, {"swap": True, "cipher": "aes-xts-plain64", "size": 512}),
+    ("old", "/srv/old.img", None, {"luks": True, "noauto": True, "nofail": True}),
+]
+
+
+@pytest.fixture
+def check(cli, tmp_path):
+    def entries_and_messages(text, code=0):
+        (tmp_path / "tab").write_bytes(text if isinstance(text, bytes) else text.encode())
+        result = cli("check-tab", "--json", "tab", cwd=tmp_path, code=code)
+        fields = ("name", "device", "key_file", "options")
+        rows = json.loads(result.out or "[]")
+        return [tuple(row[field] for field in fields) for row in rows], result.err
+
+    return entries_and_messages
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(SAMPLE, id="as it is"),
+        pytest.param(SAMPLE.replace("\n", "\r\n"), id="CRLF"),
+        pytest.param(SAMPLE.replace("\n", "\r"), id="CR"),
+        pytest.param("\ufeff" + SAMPLE.split("\n", 1)[1].rstrip(), id="BOM, no last newline"),
+        pytest.param(SAMPLE.replace(" ", "\t \t").replace("\n", " \n\n  "), id="blanks"),
+        pytest.param(SAMPLE.replace(UUID, f'"{UUID.upper()}"'), id="quoted UUID"),
+        pytest.param(SAMPLE.replace(f"UUID={UUID}", f"'UUID={UUID}'"), id="quoted field"),
+        pytest.param(SAMPLE.replace("\n", "  # it's a note\n"), id="comments"),
+        pytest.param(b"# caf\xe9\n" + SAMPLE.encode(), id="Latin-1 comment"),
+        pytest.param(SAMPLE.replace("readonly", "read-only,no-read-workqueue,"), id="spellings"),
+    ],
+)
+def test_forms_that_mean_the_same(check, text):
+    assert check(text) == (UNDERSTOOD, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "entry"),
+    [
+        ("a /dev/a", ("a", "/dev/a", None, {})),
+        ("a /dev/a - -", ("a", "/dev/a", None, {})),
+        (r'a LABEL="my #1" /o\040o/d' + "'or", ("a", "LABEL=my #1", "/o o/d'or", {})),
+        (r"a /dev/disk/by-label/a\x20b", ("a", r"/dev/disk/by-label/a\x20b", None, {})),
+        ("a /dev/a none swap", ("a", "/dev/a", None, {"swap": True})),
+        (
+            r"a /dev/a none plain,cipher=xchacha12\,aes-adiantum-plain64",
+            ("a", "/dev/a", None, {"plain": True, "cipher": "xchacha12,aes-adiantum-plain64"}),
+        ),
+    ],
+)
+def test_fields(check, line, entry):
+    assert check(line) == ([entry], "")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"lonely", "the device is missing"),
+        (b"a/b /dev/a", "cannot name a volume"),
+        (b"first /dev/a", "taken by line 1"),
+        (b"a sda1", "not an absolute path, UUID="),
+        (b"a /dev/../a", "write the path plainly"),
+        (b"a UUID=", "is no UUID"),
+        ("a UUID=“5d1f”".encode(), "is no UUID"),
+        (b'a UUID="5d1f none', "quote is not closed"),
+        (b"a /dev/a luks", "write none to be asked"),
+        (b"a /dev/a /dev/urandom tmp", "needs the option swap"),
+        (b"a /dev/a none luks, discard", "too many fields"),
+        (b"a /dev/a none luks,plain", "only one of"),
+        (b"a /dev/a none plain,offset=1M", "offset takes a whole number"),
+        (b"a /dev/a /key plain,hash=sha256", "could give a wrong key"),
+        (b"a /dev/a none readonly=yes", "readonly takes no value"),
+        (b"a /dev/a none header=", "header needs a value"),
+        (b"a /dev/a none header=/a,header=/b", "given twice"),
+        (rb"a /dev/a /key\012ExecStart=/bin/evil", "control character"),
+        (b"a /dev/\xe9", "not UTF-8"),
+        (b"a /dev/a\0 none readonly", "NUL"),
+        pytest.param(b"a /" + b"x" * 5000, "longer than", id="long"),
+    ],
+)
+def test_a_bad_line_is_named_and_the_others_stay(check, line, cause):
+    entries, messages = check(b"first /dev/x\r\n\r\n" + line + b"\r\nlast /dev/y\r\n", code=1)
+    assert [entry[0] for entry in entries] == ["first", "last"]
+    assert re.fullmatch(
+        rf"bcryptsetup: tab:3: .*{re.escape(cause)}.*\(line skipped\)", messages.splitlines()[-1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "kept", "cause"),
+    [
+        ("discard,sparkle=1", {"discard": True}, 'unknown option "sparkle"'),
+        ("tries=many", {}, "tries takes a whole number"),
+        ("luks,cipher=aes", {"luks": True}, "cipher is ignored"),
+        ("luks,swap", {"luks": True}, "never formatted"),
+    ],
+)
+def test_a_doubtful_option_warns(check, options, kept, cause):
+    entries, messages = check(f"a /dev/a none {options}")
+    assert entries == [("a", "/dev/a", None, kept)]
+    assert re.fullmatch(rf".*warning: tab:1: .*{cause}.*\n", messages)
+
+
+def test_files_that_are_no_table(check, cli, tmp_path):
+    assert "save it as UTF-8" in check(SAMPLE.encode("utf-16"), code=1)[1]
+    assert "is it the right file" in cli("check-tab", "/dev/zero", code=1).err
+    assert "cannot read" in cli("check-tab", tmp_path, code=1).err
+    assert "cannot read" in cli("check-tab", tmp_path / "absent", code=1).err
+    assert cli("check-tab", env={"BCRYPTTAB": tmp_path / "absent"}).out == ""
+
+
+def test_the_man_page_has_every_option_and_a_good_example(check):
+    page = (ROOT / "system/manual/bcrypttab.5.in").read_text().replace("\\-", "-")
+    source = (ROOT / "userspace/bcryptsetup/lib/boot/option.c").read_text()
+    names = re.findall(r'(?:\] = \{\s*|\.alias = )"([^"]+)"', source)
+    assert len(names) > 30
+    assert [name for name in names if not re.search(rf'(?m)^\.B.*[ "]{name}([= ]|$)', page)] == []
+    entries, messages = check(re.search(r"(?s)\.EX\n(.*)\.EE", page)[1])
+    assert (len(entries), messages) == (5, "")
+
+
+@pytest.fixture
+def plan(bin_dir, tmp_path):
+    def for_devices(text, *devices, code=0):
+        (tmp_path / "tab").write_text(text)
+        env = os.environ | {"BCRYPTTAB": str(tmp_path / "tab")}
+        return run(bin_dir / "initramfs-plan", *devices, env=env, code=code)
+
+    return for_devices
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("root /dev/a none discard, tries=5", "has no good line for root"),
+        ("root /dev/a none factor-file=/factor", "without its key file"),
+        ("root /dev/a /key plain", "without its key file"),
+        ("root /file", "a volume in a file"),
+    ],
+)
+def test_no_initramfs_is_made_that_cannot_open_the_root(plan, line, cause):
+    assert re.search(f"(?m)^E: .*{cause}", plan(line, "/dev/mapper/root", code=1).err)
+    assert plan(line, "--", "/dev/mapper/root").out == ""
+
+
+def test_what_goes_into_the_initramfs(plan):
+    result = plan(
+        r"""
+        root  LABEL="a b"  /root.key  keyfile-size=9,header=/my\040header
+        usr   /dev/b  /usr.key  initramfs,initramfs-key
+        token /dev/c  none  initramfs,key-command=/bin/token
+        raw   /dev/d  /dev/key  initramfs,keyfile-size=9
+        later /dev/e
+        swap  /dev/f  /dev/urandom  swap
+        file  /file   none  initramfs
+        plain /dev/g  /plain.key  plain,initramfs
+        """,
+        *("/dev/mapper/root", "--", "/dev/mapper/swap", ""),
+    )
+    assert result.out.splitlines() == [
+        r"line root LABEL=a\040b none header=/my\040header",
+        r"volume root /dev/disk/by-label/a\x20b",
+        "file /my header",
+        "line usr /dev/b /usr.key initramfs,initramfs-key",
+        "volume usr /dev/b",
+        "file /usr.key",
+        "line token /dev/c none key-command=/bin/token,initramfs",
+        "volume token /dev/c",
+        "program /bin/token",
+        "line raw /dev/d /dev/key keyfile-size=9,initramfs",
+        "volume raw /dev/d",
+        "node raw /dev/key",
+    ]
+    assert re.findall(r"(?m)^W: bcryptsetup: (\w+):", result.err) == ["root", "file", "plain"]
+
+
+def test_no_table_smuggles_anything_into_a_unit(fuzz_dir, tmp_path):
+    (tmp_path / "sample").write_text(SAMPLE)
+    (tmp_path / "odd").write_text('\ufeffa LABEL="%n \\134" /k\\054 tcrypt,veracrypt-pim=1\r\n')
+    options = ("-seed=1", "-runs=50000", "-max_len=2048")
+    result = run(fuzz_dir / "fuzz-unit", *options, tmp_path, cwd=tmp_path)
+    assert "Done 50000 runs" in result.err

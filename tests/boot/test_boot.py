@@ -1,0 +1,236 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Real boots of Debian with our packages. They are slow, so each checks many things."""
+
+import json
+import re
+
+from guests import build
+from guests.shell import run
+from tests.boot import disks
+from tests.boot.machine import Machine
+from tests.packaging.debian_root import installed_system, remove
+
+OPEN_AFTER_BOOT = {"root", "sleep", "data", "vault", "detached", "plain", "remote", "swap"}
+ROOT = "root=/dev/mapper/root"
+
+
+def answer(machine, device, passphrase):
+    machine.expect(rf"(?i)passphrase for \S*{device}\S*:")
+    machine.type(passphrase)
+
+
+def pass_the_initramfs(machine):
+    answer(machine, "vda", "root secret")
+    answer(machine, "vdb", "sleep secret")
+
+
+def await_multi_user(machine):
+    machine.expect("Reached target multi-user.target")
+
+
+def mappings(machine):
+    return {found["name"]: found for found in json.loads(machine.run("bcryptsetup list --json"))}
+
+
+def check_volumes(machine):
+    found = mappings(machine)
+    assert set(found) == OPEN_AFTER_BOOT
+    assert {mapping["backend"] for mapping in found.values()} == {"bcrypt"}
+    assert found["swap"]["cipher"] == found["plain"]["cipher"] == "aes-xts-plain64"
+    assert [name for name in found if found[name]["read_only"]] == ["detached"]
+    tables = machine.run("dmsetup table").splitlines()
+    assert [table.split(":")[0] for table in tables if "allow_discards" in table] == ["root"]
+
+    mounts = machine.run("findmnt -rn -t ext4 -o SOURCE,TARGET").splitlines()
+    assert mounts == ["/dev/mapper/root /", "/dev/mapper/data /data", "/dev/mapper/vault /vault"]
+    labels = machine.run("lsblk -n -o LABEL /dev/mapper/detached /dev/mapper/plain")
+    assert sorted(labels.split()) == ["detached", "plain"]
+    swaps = machine.run("lsblk -rn -o NAME,MOUNTPOINT | grep SWAP").splitlines()
+    assert sorted(swaps) == ["sleep [SWAP]", "swap [SWAP]"]
+
+
+def check_what_did_not_open(machine):
+    # The boot is over while the job for the absent stick still waits.
+    assert re.search(
+        r"bcryptsetup@stick.service +start +waiting", machine.run("systemctl list-jobs")
+    )
+    failed = machine.run(
+        """
+        while systemctl list-jobs | grep -q old; do sleep 1; done
+        systemctl --failed --plain --no-legend | cut -d ' ' -f 1
+        """
+    )
+    assert failed.split() == ["bcryptsetup@old\\x2dswap.service"]
+    log = machine.run("journalctl -b -o cat | grep -E 'bcrypt(setup:|tab)|ordering|secret'")
+    assert re.search(r"/dev/vde .*bcryptsetup swap", log)
+    assert '/etc/bcrypttab:5: the device "no/such/device"' in log
+    assert '/etc/bcrypttab:4: unknown option "sparkle"' in log
+    assert "ordering cycle" not in log
+    assert " secret" not in log
+
+
+def check_udev(machine):
+    listing = json.loads(machine.run("lsblk --json --list --fs"))["blockdevices"]
+    seen = {row["name"]: (row["fstype"], row["label"]) for row in listing}
+    assert seen["vda"] == ("crypto_bcrypt", "the/root")
+    assert seen["vdb"] == ("crypto_bcrypt", "deep sleep")
+    assert seen["vdc"] == seen["vdc2"] == (None, None)
+    assert seen["vdc1"] == seen["vdd"] == ("crypto_bcrypt", None)
+    assert seen["vdg"] == ("ext4", "reused")
+    assert [row["uuid"] for row in listing if row["name"] == "vda"] == [disks.ROOT_UUID]
+    links = machine.run(
+        rf"cd /dev/disk; readlink -e by-uuid/{disks.ROOT_UUID} 'by-label/the\x2froot'"
+    )
+    assert links.split() == ["/dev/vda", "/dev/vda"]
+
+
+def check_volume_on_a_mapping(machine):
+    """Also a noauto line, and that a suspended device is not probed and keeps its link."""
+    machine.run(
+        """
+        sectors=$(($(blockdev --getsz /dev/vdh) - 2048))
+        dmsetup create lower --table "0 $sectors linear /dev/vdh 2048"
+        systemctl start bcryptsetup@spare.service
+        dmsetup suspend --nolockfs lower
+        udevadm trigger --settle --action=change /dev/mapper/lower
+        test -e /dev/disk/by-label/spare
+        dmsetup resume lower
+        test -e /dev/mapper/spare
+        systemctl stop bcryptsetup@spare.service
+        dmsetup remove --retry lower
+        """
+    )
+
+
+def check_hooks_on_the_running_system(machine):
+    """The root is found under another name, and the random-key swap, the larger, is passed over."""
+    output = machine.run(
+        f"""
+        printf '%s\\n' 'other UUID={disks.ROOT_UUID}' 'data /dev/vdc1' >/run/tab
+        BCRYPTTAB=/run/tab /usr/libexec/bcryptsetup/initramfs-plan $(readlink -e /dev/mapper/root)
+        mkdir -p /run/image/conf/conf.d
+        echo RESUME=/dev/mapper/swap >/run/image/conf/conf.d/zz-resume-auto
+        DESTDIR=/run/image /usr/share/initramfs-tools/hooks/bcryptsetup-resume >/dev/null
+        cat /run/image/conf/conf.d/zz-resume-auto
+        """
+    )
+    assert output.splitlines() == [
+        f"line other UUID={disks.ROOT_UUID} none",
+        f"volume other /dev/disk/by-uuid/{disks.ROOT_UUID}",
+        "RESUME=/dev/mapper/sleep",
+    ]
+    refusal = machine.run(
+        "BCRYPTTAB=/absent DESTDIR=/run/image /usr/share/initramfs-tools/hooks/bcryptsetup",
+        code=123,
+    )
+    assert "could not boot, since /absent has no good line for root" in refusal
+    refusal = machine.run("/var/lib/dpkg/info/bcryptsetup.prerm remove", code=1)
+    assert "the boot needs this package" in refusal
+
+
+def check_the_guide(machine):
+    (shown,) = re.findall(r"(?s)```sh\n(.*?)```", (build.ROOT / "docs/boot.md").read_text())
+    machine.run(
+        f"""
+        sed -i '/^broken/d' /etc/bcrypttab
+        cp /etc/keys/100* /etc/backup.key
+        ln -s $(losetup --find --show --offset 1M /dev/vdh) /dev/sdb1
+        {shown}
+        test -d /backup/lost+found
+        """
+    )
+
+
+def check_clean_shutdown(machine, root_disk):
+    start = len(machine.console.text)
+    machine.start("echo kept >/kept; systemctl poweroff")
+    machine.await_power_off()
+    log = machine.console.text[start:]
+    stopped = re.findall(r"Stopped .*Encrypted volume (\S+?)\.", log)
+    assert set(stopped) == OPEN_AFTER_BOOT - {"root", "sleep"}
+    assert stopped.index("vault") < stopped.index("data")
+    assert "FAILED" not in log and "Power down" in log
+
+    cleartext = root_disk.with_name("cleartext")
+    disks.tool("bcryptsetup", "export", root_disk, cleartext, stdin=b"root secret")
+    assert "needs_recovery" not in disks.tool("dumpe2fs", "-h", cleartext).out
+    assert disks.tool("debugfs", "-R", "cat /kept", cleartext).out == "kept\n"
+
+
+def test_boot_hibernate_resume_and_shut_down(tmp_path):
+    made, images = disks.prepared(), disks.copy_disks(tmp_path)
+    assert "sleep: its key file stays out of the initramfs" in (made / "initramfs.log").read_text()
+    assert disks.KEY not in (made / "initramfs").read_bytes()
+
+    with Machine(made / "kernel", made / "initramfs", images, ROOT) as machine:
+        answer(machine, "vda", "a wrong one")
+        pass_the_initramfs(machine)
+        machine.await_shell()
+        machine.expect(r"(?i)passphrase for /dev/vdc1:")
+        patience = machine.run("systemctl show -P JobRunningTimeoutUSec dev-mapper-data.device")
+        assert patience == "infinity\n"
+        machine.type("a wrong one")
+        machine.expect("That was not right")
+        # The volume in /data has the same passphrase, and must not ask.
+        answer(machine, "vdc1", "data secret")
+        await_multi_user(machine)
+
+        check_what_did_not_open(machine)
+        check_volumes(machine)
+        check_udev(machine)
+        check_volume_on_a_mapping(machine)
+        check_hooks_on_the_running_system(machine)
+        assert " secret" not in machine.console.text
+
+        machine.start(
+            """
+            echo only in memory >/run/note
+            echo shutdown >/sys/power/disk
+            echo 0 >/sys/power/image_size
+            echo disk >/sys/power/state
+            cat /run/note
+            """
+        )
+        machine.await_power_off()
+    assert b"S1SUSPEND" not in (tmp_path / "sleep").read_bytes()
+
+    with Machine(made / "kernel", made / "initramfs", images, ROOT) as machine:
+        pass_the_initramfs(machine)
+        assert machine.finish() == "only in memory\n"
+        check_clean_shutdown(machine, tmp_path / "root")
+    run("cmp", tmp_path / "old-swap", made / "old-swap")
+
+
+def test_boot_after_a_failed_build_and_with_the_module_rejected(tmp_path):
+    """The initramfs lacks the module, and the kernel refuses the copy on the root as unsigned."""
+    made, images = disks.prepared(), disks.copy_disks(tmp_path)
+    root = installed_system().copy(tmp_path / "system")
+    try:
+        disks.configure(root)
+        upgrade = root.run(
+            f"""
+            dkms remove -m dm-bcrypt/$(dpkg-query -Wf '${{Version}}' dm-bcrypt-dkms) --all
+            sed -i '1i #error this kernel is too new' /usr/src/dm-bcrypt-*/target.c
+            dpkg-reconfigure linux-image-{root.release}
+            """
+        )
+        assert f"the module does not build for Linux {root.release}" in upgrade.err
+        assert "has no dm-bcrypt module" in upgrade.err
+        disks.take_initramfs(root, tmp_path / "initramfs")
+    finally:
+        remove(root.path)
+
+    append = f"{ROOT} module.sig_enforce=1"
+    with Machine(made / "kernel", tmp_path / "initramfs", images, append) as machine:
+        answer(machine, "vda", "root secret")
+        machine.expect(r"module is missing for this kernel \(install dm-bcrypt-dkms and linux-h")
+        answer(machine, "vdb", "sleep secret")
+        machine.await_shell()
+        answer(machine, "vdc1", "data secret")
+        await_multi_user(machine)
+        found = mappings(machine)
+        assert set(found) == OPEN_AFTER_BOOT
+        assert {mapping["backend"] for mapping in found.values()} == {"crypt"}
+        log = machine.run("journalctl -b -o cat -u bcryptsetup@data.service")
+        assert "the kernel rejects the dm-bcrypt module" in log and "mokutil --import" in log
+        check_the_guide(machine)

@@ -1,0 +1,183 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The fixtures that all tests share. docs/contributing.md shows how to use them."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import guests
+from guests import build, shell
+
+STOCK = ("6.1", "6.12")
+FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12"}
+GUESTS_IN_USE = pytest.StashKey[list]()
+
+# A sanitizer's report must not pass for one of bcryptsetup's own exit codes.
+SANITIZER_EXIT = 99
+os.environ.setdefault("ASAN_OPTIONS", f"exitcode={SANITIZER_EXIT}")
+os.environ.setdefault("UBSAN_OPTIONS", f"exitcode={SANITIZER_EXIT}:halt_on_error=1")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--debug-kernel",
+        action="store_true",
+        help="run the stock kernels' tests, and no others, under KASAN, lockdep and kmemleak",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    for fixture in {"stock", "guest"}.intersection(metafunc.fixturenames):
+        marker = metafunc.definition.get_closest_marker("guests")
+        kernels = STOCK
+        if fixture == "guest":
+            kernels = marker.args if marker else ("native", *STOCK)
+        kernels = dict.fromkeys(real_kernel(metafunc.config, kernel) for kernel in kernels)
+        metafunc.parametrize(fixture, list(kernels), indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.debug_kernel:
+        wanted = [item for item in items if "debug" in kernels_of(item) or boots(item)]
+        config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
+        items[:] = wanted
+    # Workers take runs of neighbouring tests, so this way each boots few guests. The slowest
+    # tests come first, and the quick ones on the host fill the gaps at the end.
+    items.sort(key=lambda item: kernels_of(item) or ["~"])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Fail the test during which a kernel logged a fault, even if it passed its own checks."""
+    __tracebackhide__ = True
+    try:
+        return (yield)
+    finally:
+        for guest in item.stash.get(GUESTS_IN_USE, []):
+            guest.check_log()
+
+
+def real_kernel(config, kernel):
+    return "debug" if config.option.debug_kernel and kernel in STOCK else kernel
+
+
+def retire(guest):
+    with guest:
+        guest.check_leaks()
+
+
+def boots(item):
+    return "boot" in getattr(item, "fixturenames", ())
+
+
+def kernels_of(item):
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    kernels = [params[name] for name in ("stock", "guest") if name in params]
+    kernels += [FIXED_KERNELS.get(name) for name in getattr(item, "fixturenames", ())]
+    return sorted(real_kernel(item.config, kernel) for kernel in kernels if kernel)
+
+
+@pytest.fixture(scope="session")
+def running_guests():
+    running = {}
+    yield running
+    with ExitStack() as stack:
+        for guest in running.values():
+            stack.callback(retire, guest)
+
+
+@pytest.fixture
+def borrow(request, running_guests):
+    """Lend the test a kernel's long-lived guest, booting it if need be, and reset it afterwards."""
+    borrowed = {}
+
+    def lend(kernel):
+        kernel = real_kernel(request.config, kernel)
+        if kernel not in borrowed:
+            if kernel in running_guests and not running_guests[kernel].alive:
+                running_guests.pop(kernel).stop()
+            if kernel not in running_guests:
+                running_guests[kernel] = guests.boot(kernel)
+            guest = borrowed[kernel] = running_guests[kernel]
+            request.node.stash.setdefault(GUESTS_IN_USE, []).append(guest)
+            request.addfinalizer(lambda: guest.alive and guest.reset())
+        return borrowed[kernel]
+
+    return lend
+
+
+@pytest.fixture
+def native(borrow):
+    """User-Mode Linux: quick, one CPU, the host's AES instructions."""
+    return borrow("native")
+
+
+@pytest.fixture
+def stock61(borrow):
+    return borrow("6.1")
+
+
+@pytest.fixture
+def stock612(borrow):
+    return borrow("6.12")
+
+
+@pytest.fixture
+def stock(request, borrow):
+    """Each of Debian's kernels in turn: emulated, two CPUs, slub_debug."""
+    return borrow(request.param)
+
+
+@pytest.fixture
+def guest(request, borrow):
+    """Each kernel of the test's `guests` mark in turn; with no mark, all three."""
+    return borrow(request.param)
+
+
+@pytest.fixture
+def boot(request):
+    """Boot a guest for this test alone. Takes the arguments of guests.boot."""
+
+    def start(kernel="6.12", **options):
+        kernel = real_kernel(request.config, kernel)
+        guest = guests.boot(kernel, **options)
+        request.addfinalizer(lambda: retire(guest))
+        request.node.stash.setdefault(GUESTS_IN_USE, []).append(guest)
+        return guest
+
+    return start
+
+
+@pytest.fixture(scope="session", params=["plain", "asan"])
+def bin_dir(request):
+    """The programs as they ship, and again under ASan and UBSan."""
+    return build.userspace(request.param)
+
+
+@pytest.fixture(scope="session")
+def fuzz_dir():
+    return build.userspace("fuzz")
+
+
+@dataclass(frozen=True)
+class Cli:
+    path: Path
+
+    def __call__(self, *args, stdin=b"", code=0, env=None, cwd=None, timeout=120):
+        """Run bcryptsetup with `env` added to the environment, and expect `code` (None: any)."""
+        __tracebackhide__ = True
+        env = os.environ | {name: str(value) for name, value in (env or {}).items()}
+        result = shell.run(
+            self.path, *args, stdin=stdin, code=code, env=env, cwd=cwd, timeout=timeout
+        )
+        assert result.code >= 0 and result.code != SANITIZER_EXIT, result.err
+        return result
+
+
+@pytest.fixture(scope="session")
+def cli(bin_dir):
+    """The real bcryptsetup, on the host."""
+    return Cli(bin_dir / "bcryptsetup")

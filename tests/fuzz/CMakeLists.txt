@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Each C file here is one libFuzzer target.
+if(FUZZ)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  foreach(source IN LISTS sources)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(fuzz-${name} ${source})
+    target_link_libraries(fuzz-${name} bcryptsetup-lib)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+  # The parser needs every verb's options: the command's own objects, less main().
+  target_sources(fuzz-arguments PRIVATE
+                 "$<FILTER:$<TARGET_OBJECTS:bcryptsetup>,EXCLUDE,/cli/main[.]c[.]o$>")
+  # Tracing each comparison of its walks through the options takes nearly all of a run.
+  set(cli ${PROJECT_SOURCE_DIR}/userspace/bcryptsetup/cli)
+  set_source_files_properties(${cli}/parse.c ${cli}/verb.c TARGET_DIRECTORY bcryptsetup
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
+endif()

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The slot table. The first byte picks the header that it is read for. */
+#include "fuzz.h"
+#include "lib/format/slots.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static uint8_t bytes[BC_SEALED_SIZE], again[BC_SEALED_SIZE];
+	static struct bc_header header = { .suite.key_size = 32, .profiles[0].algorithm = 1 };
+	static struct bc_sealed sealed;
+
+	if (!size)
+		return 0;
+	header.compatible = data[0] & 1;
+	header.state = data[0] & 2 ? BC_STATE_DESTROYED : BC_STATE_LIVE;
+	fuzz_fill(bytes, sizeof(bytes), data + 1, size - 1);
+	if (bc_sealed_decode(&sealed, bytes, &header))
+		return 0;
+	for (int i = 0; i < BC_SLOTS; i++)
+		REQUIRE(!sealed.slots[i].kind ||
+			(sealed.slots[i].position < BC_LOCKS &&
+			 bc_slot_at(&sealed, sealed.slots[i].position) == i));
+	bc_sealed_encode(&sealed, again);
+	REQUIRE(header.compatible || !memcmp(again, bytes, sizeof(bytes)));
+	return 0;
+}

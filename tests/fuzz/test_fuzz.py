@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Each libFuzzer target, from seeds, for a fixed number of runs.
+
+For a long run: FUZZ_SECONDS=600 scripts/test tests/fuzz -n 2 -rP
+"""
+
+import os
+import re
+import struct
+from pathlib import Path
+
+import pytest
+
+from guests import shell
+from tests.spec.support import VECTORS, Unpacked
+
+TARGETS = sorted(source.stem for source in Path(__file__).parent.glob("*.c"))
+RUNS = {"volume": 100, "header": 10000, "secret": 5000, "shares": 10000, "arguments": 1000}
+TABLE = b"aes-cbc-essiv:sha256 :32:logon:bcrypt:1 8 7:0 4096 3 sector_size:4096 key_timeout:60 x"
+
+
+def headers(folder):
+    for name in list(VECTORS)[::4]:
+        with Unpacked(name, folder).device.open("rb") as device:
+            yield device.read(12288)
+
+
+def slot_tables(_):
+    slots = bytes([1, 7]).ljust(96, b"\0") + bytes([5, 9, 0, 2, 3]).ljust(32, b"\0") + b"label"
+    yield b"\0" + bytes(range(32)).ljust(128, b"\0") + slots
+    yield b"\3" + bytes(128) + slots
+
+
+def secrets(_):
+    for vector in VECTORS.values():
+        yield bytes.fromhex(vector.get("key", ""))[:5000]
+
+
+def share_files(_):
+    for vector in VECTORS.values():
+        yield "\n".join(vector.get("shares", ())).encode()
+    shares = [b"\xff" + bytes(8) + bytes([2, x]) + b"y" * 20 for x in (1, 2, 3)]
+    yield b"\xef\xbb\xbf# ours\r\n \n" + b"\r\n".join(shares)
+
+
+def command_lines(_):
+    for line in (
+        "format vault --size=2G -qc aes-xts-plain64 -s512 --sector-size 4096 --pbkdf argon2id",
+        "--key-timeout 1h30m luksOpen -r --share-file a --share-file b -- -vault name",
+        "add-key vault - --new-key-file key --shares 3/5 -S 63",
+        "help kill-slot",
+        "opne --lable -h",
+    ):
+        yield line.replace(" ", "\0").encode()
+
+
+def edits(_):
+    def edit(flags, offset, data):
+        return bytes([flags]) + offset.to_bytes(3, "little") + bytes([len(data)]) + data
+
+    yield b"".join(edit(1 << band, 100 + 600 * band, b"x") for band in range(4))
+    yield b"".join(edit(1 << band, 12288 + band, b"x") for band in range(4))
+    yield edit(0x27, 0, bytes(24))
+    for offset in (8, 80, 84, 86, 88, 104, 112, 129, 138, 226, 1028, 2048):
+        yield edit(0x11, offset, b"\2")
+        yield edit(0x1F, offset, b"\2")
+
+
+def tcrypt_headers(_):
+    yield b"VERA" + struct.pack(">H22xQQQQ", 5, 0, 1 << 20, 1 << 17, 1 << 20)
+
+
+TAB = b"""\xef\xbb\xbf# name device key options\r
+home UUID="12345678-9abc-4def-8123-456789abcdef" none discard,tries=3,timeout=1m,nofail
+a\\040b\t/dev/sdb1 /etc/k header=/boot/h,readonly,unknown
+swap PARTUUID=1234-01 /dev/urandom swap,cipher=aes-xts-plain64,size=512
+"""
+SEEDS = {
+    "arguments": command_lines,
+    "bcrypttab": lambda _: [TAB],
+    "header": headers,
+    "sealed": slot_tables,
+    "secret": secrets,
+    "shares": share_files,
+    "volume": edits,
+    "tcrypt": tcrypt_headers,
+    "table": lambda _: [TABLE, b"engine=aesni state=active encrypted=1", b"BCRYPT-bcrypt-00-1"],
+    "words": lambda _: [
+        *(b"8GiB", b"1h30m", b"4096", "caf\u00e9\u202e\x1b".encode(), b"capi:xts(aes)-plain64"),
+        *(b"aes-cbc-essiv:sha256", b"xchacha12,aes-adiantum-plain64", b"blowfish-cbc-encblkno"),
+        b"2048:14G",
+    ],
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_fuzzing_finds_nothing(fuzz_dir, tmp_path, target):
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for number, seed in enumerate(set(SEEDS[target](tmp_path))):
+        (corpus / f"seed{number}").write_bytes(seed)
+    if seconds := os.environ.get("FUZZ_SECONDS"):
+        limit = [f"-max_total_time={seconds}"]
+    else:
+        limit = ["-seed=1", f"-runs={RUNS.get(target, 30000)}"]
+    result = shell.run(fuzz_dir / f"fuzz-{target}", corpus, "-timeout=120", *limit, cwd=tmp_path)
+    (summary,) = re.findall(r"#\d+\s+DONE .*", result.err)
+    print(target, summary)

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Swap is the hard case: the target must write pages out when there are none to be had."""
+
+import re
+
+import pytest
+
+from tests.target.tables import MIB, Table, create_all, mix, status
+
+MEMORY = 256
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_twice_the_memory_goes_through_beside_large_writes(boot, kernel):
+    guest = boot(kernel, memory=MEMORY)
+    disk, swap, data = guest.disk(), 1000 * MIB, 18 * MIB
+    # One target carries both. The large writes linger below it, and so empty its pool.
+    guest.run(
+        f"dmsetup create lower <<<$'0 {swap} linear {disk} 0\\n"
+        f"{swap} {data} delay {disk} {swap} 0 {disk} {swap} 700'\n"
+        + create_all(
+            {
+                "ours": Table("/dev/mapper/lower", key=16, sectors=swap + data).line(),
+                "swap": f"0 {swap} linear /dev/mapper/ours 0",
+                "data": f"0 {data} linear /dev/mapper/ours {swap}",
+            }
+        )
+        + "mkswap -q /dev/mapper/swap; swapon /dev/mapper/swap\n"
+        # Interrupts are slow under emulation, so read ahead more.
+        + "echo 6 >/proc/sys/vm/page-cluster; echo 0 >/sys/kernel/mm/swap/vma_ra_enabled"
+    )
+    counters = guest.run(
+        f"""
+        bcrypt-stress hog {guest.memory + MEMORY + 16} & hog=$!
+        until grep -q '^pswpout [1-9]' /proc/vmstat; do sleep 0.5; done
+        {mix("data", "-", requests=40, depth=4, most=16 << 20)}
+        wait $hog
+        cat /proc/vmstat
+        """,
+        timeout=3000,
+    ).out
+    vmstat = {name: int(count) for name, count in re.findall(r"(?m)^(\w+) (\d+)$", counters)}
+    assert vmstat["pswpout"] / 256 >= 2 * MEMORY
+    assert vmstat["oom_kill"] == 0
+    assert "page allocation failure" not in guest.dmesg()
+    state = status(guest)
+    assert state["pool_waits"] > 0
+    assert state["errors"] == 0

@@ -1,0 +1,242 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Secrets as people give them: pipes, key files and the terminal."""
+
+import fcntl
+import os
+import pty
+import select
+import signal
+import subprocess
+import termios
+import threading
+
+import pytest
+
+from guests import build, shell
+from tests.volume.support import FAST, MIB, noise
+
+NFC, NFD = "caf\u00e9 \ud55c", "cafe\u0301 \u1112\u1161\u11ab"
+
+
+def test_one_passphrase_in_every_spelling(cli, blank, file):
+    blank.format(key=NFD)
+    for text in (NFC, NFD, f"{NFC}\n", f"{NFD}\r\n", f"\ufeff{NFD}\r\n"):
+        cli("list-keys", blank.path, stdin=text.encode())
+        cli("list-keys", blank.path, "-d", file("key", text))
+    for text in (f"{NFC} ", f" {NFC}", f"{NFC}\0", NFC.upper()):
+        assert blank.slot_of(text) is None
+    assert "already enrolled" in blank.add(NFC, key=NFD, code=5).err
+
+
+def test_passphrase_that_is_not_utf8_is_its_bytes(blank, file):
+    blank.format(key=b"caf\xe9")
+    assert blank.slot_of("", "-d", file("key", b"caf\xe9\n")) == 0
+    assert blank.slot_of("café") is None
+
+
+def test_key_file_is_its_exact_bytes(cli, blank, file):
+    key = b"\xffab\0cd\nef\r\n"
+    assert blank("format", file("key", key), "--size", "1M", *FAST).err == ""
+    cli("list-keys", blank.path, "-d", "-", stdin=key)
+    for part in (b"\xffab", b"\xffab\0cd", key[:-2], key + b"\0"):
+        assert blank.slot_of("", "-d", file("part", part)) is None
+
+
+def test_text_key_file_with_a_newline_warns_and_removal_sees_its_twin(volume, file):
+    key = file("key", "two\n")
+    assert "ends in a newline" in volume("add-key", key, *FAST).err
+    assert volume.slot_of("two") is None
+    volume.add("two")
+    assert "still opens key slot 2" in volume("remove-key", key).err
+
+
+def test_part_of_a_key_file(cli, volume, file):
+    part = ("--keyfile-offset", 5000, "--keyfile-size", 3)
+    content = noise(5000) + b"one" + noise(9)
+    assert volume.slot_of("", "-d", file("key", content), *part) == 0
+    cli("list-keys", volume.path, "-d", "-", *part, stdin=content)
+    assert (
+        "only 2 of the 3" in volume("list-keys", "-d", file("k", content[:5002]), *part, code=1).err
+    )
+
+
+def test_limits_refuse_and_never_cut(volume, file):
+    volume.add("x" * 4096)
+    assert volume.slot_of("x" * 4096 + "\r") == 1
+    assert "longer than 4096" in volume("list-keys", keys=["x" * 4097], code=1).err
+    largest = noise(8 * MIB)
+    volume("add-key", file("largest", largest), *FAST)
+    assert volume.slot_of("", "-d", file("changed", largest[:-1] + b"!")) is None
+    assert "too long" in volume("list-keys", "-d", file("over", largest + b"!"), code=1).err
+
+
+def test_empty_is_refused(volume, file):
+    before = volume.digest()
+    assert "empty" in volume.add("", code=1).err
+    assert "empty" in volume.add("\ufeff", code=1).err
+    assert "empty" in volume("add-key", file("empty", ""), code=1).err
+    assert "no passphrase" in volume("add-key", code=1).err
+    assert volume.digest() == before
+
+
+def test_key_from_a_fifo(volume, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    writer = threading.Thread(target=fifo.write_bytes, args=[b"one"], daemon=True)
+    writer.start()
+    assert volume.slot_of("", "-d", fifo) == 0
+
+
+def test_slow_writer_of_a_pipe_is_waited_for(cli, volume):
+    script = '"$0" list-keys "$1" -d <(sleep 1; printf one)'
+    subprocess.run(["bash", "-c", script, cli.path, volume.path], check=True, timeout=120)
+
+
+def test_new_key_on_standard_input_with_the_old_in_a_file(cli, volume, file):
+    cli("add-key", volume.path, "-", "-d", file("old", "one"), *FAST, stdin=b"a\nb")
+    assert volume.slot_of("", "-d", file("new", "a\nb")) == 1
+    both = cli("add-key", volume.path, "-", "-d", "-", stdin=b"one", code=1)
+    assert "only one key" in both.err
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_dumped_volume_key_stays_out_of_the_heap(tmp_path, file, form):
+    """Not under the sanitizers, which have a heap of their own."""
+    programs, path, key = build.userspace(), tmp_path / "volume", noise(32)
+    options = ["--size", "1M", "--label", "x" * 64, "--volume-key-file", file("key", key), *FAST]
+    shell.run(programs / "bcryptsetup", "format", path, *options, stdin=b"one\n")
+    env = {"LD_PRELOAD": programs / "heaptrap.so", "HEAPTRAP_FILE": tmp_path / "heap"}
+    command = [programs / "bcryptsetup", "dump", path, "--dump-volume-key", *form]
+    assert key.hex() in shell.run(*command, stdin=b"one\n", env=env).out
+    heap = (tmp_path / "heap").read_bytes()
+    assert b"x" * 32 in heap and key[16:] not in heap and key[16:].hex().encode() not in heap
+
+
+class Terminal:
+    def __init__(self, cli, *args):
+        self.master, self.slave = pty.openpty()
+        self.seen, self.read_to = "", 0
+        self.process = subprocess.Popen(
+            [cli.path, *map(str, args)],
+            stdin=self.slave,
+            stdout=self.slave,
+            stderr=self.slave,
+            start_new_session=True,
+            preexec_fn=self.take_control,
+        )
+
+    @staticmethod
+    def take_control():
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def expect(self, text):
+        while text not in self.seen[self.read_to :]:
+            assert select.select([self.master], [], [], 120)[0], self.seen
+            self.seen += os.read(self.master, 4096).decode()
+        self.read_to = self.seen.index(text, self.read_to) + len(text)
+
+    def answer(self, prompt, reply):
+        self.expect(prompt)
+        os.write(self.master, reply.encode() + b"\n")
+
+    def echoes(self):
+        return bool(termios.tcgetattr(self.slave)[3] & termios.ECHO)
+
+    def finish(self):
+        return self.process.wait(120)
+
+
+@pytest.fixture
+def terminal(cli):
+    started = []
+
+    def start(*args):
+        started.append(Terminal(cli, *args))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.process.kill()
+        one.process.wait()
+        os.close(one.master)
+        os.close(one.slave)
+
+
+@pytest.mark.parametrize(("again", "code"), [("hunter2", 0), ("hunter3", 2)])
+def test_enrolling_asks_twice_without_echo(terminal, blank, again, code):
+    session = terminal("format", blank.path, "--size", "1M", *FAST)
+    session.answer("New passphrase", "hunter2")
+    session.answer("again", again)
+    session.expect("\n")
+    assert session.finish() == code
+    assert "hunter" not in session.seen and session.echoes()
+    assert blank.path.exists() == (code == 0)
+
+
+@pytest.mark.parametrize(("tries", "code"), [(2, 2), (3, 0)])
+def test_tries(terminal, volume, tries, code):
+    session = terminal("list-keys", volume.path, "--tries", tries)
+    for reply in ["", "wrong", "one"][:tries]:
+        session.answer("Passphrase for", reply)
+    assert session.finish() == code
+
+
+def test_ctrl_c_restores_echo(terminal, volume):
+    session = terminal("list-keys", volume.path)
+    session.expect("Passphrase for")
+    assert not session.echoes()
+    os.write(session.master, b"on\x03")
+    assert session.finish() == -signal.SIGINT and session.echoes()
+
+
+def test_timeout_restores_echo(terminal, volume):
+    session = terminal("list-keys", volume.path, "--timeout", 1)
+    session.expect("in time")
+    assert session.finish() == 1 and session.echoes()
+
+
+def test_waiting_prompt_holds_nobody_up_and_loses_no_change(terminal, volume):
+    session = terminal("add-key", volume.path, *FAST)
+    session.answer("existing passphrase", "one")
+    session.answer("New passphrase", "slow")
+    volume.add("quick")
+    session.answer("again", "slow")
+    assert session.finish() == 0
+    assert (volume.slot_of("quick"), volume.slot_of("slow")) == (1, 2)
+
+
+def test_key_removed_during_a_prompt_can_change_nothing(terminal, volume):
+    volume.add("two")
+    session = terminal("add-key", volume.path, *FAST)
+    session.answer("existing passphrase", "two")
+    session.answer("New passphrase", "back door")
+    volume("kill-slot", 1)
+    session.answer("again", "back door")
+    assert session.finish() == 2 and volume.slot_of("back door") is None
+
+
+def test_mistyped_share_is_asked_for_again(terminal, volume):
+    shares = volume("add-key", "--shares", "2/3", *FAST).out.split()
+    session = terminal("list-keys", volume.path)
+    session.answer("Passphrase for", shares[2])
+    session.answer("Share 2 of 2", shares[0][:-1])
+    session.expect("typo")
+    session.answer("Share 2 of 2", shares[0])
+    assert session.finish() == 0
+
+
+@pytest.mark.parametrize(("reply", "code", "state"), [("yes", 1, "live"), ("YES", 0, "erased")])
+def test_erase_wants_yes_in_capitals(terminal, volume, reply, code, state):
+    session = terminal("erase", volume.path)
+    session.answer("Type YES", reply)
+    assert (session.finish(), volume.json("dump")["state"]) == (code, state)
+
+
+def test_resize_that_waited_at_the_prompt_acts_on_nothing_stale(terminal, volume):
+    session = terminal("resize", volume.path, "--size", "4M")
+    session.expect("Passphrase for")
+    volume.grow(8 * MIB)
+    before = volume.path.read_bytes()[6 * MIB :]
+    session.answer("", "one")
+    assert session.finish() == 0
+    assert volume.path.read_bytes()[8 * MIB :] == before[2 * MIB :]
