@@ -197,11 +197,3 @@ def test_what_goes_into_the_initramfs(plan):
         "node raw /dev/key",
     ]
     assert re.findall(r"(?m)^W: bcryptsetup: (\w+):", result.err) == ["root", "file", "plain"]
-
-
-def test_no_table_smuggles_anything_into_a_unit(fuzz_dir, tmp_path):
-    (tmp_path / "sample").write_text(SAMPLE)
-    (tmp_path / "odd").write_text('\ufeffa LABEL="%n \\134" /k\\054 tcrypt,veracrypt-pim=1\r\n')
-    options = ("-seed=1", "-runs=50000", "-max_len=2048")
-    result = run(fuzz_dir / "fuzz-unit", *options, tmp_path, cwd=tmp_path)
-    assert "Done 50000 runs" in result.err

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* /etc/bcrypttab. Each entry, printed, must parse to itself. */
+/* /etc/bcrypttab, and the units that are made from it. */
 #include "fuzz.h"
+#include "lib/base/text.h"
 #include "lib/boot/tab.h"
+#include "lib/boot/unit.h"
 
 static bool same(const char *one, const char *other)
 {
 	return one && other ? !strcmp(one, other) : one == other;
 }
 
+/* Each entry, printed, must parse to itself. */
 static void round_trip(const struct bc_tab_entry *entry)
 {
 	struct bc_tab tab;
@@ -27,13 +30,41 @@ static void round_trip(const struct bc_tab_entry *entry)
 	free(line);
 }
 
+/* No line can put a setting, a specifier or a path of its own into a unit. */
+static void check_unit(const struct bc_tab_entry *entry)
+{
+	const struct bc_unit_context context = { .program = "/program", .tab = "/tab" };
+	struct bc_unit_names names;
+	int commands = 0;
+	size_t size;
+	char *text;
+	FILE *file;
+
+	if (bc_unit_names(&names, entry))
+		return;
+	REQUIRE(!strchr(names.service, '/') && !strchr(names.source, '/'));
+	file = open_memstream(&text, &size);
+	REQUIRE(file);
+	bc_unit_print(file, entry, &names, &context);
+	fclose(file);
+	for (const char *at = text; (at = strpbrk(at, "\r\n%")); at++) {
+		/* No specifier, no continued line, and no command but our two. */
+		REQUIRE(*at == '%' ? *++at == '%' : *at == '\n' && at[-1] != '\\');
+		commands += !!bc_text_after(at, "\nExec");
+	}
+	REQUIRE(commands == 2);
+	free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct bc_tab tab;
 
 	if (!bc_tab_parse(&tab, "fuzzed", data, size))
-		for (size_t i = 0; i < tab.count; i++)
+		for (size_t i = 0; i < tab.count; i++) {
 			round_trip(&tab.entries[i]);
+			check_unit(&tab.entries[i]);
+		}
 	bc_tab_free(&tab);
 	return 0;
 }

@@ -74,11 +74,16 @@ TAB = b"""\xef\xbb\xbf# name device key options\r
 home UUID="12345678-9abc-4def-8123-456789abcdef" none discard,tries=3,timeout=1m,nofail
 a\\040b\t/dev/sdb1 /etc/k header=/boot/h,readonly,unknown
 swap PARTUUID=1234-01 /dev/urandom swap,cipher=aes-xts-plain64,size=512
+odd LABEL="%n \\134" /k\\054 tcrypt,veracrypt-pim=1,noauto,_netdev
 """
 SEEDS = {
     "arguments": command_lines,
     "bcrypttab": lambda _: [TAB],
     "header": headers,
+    "mounts": lambda _: [
+        b"36 35 98:0 / /a\\040b rw master:1 - ext4 /dev/sda rw\n",
+        b"/swap file 4",
+    ],
     "sealed": slot_tables,
     "secret": secrets,
     "shares": share_files,

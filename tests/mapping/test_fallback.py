@@ -35,6 +35,16 @@ def test_without_the_module_dm_crypt_serves(stock612, machine, modprobe, remedy)
     assert sh.status("data")["backend"] == "crypt"
 
 
+def test_a_zoned_device_goes_to_dm_crypt(stock612, machine):
+    sh = machine(stock612)
+    sh("modprobe null_blk zoned=1 zone_size=1 gb=1; head -c 32 /dev/urandom >volume-key")
+    plain = "--type plain -c aes-cbc-essiv:sha256 -s 256 --volume-key-file volume-key"
+    warning = sh(f"bcryptsetup open {plain} /dev/nullb0 data").err
+    assert "does not support zoned devices" in warning
+    assert sh.status("data")["backend"] == "crypt"
+    sh("bcryptsetup close data; rmmod null_blk")
+
+
 def test_dm_crypt_is_not_given_an_iv_method_that_it_lacks(sh):
     sh("make --size 1M -c aes-cbc-encblkno1 vault")
     assert "encblkno1" in sh("unlock --backend crypt vault data", code=1).err

@@ -38,6 +38,18 @@ void cli_warning(const char *message)
 	cli_note("warning: %s", message);
 }
 
+int cli_print_secret(const void *secret, size_t size)
+{
+	const char *text = secret;
+
+	for (ssize_t done; size; text += done, size -= done) {
+		done = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, text, size));
+		if (done < 0)
+			return bc_fail_errno("cannot write to standard output");
+	}
+	return 0;
+}
+
 static void draw_progress(uint64_t done, uint64_t total)
 {
 	double time = bc_clock(), rate = (double)done / MAX(time - progress.start, 1e-3);

@@ -9,6 +9,9 @@
 void cli_note(const char *format, ...) BC_PRINTF(1, 2);
 void cli_warning(const char *message);
 
+/* To standard output, as it is, and not through stdio's buffer, which would keep a copy. */
+int cli_print_secret(const void *secret, size_t size);
+
 /* A progress line with rate and time left, titled @what. NULL if standard error is no terminal. */
 bc_progress_fn *cli_progress(const char *what);
 /* End that line. A message does so too. */

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/option.h"
+#include "cli/output.h"
 #include "lib/base/error.h"
 #include "lib/base/secret.h"
 #include "lib/base/text.h"
@@ -238,16 +238,6 @@ static int render(json_object *report, char **text, size_t *size)
 	return fclose(memory) ? bc_fail_memory() : err;
 }
 
-static int print_unbuffered(const uint8_t *text, size_t size)
-{
-	for (ssize_t done; size; text += done, size -= done) {
-		done = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, text, size));
-		if (done < 0)
-			return bc_fail_errno("cannot write to standard output");
-	}
-	return 0;
-}
-
 /* json-c and stdio keep copies of what they are given, so they get an empty value to fill later. */
 int cli_report_print_with_key(json_object *report, const uint8_t *key, size_t size)
 {
@@ -263,7 +253,7 @@ int cli_report_print_with_key(json_object *report, const uint8_t *key, size_t si
 		memcpy(filled.data, text, gap);
 		bc_hex((char *)filled.data + gap, key, size);
 		memcpy(filled.data + gap + 2 * size, text + gap, length - gap);
-		err = print_unbuffered(filled.data, filled.size);
+		err = cli_print_secret(filled.data, filled.size);
 	}
 	bc_secret_clear(&filled);
 	free(text);

@@ -83,7 +83,6 @@ static int generate(struct generated *generated, struct bc_new_key *key,
 	return err ?: bc_credential_new(&key->credential, &secret, BC_SECRET_GENERATED, NULL);
 }
 
-/* Straight from locked memory, and not through stdio's buffer. */
 static bool print_text(struct generated *generated, const struct bc_keytext_form *form,
 		       const void *payload)
 {
@@ -92,7 +91,7 @@ static bool print_text(struct generated *generated, const struct bc_keytext_form
 	bc_keytext_write(form, generated->text, payload);
 	length = strlen(generated->text);
 	generated->text[length++] = '\n';
-	return TEMP_FAILURE_RETRY(write(STDOUT_FILENO, generated->text, length)) == (ssize_t)length;
+	return !cli_print_secret(generated->text, length);
 }
 
 static int print_generated(struct generated *generated, const struct bc_new_key *key)

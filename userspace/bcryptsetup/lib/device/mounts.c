@@ -37,7 +37,7 @@ static const char *take_field(char **rest)
 }
 
 /* ID, parent, device, root, directory, options, any number of tags, "-", type, source, options. */
-static bool parse_mount(char *line, struct bc_mounted *mount)
+bool bc_mounts_parse(char *line, struct bc_mounted *mount)
 {
 	const char *fields[5];
 
@@ -51,7 +51,7 @@ static bool parse_mount(char *line, struct bc_mounted *mount)
 	return bc_parse_devno(fields[2], &mount->devno);
 }
 
-static bool parse_swap(char *line, struct bc_mounted *area)
+bool bc_swaps_parse(char *line, struct bc_mounted *area)
 {
 	*area = (struct bc_mounted){ .source = take_field(&line) };
 	return area->source[0] == '/';
@@ -77,12 +77,12 @@ static bool find(const char *table, bool (*parse)(char *line, struct bc_mounted 
 
 bool bc_mounts_find(bool (*visit)(const struct bc_mounted *mount, void *context), void *context)
 {
-	return find("/proc/self/mountinfo", parse_mount, visit, context);
+	return find("/proc/self/mountinfo", bc_mounts_parse, visit, context);
 }
 
 bool bc_swaps_find(bool (*visit)(const struct bc_mounted *area, void *context), void *context)
 {
-	return find("/proc/swaps", parse_swap, visit, context);
+	return find("/proc/swaps", bc_swaps_parse, visit, context);
 }
 
 dev_t bc_mounts_source_device(const struct bc_mounted *mount)

@@ -12,6 +12,10 @@ struct bc_mounted {
 	const char *source, *directory;
 };
 
+/* One line of either table; false if it is no entry. The result points into the changed @line. */
+bool bc_mounts_parse(char *line, struct bc_mounted *mount);
+bool bc_swaps_parse(char *line, struct bc_mounted *area);
+
 /* Pass each mount to @visit, oldest first, until that is true. */
 bool bc_mounts_find(bool (*visit)(const struct bc_mounted *mount, void *context), void *context);
 /* The same for each swap area, of which only ->source is set. */

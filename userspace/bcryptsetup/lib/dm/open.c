@@ -9,6 +9,7 @@
 #include "lib/cipher/spec.h"
 #include "lib/device/claim.h"
 #include "lib/device/loop.h"
+#include "lib/device/sysfs.h"
 #include "lib/dm/backend.h"
 #include "lib/dm/integrity.h"
 #include "lib/dm/key.h"
@@ -37,10 +38,23 @@ static int load_our_module(void)
 		kernel.release);
 }
 
-static int check_bcrypt(void)
+static bool is_zoned(const struct bc_device *device)
 {
-	int err = bc_dm_require_target("bcrypt");
+	char model[32];
 
+	return device->is_block &&
+	       bc_sysfs_text(device->devno, "queue/zoned", model, sizeof(model)) &&
+	       strcmp(model, "none") != 0;
+}
+
+static int check_bcrypt(const struct bc_open_request *request)
+{
+	int err;
+
+	if (is_zoned(request->device))
+		return bc_fail(-EOPNOTSUPP, "dm-bcrypt does not support zoned devices such as %s",
+			       request->device->path);
+	err = bc_dm_require_target("bcrypt");
 	return err == -ENOENT ? load_our_module() : err;
 }
 
@@ -107,7 +121,7 @@ static int create_over_integrity(const char *target, const struct bc_open_reques
 
 int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *request)
 {
-	int err = backend == &bc_backend_bcrypt ? check_bcrypt() : check_crypt(request);
+	int err = backend == &bc_backend_bcrypt ? check_bcrypt(request) : check_crypt(request);
 	struct bc_dm_lower lower;
 
 	if (!err)
