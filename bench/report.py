@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .errors import BenchError
 from .results import ENGINE_FACT, OURS, PEER, PLAIN, Cell, Results, Series
-from .suites import SUITES, goals, protection, userspace
+from .suites import SUITES, engine, goals, protection, userspace
 
 BEGIN = "<!-- Written by scripts/bench --publish, from here to the end mark. -->"
 END = "<!-- End mark. -->"
@@ -49,8 +49,8 @@ def ratio_text(ratio: float | None, target: float = 1) -> str:
 def cell_table(cells: Sequence[Cell]) -> str:
     names = list(dict.fromkeys(name for cell in cells for name in cell.contenders()))
     pairs = [pair for pair in RIVALS if set(pair) <= set(names)]
-    if "ipsec-mb" in names:
-        pairs.append((names[names.index("ipsec-mb") + 1], "ipsec-mb"))  # the best engine is next
+    if engine.LIBRARY in names:
+        pairs.append((engine.preferred(names), engine.LIBRARY))
     head = ["", "unit", *names, *(f"{ours} against {theirs}" for ours, theirs in pairs)]
     rows = [
         [
@@ -86,10 +86,10 @@ def other_goals(results: Results) -> Iterator[tuple[str, float | None, float]]:
                 ratio = cell.ratio(userspace.TOOL, userspace.COPY)
                 yield f"{cell.name}, against a plain copy", ratio, 0.91
             for ceiling in cell.contenders():
-                if ceiling.startswith("ecb "):
-                    engine = ceiling.removeprefix("ecb ")
+                if ceiling.startswith(engine.CEILING):
+                    name = ceiling.removeprefix(engine.CEILING)
                     target = 0.8 if "encrypt" in cell.name else 0.9
-                    yield f"{engine}: {cell.name}, against ECB", cell.ratio(engine, ceiling), target
+                    yield f"{name}: {cell.name}, against ECB", cell.ratio(name, ceiling), target
 
 
 def losses(results: Results) -> str:
@@ -97,7 +97,7 @@ def losses(results: Results) -> str:
     ratios = [
         ratio
         for suite, cells in results.suites.items()
-        if suite != "spread"  # busier is not faster
+        if SUITES[suite].ranks
         for cell in cells
         for pair in SAME_CIPHER
         if (ratio := cell.ratio(*pair)) is not None

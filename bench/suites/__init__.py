@@ -15,6 +15,7 @@ class Suite:
     needs_module: bool  # the others get a lab on this machine, with no disk
     quick: bool  # whether --quick runs it unasked
     about: str
+    ranks: bool = True  # whether its ratios count as wins and losses
 
 
 SUITES = {
@@ -96,5 +97,6 @@ SUITES = {
         quick=False,
         about="How many of two emulated CPUs one writer with a deep queue keeps busy, on Debian's "
         "6.12. Emulated AES is slow, so the cipher is the bottleneck.",
+        ranks=False,  # busier is not faster
     ),
 }

@@ -6,6 +6,15 @@ from collections import defaultdict
 from ..lab import Lab
 from ..results import Cell, Cells, Series
 
+LIBRARY = "ipsec-mb"
+OTHERS = ("openssl", LIBRARY)
+CEILING = "ecb "  # before an engine's name
+
+
+def preferred(contenders: list[str]) -> str:
+    """The engine that this CPU uses: the program measures ours from the best down."""
+    return next(name for name in contenders if name not in OTHERS)
+
 
 def measure(lab: Lab) -> Cells:
     samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
