@@ -12,7 +12,6 @@ from pathlib import Path
 import guests
 from guests import CommandError, Guest
 from guests.host import Host, HostError, module_loaded
-from guests.kernel import find_kernel
 
 from .contenders import CBC, LINEAR, XTS, ours, peer
 from .errors import BenchError
@@ -53,15 +52,7 @@ def kernel_lab(settings: Settings) -> Iterator[Lab]:
 
 
 def _native_guest(settings: Settings) -> Guest:
-    # Each system call of the guest is a switch between two host processes. On one core that is
-    # several times quicker, and steadier.
-    cores = os.sched_getaffinity(0)
-    find_kernel("native")  # built on all cores
-    os.sched_setaffinity(0, {max(cores)})
-    try:
-        guest = guests.boot("native", memory=settings.size // MIB + 1024)
-    finally:
-        os.sched_setaffinity(0, cores)
+    guest = guests.boot("native", memory=settings.size // MIB + 1024)
     guest.run("modprobe dm-bcrypt")
     return guest
 

@@ -21,17 +21,18 @@ def boot(
     append: str = "",
     qemu_args: Sequence[str] = (),
     count_instructions: bool = False,
+    core: int = 0,
 ) -> Guest:
     """Start one of KERNELS with `memory` MiB, after building whatever is out of date.
 
-    `append` extends the kernel's command line. The other options are QEMU's: the native guest
-    always has one CPU, the host's. With `count_instructions`, the guest's clock advances by one
-    nanosecond for each instruction.
+    `append` extends the kernel's command line. The native guest has one CPU, the host's `core`,
+    counted from the last. The other options are QEMU's. With `count_instructions`, the guest's
+    clock advances by one nanosecond for each instruction.
     """
     found = find_kernel(kernel)
     guest: Guest
     if kernel == "native":
-        guest = NativeGuest(found, memory or 2048, append)
+        guest = NativeGuest(found, memory or 2048, append, core)
     else:
         # The debug kernel's checks take memory of their own.
         memory = (memory or 1024) + (256 if kernel == "debug" else 0)

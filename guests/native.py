@@ -9,26 +9,32 @@ from contextlib import suppress
 from pathlib import Path
 
 from .guest import Guest, GuestError
+from .kernel import Kernel
+from .scheduling import one_core
 
 
 class NativeGuest(Guest):
     line_device = "/dev/ttyS0"
     disk_prefix = "/dev/ubd"
 
+    def __init__(self, kernel: Kernel, memory: int, append: str, core: int) -> None:
+        super().__init__(kernel, memory, append)
+        self._core = core
+
     def _launch(self, kernel_args: list[str]) -> None:
         line = self._guest_line.fileno()
-        self._spawn(
-            [
-                self.kernel.folder / "image",
-                f"mem={self.memory}M",
-                f"initrd={self.kernel.initramfs}",
-                f"uml_dir={self._folder}",
-                "umid=control",
-                *("con=null", "con0=null,fd:1", "ssl=null", f"ssl0=fd:{line}"),
-                *(f"ubd{index}={image}" for index, image in enumerate(self._images)),
-                *kernel_args,
-            ]
-        )
+        command: list[object] = [
+            self.kernel.folder / "image",
+            f"mem={self.memory}M",
+            f"initrd={self.kernel.initramfs}",
+            f"uml_dir={self._folder}",
+            "umid=control",
+            *("con=null", "con0=null,fd:1", "ssl=null", f"ssl0=fd:{line}"),
+            *(f"ubd{index}={image}" for index, image in enumerate(self._images)),
+            *kernel_args,
+        ]
+        with one_core(self._core):
+            self._spawn(command)
 
     def dump_memory(self) -> Path:
         assert self._process is not None

@@ -11,9 +11,13 @@ from typing import Any
 
 from .guest import Guest, GuestError
 from .kernel import Kernel
+from .scheduling import short_slices
 
 # QEMU 7.2 computes 256-bit VAES wrongly. The other features only slow emulation down.
 DEFAULT_CPU = "max,-vaes,-erms,-fsrm,-la57,-pku,-smap"
+
+# Every cache that the module allocates from. With all the others, programs start 2.5 times slower.
+SLUB_DEBUG = "slub_debug=FZP,kmalloc-*,bio*,dm_*,pool_workqueue,key_jar"
 
 KERNEL_ARGS = [
     "console=ttyS0",
@@ -55,7 +59,11 @@ class QemuGuest(Guest):
             self._options += ["-accel", "tcg,thread=single", "-icount", "shift=0,sleep=off"]
         else:
             self._options += ["-accel", "tcg,thread=multi"]
-            self._kernel_args.append("kmemleak=on" if kernel.name == "debug" else "slub_debug=FZP")
+        if kernel.name == "debug":
+            self._kernel_args.append("kmemleak=on")
+        elif "slub_debug" not in append:  # a later option would not cancel a list of caches
+            # Zeroing is slow, and would hide the use of memory that was never set.
+            self._kernel_args += [SLUB_DEBUG, "init_on_alloc=0"]
         near, self._guest_monitor = socket.socketpair()
         near.settimeout(300)
         with near:
@@ -80,7 +88,8 @@ class QemuGuest(Guest):
         ]
         for image in self._images:
             command += ["-drive", f"if=virtio,format=raw,cache=unsafe,discard=unmap,file={image}"]
-        self._spawn(command, self._guest_monitor)
+        with short_slices():
+            self._spawn(command, self._guest_monitor)
 
     def start(self) -> None:
         super().start()

@@ -13,6 +13,7 @@ from guests import build, shell
 
 STOCK = ("6.1", "6.12")
 FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12"}
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 GUESTS_IN_USE = pytest.StashKey[list]()
 
 # A sanitizer's report must not pass for one of bcryptsetup's own exit codes.
@@ -100,7 +101,7 @@ def borrow(request, running_guests):
             if kernel in running_guests and not running_guests[kernel].alive:
                 running_guests.pop(kernel).stop()
             if kernel not in running_guests:
-                running_guests[kernel] = guests.boot(kernel)
+                running_guests[kernel] = guests.boot(kernel, core=WORKER)
             guest = borrowed[kernel] = running_guests[kernel]
             request.node.stash.setdefault(GUESTS_IN_USE, []).append(guest)
             request.addfinalizer(lambda: guest.alive and guest.reset())
@@ -143,7 +144,7 @@ def boot(request):
 
     def start(kernel="6.12", **options):
         kernel = real_kernel(request.config, kernel)
-        guest = guests.boot(kernel, **options)
+        guest = guests.boot(kernel, core=WORKER, **options)
         request.addfinalizer(lambda: retire(guest))
         request.node.stash.setdefault(GUESTS_IN_USE, []).append(guest)
         return guest

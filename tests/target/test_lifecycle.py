@@ -127,3 +127,13 @@ def test_one_writer_spreads_over_cpus_only_with_a_deep_queue(stock):
     handed_over, share = write(depth=32)
     assert handed_over > requests // 8
     assert share > 0.1
+
+
+def test_the_guests_check_what_the_module_allocates(stock):
+    """Otherwise the tests here would miss an overrun or a use after free."""
+    stock.run(Table(stock.ram_disks()[0]).create())
+    if stock.kernel.name == "debug":
+        stock.run("test -e /sys/module/kmemleak; grep -q kasan_report /proc/kallsyms")
+    else:
+        flags = stock.run("cat /sys/kernel/slab/{kmalloc-1k,bio-*}/{poison,red_zone}").out
+        assert set(flags.split()) == {"1"}
