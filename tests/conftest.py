@@ -12,6 +12,7 @@ import guests
 from guests import build, shell
 
 STOCK = ("6.1", "6.12")
+KERNEL_PARAMETERS = ("stock", "guest", "stock_name")
 FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12"}
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 GUESTS_IN_USE = pytest.StashKey[list]()
@@ -31,13 +32,15 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    for fixture in {"stock", "guest"}.intersection(metafunc.fixturenames):
+    for fixture in set(KERNEL_PARAMETERS).intersection(metafunc.fixturenames):
         marker = metafunc.definition.get_closest_marker("guests")
         kernels = STOCK
         if fixture == "guest":
             kernels = marker.args if marker else ("native", *STOCK)
         kernels = dict.fromkeys(real_kernel(metafunc.config, kernel) for kernel in kernels)
-        metafunc.parametrize(fixture, list(kernels), indirect=True)
+        slow = [mark.args[0] for mark in metafunc.definition.iter_markers("slow_on")]
+        params = [pytest.param(k, marks=[pytest.mark.slow] if k in slow else []) for k in kernels]
+        metafunc.parametrize(fixture, params, indirect=fixture != "stock_name")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -76,7 +79,7 @@ def boots(item):
 
 def kernels_of(item):
     params = item.callspec.params if hasattr(item, "callspec") else {}
-    kernels = [params[name] for name in ("stock", "guest") if name in params]
+    kernels = [params[name] for name in KERNEL_PARAMETERS if name in params]
     kernels += [FIXED_KERNELS.get(name) for name in getattr(item, "fixturenames", ())]
     return sorted(real_kernel(item.config, kernel) for kernel in kernels if kernel)
 

@@ -6,8 +6,6 @@ import json
 from functools import reduce
 from operator import xor
 
-import pytest
-
 from guests import build, shell
 from tests.target.tables import Table, create_all, mix, until_status
 
@@ -68,10 +66,9 @@ def secrets_of(cipher, key):
     return needed, others
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
-def test_no_key_outlives_a_wipe_a_removal_an_expiry_or_a_close(boot, kernel):
+def test_no_key_outlives_a_wipe_a_removal_an_expiry_or_a_close(boot, stock_name):
     # The other guests poison what is freed, which would hide a missing wipe.
-    guest = boot(kernel, memory=256, append="slub_debug=- init_on_alloc=0 init_on_free=0")
+    guest = boot(stock_name, memory=256, append="slub_debug=- init_on_alloc=0 init_on_free=0")
     assert not guest.run("grep -sx 1 /sys/kernel/slab/kmalloc-*/poison", check=False).out
     program = build.userspace() / "bcrypt-stress"
     (ram,) = guest.ram_disks()

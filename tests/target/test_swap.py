@@ -10,9 +10,9 @@ from tests.target.tables import MIB, Table, create_all, mix, status
 MEMORY = 256
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
-def test_twice_the_memory_goes_through_beside_large_writes(boot, kernel):
-    guest = boot(kernel, memory=MEMORY)
+@pytest.mark.slow_on("6.12")
+def test_twice_the_memory_goes_through_beside_large_writes(boot, stock_name):
+    guest = boot(stock_name, memory=MEMORY)
     disk, swap, data = guest.disk(), 1000 * MIB, 18 * MIB
     # One target carries both. The large writes linger below it, and so empty its pool.
     guest.run(
