@@ -11,7 +11,6 @@ from typing import Any
 
 from .guest import Guest, GuestError
 from .kernel import Kernel
-from .scheduling import short_slices
 
 # QEMU 7.2 computes 256-bit VAES wrongly. The other features only slow emulation down.
 DEFAULT_CPU = "max,-vaes,-erms,-fsrm,-la57,-pku,-smap"
@@ -88,8 +87,7 @@ class QemuGuest(Guest):
         ]
         for image in self._images:
             command += ["-drive", f"if=virtio,format=raw,cache=unsafe,discard=unmap,file={image}"]
-        with short_slices():
-            self._spawn(command, self._guest_monitor)
+        self._spawn(command, self._guest_monitor)
 
     def start(self) -> None:
         super().start()
