@@ -90,6 +90,26 @@ def test_resize_does_not_wake_a_volume_that_was_suspended_at_its_prompt(sh):
     )
 
 
+@pytest.mark.parametrize("size", [15, 32])
+def test_resize_ends_though_the_key_expires_under_it(sh, size):
+    """It is stopped after its checks, as it hands the key to the kernel for the new table."""
+    sh(
+        f"""
+        make --size 16M vault; unlock vault data; mkfs.ext4 -q /dev/mapper/data 12M
+        mkdir mnt; mount /dev/mapper/data mnt
+        strace -o trace -e trace=add_key -e inject=add_key:signal=STOP \\
+            bcryptsetup resize -d key -q --force --size {size}M data &
+        resize=$!; await 'grep -qs "stopped by SIGSTOP" trace'
+        echo precious >mnt/file; dmsetup message data 0 key wipe
+        sync mnt/file & writer=$!; await "grep -q 'State:.D' /proc/$writer/status"
+        pkill -CONT -x bcryptsetup; await "! kill -0 $resize"; wait $resize; wait $writer
+        umount mnt; bcryptsetup close data; unlock vault data; fsck.ext4 -fn /dev/mapper/data
+        debugfs -R 'cat file' /dev/mapper/data | grep -q precious
+        """
+    )
+    assert sh.status("data")["size_bytes"] == size << 20
+
+
 def test_lvm_takes_a_timeout_only_by_force(sh):
     sh("make --size 8M vault; unlock vault data; pvcreate /dev/mapper/data; bcryptsetup close data")
     assert "LVM" in sh("unlock --key-timeout 1h vault data", code=5).err

@@ -35,12 +35,13 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 		err = bc_dm_line_format(line, &mapping->layout, &mapping->timeouts, &source);
 	if (!err && mapping->loop)
 		err = bc_loop_follow_size(mapping->loop);
+	/* No flush: were the key to expire now, it would wait for a `resume` that waits for us. */
 	if (!err)
 		err = bc_dm_reload(mapping->name,
 				   &(struct bc_dm_table){ mapping->backend->name,
 							  layout->size / BC_SECTOR, line,
 							  mapping->read_only },
-				   true);
+				   false, false);
 	bc_dm_key_recall(&key);
 	return err;
 }

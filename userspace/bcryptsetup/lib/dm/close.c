@@ -34,7 +34,8 @@ static int cut_off(const struct bc_mapping *mapping)
 	const struct bc_dm_table table = { "error", mapping->layout.size / BC_SECTOR, "",
 					   mapping->read_only };
 	char name[BC_NAME_MAX];
-	int err = bc_dm_reload(mapping->name, &table, mapping->state == BC_MAPPING_ACTIVE);
+	bool active = mapping->state == BC_MAPPING_ACTIVE;
+	int err = bc_dm_reload(mapping->name, &table, active, !active);
 
 	if (!err)
 		err = bc_holder_unmount_lazily(mapping->devno);

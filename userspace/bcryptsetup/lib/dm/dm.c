@@ -164,13 +164,13 @@ int bc_dm_resume(const char *name)
 	return resume(name, true, false);
 }
 
-int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush)
+int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, bool hidden)
 {
 	int err = load(name, table);
 
 	if (err)
 		return err;
-	err = resume(name, flush, !flush);
+	err = resume(name, flush, hidden);
 	/* The waiting table holds a key, and the next resume would put it in force. */
 	if (err)
 		undo(DM_DEVICE_CLEAR, name);

@@ -35,8 +35,11 @@ int bc_dm_require_target(const char *target);
 
 /* A @hidden device is a layer of another, and udev does not probe it. */
 int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *table, bool hidden);
-/* Replace the table. Unless @flush, neither the file system nor held I/O is waited for. */
-int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush);
+/*
+ * Replace the table. Unless @flush, the file system is not frozen, and I/O that is held for want of
+ * a key moves to the new table.
+ */
+int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, bool hidden);
 int bc_dm_remove(const char *name, bool deferred);
 int bc_dm_rename(const char *name, const char *new_name);
 /* Also drops a table that was loaded but not put in force, since it holds a key of its own. */
