@@ -29,7 +29,12 @@ def qemu_volume(request, tmp_path_factory):
     (place / "key").write_text("secret")
     (place / "data").write_bytes(DATA)
     options = f"key-secret=k,iter-time=10,{request.param}"
-    shell.run(*QEMU, "-O", "luks", "-o", options, "data", "vol", cwd=place)
+    # On a fast CPU its first trial of the KDF can end within one tick, and then it gives up.
+    for _ in range(50):
+        made = shell.run(*QEMU, "-O", "luks", "-o", options, "data", "vol", cwd=place, code=None)
+        if "accurate CPU usage" not in made.err:
+            break
+    made.expect(0)
     return (place / "vol").read_bytes()
 
 
