@@ -19,7 +19,7 @@ static const struct bcrypt_engine *engine __ro_after_init;
 /* The kernel may have been told not to use a feature that CPUID still shows. */
 static enum bcrypt_cpu_level __init usable_level(void)
 {
-	enum bcrypt_cpu_level allowed = BCRYPT_CPU_VAES_AVX512;
+	enum bcrypt_cpu_level allowed = BCRYPT_CPU_HIGHEST;
 
 	if (fips_enabled || !bcrypt_cpu_has(AES))
 		allowed = BCRYPT_CPU_NONE;
