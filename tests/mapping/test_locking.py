@@ -110,6 +110,16 @@ def test_resize_ends_though_the_key_expires_under_it(sh, size):
     assert sh.status("data")["size_bytes"] == size << 20
 
 
+def test_a_shrink_writes_out_what_is_cached_first(sh):
+    sh(
+        """
+        make --size 2M vault; unlock vault data; exec 3<>/dev/mapper/data; echo precious >&3
+        bcryptsetup resize -d key -q --force --size 1M data
+        cp vault copy; unlock copy copy; grep -q precious /dev/mapper/copy
+        """
+    )
+
+
 def test_lvm_takes_a_timeout_only_by_force(sh):
     sh("make --size 8M vault; unlock vault data; pvcreate /dev/mapper/data; bcryptsetup close data")
     assert "LVM" in sh("unlock --key-timeout 1h vault data", code=5).err

@@ -21,7 +21,9 @@ static int take_key(const struct bc_mapping *mapping)
 
 	if (err)
 		return err;
-	bc_lock_flush(mapping);
+	/* A failed flush is no reason to keep the key. */
+	if (bc_lock_flush(mapping))
+		bc_warn("%s", bc_error_message());
 	return mapping->backend->suspend(mapping);
 }
 

@@ -10,6 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/claim.h"
+#include "lib/mapping/lock.h"
 #include "lib/mapping/mapping.h"
 
 struct job {
@@ -135,6 +136,20 @@ static int confirm(const struct job *job)
 			   bc_size_text(job->geometry.data_size).text);
 }
 
+/*
+ * What was moved below the new end must reach the disk before its old place is overwritten. This
+ * comes before the lock: should the key expire, it waits for `resume`, which takes that lock too.
+ */
+static int flush_for_shrink(struct job *job)
+{
+	int err;
+
+	if (!job->is_open || job->geometry.data_size >= job->volume->header.data_size)
+		return 0;
+	err = find_user(job);
+	return err || !job->is_open ? err : bc_lock_flush(&job->mapping);
+}
+
 static int run_resize(const struct cli_call *call)
 {
 	struct job job = { 0 };
@@ -143,7 +158,7 @@ static int run_resize(const struct cli_call *call)
 	if (!err)
 		err = bc_volume_plan_resize(job.volume, job.data, opt_size.number, &job.geometry);
 	if (!err)
-		err = confirm(&job) ?: carry_out(&job);
+		err = confirm(&job) ?: flush_for_shrink(&job) ?: carry_out(&job);
 	if (opt_header.given)
 		bc_device_close(job.data);
 	return cli_volume_close(job.volume, err);

@@ -54,10 +54,11 @@ static bool flush_fails(dev_t devno)
 	return failed;
 }
 
-void bc_lock_flush(const struct bc_mapping *mapping)
+int bc_lock_flush(const struct bc_mapping *mapping)
 {
 	if (mapping->devno && !mapping->suspended && bc_stack_above(mapping->devno, flush_fails))
-		bc_warn("%s", bc_error_message());
+		return -EIO;
+	return 0;
 }
 
 static bool is_boot_root(const struct bc_mapping *mapping, const struct bc_signature *content)

@@ -13,8 +13,8 @@ int bc_lock_check(const struct bc_mapping *mapping, bool force);
 /* The same for a volume just opened, going by what it holds and by the kernel's root=. */
 int bc_lock_check_ahead(const struct bc_mapping *mapping, bool force);
 
-/* Write out the file systems on it, through LVM and loop files too. A failure only warns. */
-void bc_lock_flush(const struct bc_mapping *mapping);
+/* Write out the file systems on it, through LVM and loop files too. */
+int bc_lock_flush(const struct bc_mapping *mapping);
 
 /* Drop the clean cached cleartext. Waits for no I/O, so it is safe on a locked volume. */
 void bc_lock_drop_cache(const struct bc_mapping *mapping);
