@@ -11,6 +11,9 @@ static inline const struct bcrypt_engine *engine_named(const char *name)
 {
 	const struct bcrypt_engine *engine;
 
+	/* The form that CPUs other than Zen 4 get. */
+	if (!strcmp(name, "vaes-avx512-wide") && bcrypt_cpu_level() >= BCRYPT_CPU_VAES_AVX512)
+		return bcrypt_engine_at(BCRYPT_CPU_VAES_AVX512, 0);
 	for (unsigned int i = 0; (engine = bcrypt_engine_at(bcrypt_cpu_level(), i)); i++)
 		if (!strcmp(engine->name, name))
 			return engine;

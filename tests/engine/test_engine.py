@@ -11,7 +11,8 @@ from guests import build, shell
 from tests.engine.cpu import host_engines
 
 SOURCE = build.ROOT / "kernel/dm-bcrypt/engine"
-each_engine = pytest.mark.parametrize("engine", host_engines())
+OTHER_FORMS = ["vaes-avx512-wide"] if "vaes-avx512" in host_engines() else []
+each_engine = pytest.mark.parametrize("engine", [*host_engines(), *OTHER_FORMS])
 
 # NIST SP 800-38A, F.2.1 to F.2.6
 NIST_IV = bytes(range(16))

@@ -38,8 +38,8 @@ enum bcrypt_cpu_level {
 	BCRYPT_CPU_VAES_WITHOUT_CLMUL, /* some virtual CPUs */
 	BCRYPT_CPU_VAES_AVX2,
 	BCRYPT_CPU_VAES_AVX512,
-	BCRYPT_CPU_VAES_AVX512_AMD, /* the same instructions, at other costs */
-	BCRYPT_CPU_HIGHEST = BCRYPT_CPU_VAES_AVX512_AMD,
+	BCRYPT_CPU_ZEN4, /* the same instructions, at other costs */
+	BCRYPT_CPU_HIGHEST = BCRYPT_CPU_ZEN4,
 };
 
 struct bcrypt_engine {

@@ -36,7 +36,7 @@ bcrypt_sectors_fn bcrypt_ymm_cbc_encrypt16, bcrypt_zmm_cbc_encrypt16;
 
 static const struct bcrypt_engine_ops zmm_ops = { OPS(zmm, zmm), SIXTEEN_LANES(zmm) };
 /* Zen 4 is slow to move single lanes of a 512-bit vector, and has as much AES at 256 bits. */
-static const struct bcrypt_engine_ops zmm_amd_ops = { OPS(zmm, zmm), SIXTEEN_LANES(ymm) };
+static const struct bcrypt_engine_ops zen4_ops = { OPS(zmm, zmm), SIXTEEN_LANES(ymm) };
 static const struct bcrypt_engine_ops ymm_ops = { OPS(ymm, ymm), SIXTEEN_LANES(ymm) };
 static const struct bcrypt_engine_ops ymm_cbc_ops = { OPS(ymm, xmm), SIXTEEN_LANES(ymm) };
 static const struct bcrypt_engine_ops xmm_ops = {
@@ -50,7 +50,7 @@ static const struct {
 	struct bcrypt_engine engine;
 	enum bcrypt_cpu_level last_level; /* above it, the engine has a better form */
 } engines[] = {
-	{ { "vaes-avx512", BCRYPT_CPU_VAES_AVX512_AMD, &zmm_amd_ops }, BCRYPT_CPU_HIGHEST },
+	{ { "vaes-avx512", BCRYPT_CPU_ZEN4, &zen4_ops }, BCRYPT_CPU_HIGHEST },
 	{ { "vaes-avx512", BCRYPT_CPU_VAES_AVX512, &zmm_ops }, BCRYPT_CPU_VAES_AVX512 },
 	{ { "vaes-avx2", BCRYPT_CPU_VAES_AVX2, &ymm_ops }, BCRYPT_CPU_HIGHEST },
 	{ { "vaes-avx2", BCRYPT_CPU_VAES_WITHOUT_CLMUL, &ymm_cbc_ops },
@@ -59,6 +59,8 @@ static const struct {
 };
 
 #define LEAF0_EBX_AMD 0x68747541U /* "Auth" of "AuthenticAMD" */
+#define LEAF1_EAX_FAMILY 0x0ff00f00U
+#define LEAF1_EAX_FAMILY_19H 0x00a00f00U /* with AVX-512, that is Zen 4 */
 #define LEAF1_ECX_AESNI (1U << 25)
 #define LEAF1_ECX_AVX (1U << 27 | 1U << 28) /* OSXSAVE, AVX */
 #define LEAF7_EBX_AVX2 (1U << 5)
@@ -106,8 +108,9 @@ enum bcrypt_cpu_level bcrypt_cpu_level(void)
 		return BCRYPT_CPU_VAES_WITHOUT_CLMUL;
 	if (!has_all(xcr0, XCR0_ZMM) || !has_all(leaf.ebx, LEAF7_EBX_AVX512))
 		return BCRYPT_CPU_VAES_AVX2;
-	if (read_leaf(0).ebx == LEAF0_EBX_AMD)
-		return BCRYPT_CPU_VAES_AVX512_AMD;
+	if (read_leaf(0).ebx == LEAF0_EBX_AMD &&
+	    (read_leaf(1).eax & LEAF1_EAX_FAMILY) == LEAF1_EAX_FAMILY_19H)
+		return BCRYPT_CPU_ZEN4;
 	return BCRYPT_CPU_VAES_AVX512;
 }
 
