@@ -21,7 +21,6 @@ SLUB_DEBUG = "slub_debug=FZP,kmalloc-*,bio*,dm_*,pool_workqueue,key_jar"
 KERNEL_ARGS = [
     "console=ttyS0",
     "mitigations=off",
-    "acpi=noirq",  # routing an interrupt through ACPI takes most of a second
     "cryptomgr.notests",
     # Booting is full of waits for the other CPUs, which a busy host makes long. The agent
     # starts those CPUs when it is ready.
@@ -60,9 +59,13 @@ class QemuGuest(Guest):
             self._options += ["-accel", "tcg,thread=multi"]
         if kernel.name == "debug":
             self._kernel_args.append("kmemleak=on")
-        elif "slub_debug" not in append:  # a later option would not cancel a list of caches
-            # Zeroing is slow, and would hide the use of memory that was never set.
-            self._kernel_args += [SLUB_DEBUG, "init_on_alloc=0"]
+        else:
+            # Routing an interrupt through ACPI takes most of a second. The debug kernel cannot
+            # read the MP table instead, and would find only one CPU.
+            self._kernel_args.append("acpi=noirq")
+            if "slub_debug" not in append:  # a later option would not cancel a list of caches
+                # Zeroing is slow, and would hide the use of memory that was never set.
+                self._kernel_args += [SLUB_DEBUG, "init_on_alloc=0"]
         near, self._guest_monitor = socket.socketpair()
         near.settimeout(300)
         with near:

@@ -132,6 +132,11 @@ def test_one_writer_spreads_over_cpus_only_with_a_deep_queue(stock):
     assert share > 0.1
 
 
+def test_the_guests_have_two_cpus(stock):
+    """Otherwise the tests here would miss most races."""
+    assert stock.run("nproc").out == "2\n"
+
+
 def test_the_guests_check_what_the_module_allocates(stock):
     """Otherwise the tests here would miss an overrun or a use after free."""
     stock.run(Table(stock.ram_disks()[0]).create())
