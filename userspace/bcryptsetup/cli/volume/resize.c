@@ -85,6 +85,11 @@ static int resize_mapping(const struct job *job)
 	return err;
 }
 
+static bool shrinks(const struct job *job)
+{
+	return job->geometry.data_size < job->volume->header.data_size;
+}
+
 static int grow(struct job *job)
 {
 	int err = cli_file_extend(job->data, job->geometry.device_size);
@@ -120,19 +125,17 @@ static int carry_out(struct job *job)
 					    &job->geometry);
 	if (err)
 		return err;
-	return job->geometry.data_size < job->volume->header.data_size ? shrink(job) : grow(job);
+	return shrinks(job) ? shrink(job) : grow(job);
 }
 
 static int confirm(const struct job *job)
 {
-	uint64_t size = job->volume->header.data_size;
-
-	if (job->geometry.data_size >= size)
+	if (!shrinks(job))
 		return 0;
 	return cli_confirm(job->is_open,
 			   "shrinking %s from %s to %s destroys what lies past the new end, so "
 			   "its file system must have been shrunk already",
-			   job->data->path, bc_size_text(size).text,
+			   job->data->path, bc_size_text(job->volume->header.data_size).text,
 			   bc_size_text(job->geometry.data_size).text);
 }
 
@@ -144,7 +147,7 @@ static int flush_for_shrink(struct job *job)
 {
 	int err;
 
-	if (!job->is_open || job->geometry.data_size >= job->volume->header.data_size)
+	if (!job->is_open || !shrinks(job))
 		return 0;
 	err = find_user(job);
 	return err || !job->is_open ? err : bc_lock_flush(&job->mapping);
