@@ -1,14 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Every difference between the kernels and architectures that the module builds on. */
+/*
+ * Every difference between the kernels and architectures that the module builds on. Kbuild finds
+ * out which BCRYPT_HAVE_ macros apply.
+ */
 #ifndef BCRYPT_COMPAT_H
 #define BCRYPT_COMPAT_H
 
 #include <linux/bio.h>
+#include <linux/blkdev.h>
 #include <linux/crypto.h>
+#include <linux/device-mapper.h>
 #include <linux/hrtimer.h>
-#include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#ifdef BCRYPT_HAVE_HEX_H
+#include <linux/hex.h>
+#endif
+
+#ifndef BCRYPT_HAVE_BDEV_ROT
+#define bdev_rot(bdev) (!bdev_nonrot(bdev))
+#endif
+
+#ifdef DM_TARGET_ATOMIC_WRITES
+#define bcrypt_is_atomic(bio) ((bio)->bi_opf & REQ_ATOMIC)
+
+/* Offer the device's atomic writes from one of our blocks up to @most bytes, a power of two. */
+static inline void bcrypt_limit_atomic_writes(struct queue_limits *limits, unsigned int most)
+{
+	limits->atomic_write_hw_max = min(limits->atomic_write_hw_max, most);
+	limits->atomic_write_hw_unit_max = min(limits->atomic_write_hw_unit_max, most);
+	limits->atomic_write_hw_unit_min =
+		max(limits->atomic_write_hw_unit_min, limits->logical_block_size);
+	if (limits->atomic_write_hw_unit_min > limits->atomic_write_hw_unit_max)
+		limits->features &= ~BLK_FEAT_ATOMIC_WRITES;
+}
+#else
+#define DM_TARGET_ATOMIC_WRITES 0
+#define bcrypt_is_atomic(bio) false
+#define bcrypt_limit_atomic_writes(limits, most) ((void)0)
+#endif
+
+#ifdef BCRYPT_HAVE_COMPLETION_REQUEST
 #define bcrypt_completion_arg struct crypto_async_request
 #define bcrypt_completion_data(arg) ((arg)->data)
 #else
@@ -18,7 +49,7 @@
 
 static inline void bcrypt_copy_write_hint(struct bio *to, const struct bio *from)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)
+#ifdef BCRYPT_HAVE_WRITE_HINT
 	to->bi_write_hint = from->bi_write_hint;
 #endif
 }
@@ -26,11 +57,11 @@ static inline void bcrypt_copy_write_hint(struct bio *to, const struct bio *from
 static inline void bcrypt_boottime_timer_setup(struct hrtimer *timer,
 					       enum hrtimer_restart (*function)(struct hrtimer *))
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#ifdef BCRYPT_HAVE_HRTIMER_SETUP
+	hrtimer_setup(timer, function, CLOCK_BOOTTIME, HRTIMER_MODE_ABS);
+#else
 	hrtimer_init(timer, CLOCK_BOOTTIME, HRTIMER_MODE_ABS);
 	timer->function = function;
-#else
-	hrtimer_setup(timer, function, CLOCK_BOOTTIME, HRTIMER_MODE_ABS);
 #endif
 }
 

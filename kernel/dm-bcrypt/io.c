@@ -174,17 +174,6 @@ static void wake_job(struct bcrypt_capi_job *job)
 	queue_step(io, bcrypt_prompt_queue(io->target), job_work);
 }
 
-/*
- * Some drivers read their input twice, and the page of a write may change in between, which would
- * garble the whole sector. So the crypto API works on a copy.
- */
-static void copy_plaintext(struct bcrypt_io *io)
-{
-	struct bvec_iter from_iter = io->iter, to_iter = io->write.bi_iter;
-
-	bio_copy_data_iter(&io->write, &to_iter, io->bio, &from_iter);
-}
-
 static void readmit_work(struct work_struct *work)
 {
 	bcrypt_gate_readmit(io_of_work(work));
@@ -220,8 +209,12 @@ static void convert(struct bcrypt_io *io, bool may_sleep)
 		bcrypt_batch_convert(cipher, io->bio->bi_io_vec, io->iter,
 				     writing ? io->buffer.vecs : NULL, position);
 	} else {
+		/*
+		 * Some drivers read their input twice, and the page of a write may change in
+		 * between, which would garble the whole sector. So the crypto API works on a copy.
+		 */
 		if (writing)
-			copy_plaintext(io);
+			bio_copy_data(&io->write, io->bio);
 		io->job = (struct bcrypt_capi_job){
 			.cipher = cipher,
 			.direction = direction,
@@ -365,7 +358,7 @@ int bcrypt_io_init(struct bcrypt_target *target)
 	if (!target->cipher.aes) {
 		size += bcrypt_capi_job_room(&target->cipher);
 		target->min_shared_size = MIN_SHARED_CAPI_SIZE;
-	} else if (bdev_nonrot(target->dev->bdev)) {
+	} else if (!bdev_rot(target->dev->bdev)) {
 		target->min_shared_size = MIN_SHARED_ENGINE_SIZE;
 	} else {
 		/* No disk outruns the engine, and sharing would reorder its writes. */

@@ -6,6 +6,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "key.h"
 
 static int read_hex(struct bcrypt_key *key, const char *text, char **error)

@@ -6,6 +6,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "target.h"
 
 /* Safe on a half-built target. */
@@ -94,8 +95,14 @@ static int bcrypt_map(struct dm_target *ti, struct bio *bio)
 	switch (bio_op(bio)) {
 	case REQ_OP_READ:
 	case REQ_OP_WRITE:
-		if (bio->bi_iter.bi_size > BCRYPT_MAX_IO_SIZE)
+		if (bio->bi_iter.bi_size > BCRYPT_MAX_IO_SIZE) {
+			/* It was made for the limits of an earlier table, and cannot be split. */
+			if (unlikely(bcrypt_is_atomic(bio))) {
+				bcrypt_count_error(target, bio);
+				return DM_MAPIO_KILL;
+			}
 			dm_accept_partial_bio(bio, BCRYPT_MAX_IO_SIZE >> SECTOR_SHIFT);
+		}
 		if (likely(has_whole_sectors(target, bio)))
 			break;
 		DMERR_LIMIT("%s: the request at sector %llu is not made of whole sectors",
@@ -244,11 +251,14 @@ static void bcrypt_io_hints(struct dm_target *ti, struct queue_limits *limits)
 	limits->dma_alignment = max(limits->dma_alignment, limits->logical_block_size - 1);
 	if (limits->discard_granularity)
 		limits->discard_granularity = max(limits->discard_granularity, size);
+	/* A write that is not split goes down as one bio with the same flags, so it stays atomic. */
+	bcrypt_limit_atomic_writes(limits, BCRYPT_MAX_IO_SIZE);
 }
 
 static struct target_type bcrypt_target_type = {
 	.name = "bcrypt",
 	.version = { 1, 0, 0 },
+	.features = DM_TARGET_ATOMIC_WRITES,
 	.module = THIS_MODULE,
 	.ctr = bcrypt_ctr,
 	.dtr = bcrypt_dtr,
