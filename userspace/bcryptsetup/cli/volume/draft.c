@@ -34,9 +34,9 @@ static int check_back_ends(const char *cipher, size_t key_size)
 			 bc_cipher_check_kernel(cipher, key_size);
 	if (userspace && kernel)
 		return bc_fail(-EINVAL,
-			       "%s does not work here: OpenSSL lacks it, and %s; choose another "
-			       "--cipher",
-			       cipher, bc_error_message());
+			       "%s does not work here: OpenSSL %s, and %s; choose another --cipher",
+			       cipher, userspace == -EIO ? "computes it wrongly" : "lacks it",
+			       bc_error_message());
 	if (kernel)
 		bc_warn("%s, so the bcrypt and crypt back ends may not open the volume here",
 			bc_error_message());

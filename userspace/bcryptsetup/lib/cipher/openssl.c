@@ -5,23 +5,11 @@
 #include <string.h>
 
 #include <openssl/provider.h>
+#include <openssl/sha.h>
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
-
-static const struct {
-	const char *kernel, *openssl;
-	bool sized; /* OpenSSL's name holds the key's bits */
-} cipher_names[] = {
-	{ "aes", "AES", true },
-	{ "aria", "ARIA", true },
-	{ "camellia", "CAMELLIA", true },
-	{ "blowfish", "BF", false },
-	{ "cast5", "CAST5", false },
-	{ "des", "DES", false },
-	{ "des3_ede", "DES-EDE3", false },
-	{ "sm4", "SM4", false },
-};
+#include "lib/cipher/answers.h"
 
 static OSSL_PROVIDER *legacy;
 
@@ -57,41 +45,26 @@ EVP_MD *bc_openssl_digest(const char *name)
 	return EVP_MD_fetch(NULL, name, NULL);
 }
 
-static EVP_CIPHER *fetch_cipher(const char *cipher, const char *mode, size_t key_size)
-{
-	size_t bits = key_size * 8 / (strcmp(mode, "xts") ? 1 : 2);
-	char name[64] = "";
-
-	if (strcmp(mode, "cbc") != 0 && strcmp(mode, "xts") != 0 && strcmp(mode, "ecb") != 0)
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(cipher_names); i++) {
-		if (strcmp(cipher, cipher_names[i].kernel) != 0)
-			continue;
-		if (cipher_names[i].sized) {
-			bc_text_format(name, sizeof(name), "%s-%zu-%s", cipher_names[i].openssl,
-				       bits, mode);
-		} else {
-			want_legacy();
-			bc_text_format(name, sizeof(name), "%s-%s", cipher_names[i].openssl, mode);
-		}
-	}
-	return name[0] ? EVP_CIPHER_fetch(NULL, name, NULL) : NULL;
-}
-
-static EVP_CIPHER_CTX *new_context(const char *name, const char *mode, const struct bc_secret *key,
+static EVP_CIPHER_CTX *new_context(const struct bc_known_cipher *known, const struct bc_secret *key,
 				   bool encrypt)
 {
-	EVP_CIPHER *cipher = fetch_cipher(name, mode, key->size);
-	EVP_CIPHER_CTX *context = cipher ? EVP_CIPHER_CTX_new() : NULL;
-	/* OpenSSL would cut a long key of these two short, where the kernel refuses it. */
-	size_t longest = !strcmp(name, "blowfish") ? 56 : !strcmp(name, "cast5") ? 16 : 0;
-	bool ready = context && EVP_CipherInit_ex2(context, cipher, NULL, NULL, encrypt, NULL) &&
-		     (longest ? key->size >= 4 && key->size <= longest &&
-					EVP_CIPHER_CTX_set_key_length(context, (int)key->size) > 0 :
-				key->size == (size_t)EVP_CIPHER_get_key_length(cipher)) &&
-		     EVP_CipherInit_ex2(context, NULL, key->data, NULL, encrypt, NULL) &&
-		     EVP_CIPHER_CTX_set_padding(context, 0);
+	/* SM4 would take the tweak of GB/T 17964. The other ciphers ignore this. */
+	const OSSL_PARAM options[] = {
+		OSSL_PARAM_construct_utf8_string("xts_standard", (char *)"IEEE", 0),
+		OSSL_PARAM_construct_end(),
+	};
+	EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
+	EVP_CIPHER *cipher;
+	bool ready;
 
+	if (known->legacy)
+		want_legacy();
+	cipher = EVP_CIPHER_fetch(NULL, known->openssl, NULL);
+	ready = cipher && context &&
+		EVP_CipherInit_ex2(context, cipher, NULL, NULL, encrypt, options) &&
+		EVP_CIPHER_CTX_set_key_length(context, (int)key->size) > 0 &&
+		EVP_CipherInit_ex2(context, NULL, key->data, NULL, encrypt, NULL) &&
+		EVP_CIPHER_CTX_set_padding(context, 0);
 	EVP_CIPHER_free(cipher);
 	if (ready)
 		return context;
@@ -99,25 +72,80 @@ static EVP_CIPHER_CTX *new_context(const char *name, const char *mode, const str
 	return NULL;
 }
 
+static int set_data_key(struct bc_openssl_cipher *cipher, const struct bc_known_cipher *known,
+			const struct bc_secret *key)
+{
+	cipher->data[BCRYPT_DECRYPT] = new_context(known, key, false);
+	cipher->data[BCRYPT_ENCRYPT] = new_context(known, key, true);
+	if (!cipher->data[BCRYPT_DECRYPT] || !cipher->data[BCRYPT_ENCRYPT])
+		return -EOPNOTSUPP;
+	cipher->iv.size = EVP_CIPHER_CTX_get_iv_length(cipher->data[BCRYPT_ENCRYPT]);
+	cipher->iv.block_size = cipher->iv.size;
+	return 0;
+}
+
+/* The question of answers.h, put through the same calls as a volume's sectors. */
+static int check_answer(const struct bc_known_cipher *known)
+{
+	struct bc_openssl_cipher trial = {
+		.iv = { .method = bcrypt_iv_find("plain64"), .sector_size = BC_SECTOR },
+	};
+	uint8_t key[BC_ANSWER_KEY_MAX], clear[BC_SECTOR], sector[BC_SECTOR];
+	uint8_t digest[SHA256_DIGEST_LENGTH] = { 0 };
+	char answer[2 * sizeof(digest) + 1];
+	int err;
+
+	for (size_t i = 0; i < sizeof(clear); i++)
+		clear[i] = i % BC_ANSWER_MODULUS;
+	for (size_t i = 0; i < sizeof(key); i++)
+		key[i] = clear[BC_ANSWER_KEY_STEP * i];
+	err = set_data_key(&trial, known, &(struct bc_secret){ key, known->key_max });
+	if (!err)
+		err = bc_openssl_crypt(&trial, BCRYPT_ENCRYPT, sector, clear, 1, BC_ANSWER_SECTOR);
+	if (!err) {
+		SHA256(sector, sizeof(sector), digest);
+		err = bc_openssl_crypt(&trial, BCRYPT_DECRYPT, sector, sector, 1, BC_ANSWER_SECTOR);
+	}
+	bc_openssl_release(&trial);
+	bc_hex(answer, digest, sizeof(digest));
+	if (!err &&
+	    (!bc_text_after(answer, known->answer) || memcmp(sector, clear, BC_SECTOR) != 0))
+		return bc_fail(
+			-EIO,
+			"OpenSSL's %s does not give the known answer, so it would garble the "
+			"data; open the volume in the kernel, or use another OpenSSL",
+			known->openssl);
+	return err;
+}
+
+static int find_checked(const struct bc_known_cipher **known, const char *cipher, const char *mode,
+			const struct bc_secret *key)
+{
+	*known = bc_known_cipher_find(cipher, mode, key->size);
+	return *known ? check_answer(*known) : -EOPNOTSUPP;
+}
+
 int bc_openssl_init(struct bc_openssl_cipher *cipher, const struct bc_cipher_spec *spec,
 		    const struct bc_secret *key, const struct bc_secret *iv_key)
 {
+	const struct bc_known_cipher *known;
+	int err;
+
 	if (!strcmp(spec->cipher, "cipher_null"))
 		return 0;
-	cipher->data[BCRYPT_DECRYPT] = new_context(spec->cipher, spec->mode, key, false);
-	cipher->data[BCRYPT_ENCRYPT] = new_context(spec->cipher, spec->mode, key, true);
-	if (!cipher->data[BCRYPT_DECRYPT] || !cipher->data[BCRYPT_ENCRYPT])
-		return -EOPNOTSUPP;
-
-	cipher->iv.size = EVP_CIPHER_CTX_get_iv_length(cipher->data[BCRYPT_ENCRYPT]);
-	cipher->iv.block_size = cipher->iv.size;
-	if (!cipher->iv.size)
-		return 0;
+	err = find_checked(&known, spec->cipher, spec->mode, key);
+	if (!err)
+		err = set_data_key(cipher, known, key);
+	if (err || !cipher->iv.size)
+		return err;
 	if (!cipher->iv.method)
 		return -EOPNOTSUPP;
 	if (cipher->iv.method->key == BCRYPT_IV_NO_KEY)
 		return 0;
-	cipher->iv_key = new_context(spec->cipher, "ecb", iv_key, true);
+	err = find_checked(&known, spec->cipher, "ecb", iv_key);
+	if (err)
+		return err;
+	cipher->iv_key = new_context(known, iv_key, true);
 	return cipher->iv_key ? 0 : -EOPNOTSUPP;
 }
 

@@ -17,7 +17,10 @@ struct bc_openssl_cipher {
 /* The digest that the kernel calls @name, for EVP_MD_free(); NULL if OpenSSL has none. */
 EVP_MD *bc_openssl_digest(const char *name);
 
-/* @cipher starts with all but ->iv's method and sector fields zero. Release it after a failure too. */
+/*
+ * @cipher starts with all but ->iv's method and sector fields zero. Release it after a failure too.
+ * -EOPNOTSUPP, with no message, if OpenSSL lacks the cipher; -EIO if it fails its known answer.
+ */
 int bc_openssl_init(struct bc_openssl_cipher *cipher, const struct bc_cipher_spec *spec,
 		    const struct bc_secret *key, const struct bc_secret *iv_key);
 void bc_openssl_release(struct bc_openssl_cipher *cipher);

@@ -27,10 +27,13 @@ void bc_cipher_spec_text(const struct bc_cipher_spec *spec, char text[BC_CIPHER_
 bool bc_cipher_suits_dm_crypt(const struct bc_cipher_spec *spec);
 
 /*
- * Whether it encrypts and decrypts here with a key of @key_size bytes: without the kernel (the fuse
+ * Whether it works here with a key of @key_size bytes: without the kernel (the fuse
  * back end, export and import), and in the kernel's crypto API. Both record why not.
  */
 int bc_cipher_check_userspace(const char *text, size_t key_size);
 int bc_cipher_check_kernel(const char *text, size_t key_size);
+
+/* Whether AF_ALG, the socket to the kernel's ciphers, serves only some of them. */
+bool bc_cipher_socket_is_limited(void);
 
 #endif

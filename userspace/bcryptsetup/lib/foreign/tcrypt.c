@@ -193,6 +193,18 @@ static int check_hash(const char *hash)
 		       hash);
 }
 
+/* @err is libcryptsetup's, which needs the same socket as decrypt_in_kernel(). */
+static const char *untried_ciphers(int err)
+{
+	if (bc_cipher_socket_is_limited())
+		return " (rare ciphers, such as Kuznyechik, may not have been tried; "
+		       "`sysctl crypto.af_alg_restrict=0` allows them all)";
+	if (err == -ENOTSUP)
+		return " (Serpent, Twofish and cipher cascades could not be tried: this kernel has "
+		       "no AF_ALG)";
+	return "";
+}
+
 /* No header opened for us. Tell a wrong secret from a volume that we cannot map. */
 static int explain(const struct bc_tcrypt_request *request, const struct attempt *attempt)
 {
@@ -225,11 +237,7 @@ static int explain(const struct bc_tcrypt_request *request, const struct attempt
 		err = bc_fail(-EKEYREJECTED,
 			      "%s: no TrueCrypt or VeraCrypt header opens with this secret; "
 			      "check the passphrase, key files and PIM%s",
-			      name,
-			      err == -ENOTSUP ?
-				      " (Serpent, Twofish and cipher cascades could not be "
-				      "tried: this kernel has no AF_ALG)" :
-				      "");
+			      name, untried_ciphers(err));
 	crypt_free(context);
 	return err;
 }

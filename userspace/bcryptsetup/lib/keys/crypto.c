@@ -9,6 +9,7 @@
 #include <openssl/kdf.h>
 
 #include "lib/base/error.h"
+#include "lib/base/text.h"
 
 int bc_fail_crypto(const char *what)
 {
@@ -31,7 +32,7 @@ static EVP_CIPHER_CTX *run_gcm(const struct bc_box *box, bool sealing, uint8_t *
 	return NULL;
 }
 
-int bc_box_seal(const struct bc_box *box, uint8_t *sealed, uint8_t tag[BC_TAG_SIZE],
+static int seal(const struct bc_box *box, uint8_t *sealed, uint8_t tag[BC_TAG_SIZE],
 		const uint8_t *clear, size_t size)
 {
 	EVP_CIPHER_CTX *context = run_gcm(box, true, sealed, clear, size);
@@ -43,12 +44,42 @@ int bc_box_seal(const struct bc_box *box, uint8_t *sealed, uint8_t tag[BC_TAG_SI
 	return done ? 0 : bc_fail_crypto("AES-GCM");
 }
 
+/*
+ * A wrong AES-GCM would seal keys that no other machine opens, and call good ones damaged. This is
+ * test case 14 of GCM's specification, in which the key, the nonce and one block are all zeros.
+ */
+static int check_gcm(void)
+{
+	static const char answer[] = "cea7403d4d606b6e074ec5d3baf39d18"
+				     "d0d1c8a799996bf0265b98b5d48ab919";
+	static const uint8_t zeros[BC_KEY_SIZE];
+	uint8_t sealed[2 * BC_TAG_SIZE] = { 0 };
+	char hex[sizeof(answer)];
+	int err = seal(&(struct bc_box){ zeros, zeros, zeros, 0 }, sealed, sealed + BC_TAG_SIZE,
+		       zeros, BC_TAG_SIZE);
+
+	bc_hex(hex, sealed, sizeof(sealed));
+	if (!err && strcmp(hex, answer) != 0)
+		return bc_fail(-EIO, "OpenSSL's AES-256-GCM does not give the known answer; use "
+				     "another OpenSSL");
+	return err;
+}
+
+int bc_box_seal(const struct bc_box *box, uint8_t *sealed, uint8_t tag[BC_TAG_SIZE],
+		const uint8_t *clear, size_t size)
+{
+	return check_gcm() ?: seal(box, sealed, tag, clear, size);
+}
+
 int bc_box_open(const struct bc_box *box, uint8_t *clear, const uint8_t *sealed,
 		const uint8_t tag[BC_TAG_SIZE], size_t size)
 {
-	EVP_CIPHER_CTX *context = run_gcm(box, false, clear, sealed, size);
-	int none, err = 0;
+	EVP_CIPHER_CTX *context;
+	int none, err = check_gcm();
 
+	if (err)
+		return err;
+	context = run_gcm(box, false, clear, sealed, size);
 	if (!context ||
 	    EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, BC_TAG_SIZE, (void *)tag) <= 0)
 		err = bc_fail_crypto("AES-GCM");
