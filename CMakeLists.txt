@@ -39,6 +39,15 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+# find_optional(VARIABLE FILE FOLDER...): the path of FILE, or nothing. Unlike CMake's find_ commands
+# it keeps no answer: each build looks again, and reconfigures if FILE has come or gone.
+function(find_optional variable file)
+  list(TRANSFORM ARGN APPEND /${file} OUTPUT_VARIABLE candidates)
+  file(GLOB found CONFIGURE_DEPENDS ${candidates})
+  list(POP_FRONT found first)
+  set(${variable} "${first}" PARENT_SCOPE)
+endfunction()
+
 file(GLOB engine_sources CONFIGURE_DEPENDS kernel/dm-bcrypt/engine/*.[cS])
 add_library(bcrypt-engine STATIC ${engine_sources})
 target_include_directories(bcrypt-engine PUBLIC kernel/dm-bcrypt)

@@ -3,6 +3,7 @@
 set(UDEV_DIR /usr/lib/udev CACHE STRING "udev's folder of helpers and rules.d")
 set(GENERATOR_DIR /usr/lib/systemd/system-generators CACHE STRING "systemd's generators")
 set(INITRAMFS_DIR /usr/share/initramfs-tools CACHE STRING "initramfs-tools; empty for none")
+set(DRACUT_DIR /usr/lib/dracut/modules.d CACHE STRING "dracut's modules; empty for none")
 set(DKMS_DIR /usr/src CACHE STRING "Where DKMS looks for sources; empty for none")
 set(ZSH_COMPLETION_DIR ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING "zsh's functions")
 
@@ -25,9 +26,23 @@ target_compile_definitions(bcryptsetup-generator PRIVATE BCRYPTSETUP_PATH="${bcr
 install(TARGETS bcryptsetup-generator DESTINATION ${GENERATOR_DIR})
 
 add_helper(initramfs-plan initramfs/plan.c)
+if(INITRAMFS_DIR OR DRACUT_DIR)
+  configure_file(initramfs/stage.in initramfs-stage @ONLY)
+  install(TARGETS initramfs-plan DESTINATION ${helper_dir})
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/initramfs-stage DESTINATION ${helper_dir})
+endif()
+
+if(DRACUT_DIR)
+  configure_file(dracut/module-setup.sh.in module-setup.sh @ONLY)
+  # Its number puts it after dracut's own module for resuming, whose choice it corrects.
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/module-setup.sh
+                   dracut/bcryptsetup-unlock.sh dracut/bcryptsetup-hand-over.sh
+                   initramfs/unlock initramfs/hand-over
+          DESTINATION ${DRACUT_DIR}/96bcryptsetup)
+endif()
+
 if(INITRAMFS_DIR)
   configure_file(initramfs/hook.in initramfs-hook @ONLY)
-  install(TARGETS initramfs-plan DESTINATION ${helper_dir})
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/initramfs-hook RENAME bcryptsetup
           DESTINATION ${INITRAMFS_DIR}/hooks)
   install(PROGRAMS initramfs/hook-resume RENAME bcryptsetup-resume

@@ -4,7 +4,7 @@ add_executable(bench-engine main.c)
 target_link_libraries(bench-engine bcrypt-engine PkgConfig::BENCH_ENGINE)
 
 # Intel's library exists only for x86-64, and the rest of the project builds without it.
-find_library(IPSEC_MB IPSec_MB)
+find_optional(IPSEC_MB libIPSec_MB.so ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES} /usr/local/lib)
 if(IPSEC_MB)
   target_compile_definitions(bench-engine PRIVATE HAVE_IPSEC_MB)
   target_link_libraries(bench-engine ${IPSEC_MB})

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * For the initramfs hook: which lines of /etc/bcrypttab the initramfs needs.
+ * For initramfs-stage: which lines of /etc/bcrypttab the initramfs needs.
  *
  *	initramfs-plan [DEVICE...] [-- DEVICE...]
  *

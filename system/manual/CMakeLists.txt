@@ -20,7 +20,8 @@ generate(man ${CMAKE_CURRENT_BINARY_DIR}/bcryptsetup.8.in bcryptsetup.8)
 generate(bash ${CMAKE_CURRENT_SOURCE_DIR}/bcryptsetup.bash bcryptsetup.bash)
 generate(zsh ${CMAKE_CURRENT_SOURCE_DIR}/bcryptsetup.zsh _bcryptsetup)
 
-find_program(LOWDOWN lowdown)
+string(REPLACE ":" ";" search_path "$ENV{PATH}")
+find_optional(LOWDOWN lowdown ${search_path})
 set(table_page ${PROJECT_SOURCE_DIR}/docs/table.md)
 if(LOWDOWN AND EXISTS ${table_page})
   add_custom_command(OUTPUT ${share}/dm-bcrypt.4 DEPENDS ${table_page} table-page
