@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Measure dm-bcrypt beside its rivals: on this machine if it can load the module, else in the
-native guest. The disk is a ramdisk unless you name another."""
+native guest. The disk is a ramdisk unless you name another, or ask for the smp guest: that has
+the newest kernel, several CPUs, and a disk that completes in interrupts as NVMe does."""
 
 import argparse
 import os
@@ -11,7 +12,8 @@ import time
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from guests.build import BUILD, ROOT
+from guests import USER_MODE
+from guests.build import BUILD, JOBS, ROOT
 from guests.host import Host
 
 from . import report, storage
@@ -23,6 +25,7 @@ from .suites import SUITES
 
 PAGE = ROOT / "docs/performance.md"
 DISK_SECONDS = 2.0  # a real disk takes time to settle
+MOST_CPUS = 64  # as in guests/kernels/smp.config
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,6 +40,8 @@ def parse_arguments() -> argparse.Namespace:
     disk = parser.add_mutually_exclusive_group().add_argument
     disk("--dir", type=Path, help="measure the disk under this folder, through a scratch file")
     disk("--device", type=Path, help="measure this block device, destroying its data")
+    disk("--guest", choices=USER_MODE, help="measure in this guest, even if this machine could")
+    add("--cpus", type=int, help=f"of the smp guest ({Settings.cpus})")
     add("--out", type=Path, default=BUILD / "results", help="folder for JSON, table and plots")
     add("--publish", type=Path, metavar="JSON", help=f"measure nothing; put these in {PAGE.name}")
     args = parser.parse_args()
@@ -47,6 +52,13 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no suite '{unknown[0]}'; choose from {', '.join(SUITES)}")
     if args.rounds < 1 or not 0.01 <= args.seconds <= 3600 or args.size < 1024:
         parser.error("the least are --rounds 1, --seconds 0.01 and --size 1024")
+    if args.cpus is not None and args.guest != "smp":
+        parser.error("--cpus needs --guest smp")
+    args.cpus = Settings.cpus if args.cpus is None else args.cpus
+    if args.guest == "smp" and not 1 <= args.cpus <= min(JOBS, MOST_CPUS):
+        parser.error(
+            f"each CPU of the guest needs a core; --cpus can be 1 to {min(JOBS, MOST_CPUS)}"
+        )
     try:
         re.compile(args.cells)
     except re.error as error:
@@ -69,13 +81,13 @@ def measure(names: list[str], settings: Settings, results: Results, saved: Path)
         chosen = [name for name in names if SUITES[name].needs_module == needs_module]
         if not chosen:
             continue
-        with (
-            kernel_lab(settings) if needs_module else lab_on(Host(), settings) as lab,
-            with_disk(lab) if needs_module else nullcontext(),
-        ):
+        with kernel_lab(settings) if needs_module else lab_on(Host(), settings) as lab:
             for name in chosen:
-                start = time.monotonic()
-                with closing(SUITES[name].measure(lab)) as cells:
+                suite, start = SUITES[name], time.monotonic()
+                with (
+                    with_disk(lab, suite.keeps_data) if needs_module else nullcontext(),
+                    closing(suite.measure(lab)) as cells,
+                ):
                     for cell in cells:
                         print(f"{name}: {cell.name}", file=sys.stderr)
                         results.suites.setdefault(name, []).append(cell)
@@ -99,6 +111,8 @@ def benchmark(args: argparse.Namespace) -> None:
         cells=args.cells,
         folder=args.dir and args.dir.resolve(),
         device=args.device and args.device.resolve(),
+        guest=args.guest,
+        cpus=args.cpus,
     )
     check_disk(settings)
     names = args.suites or [name for name, suite in SUITES.items() if suite.quick or not args.quick]

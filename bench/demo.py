@@ -4,7 +4,9 @@ scratch file and a ramdisk of its own, and removes both."""
 
 import argparse
 import os
+import sys
 import textwrap
+import time
 
 from . import fio, report
 from .errors import BenchError, errors_reported
@@ -18,10 +20,10 @@ PASSPHRASE = "echo 'correct horse battery staple'"
 
 
 def show(lab: Lab, command: str) -> str:
-    print(f"$ {command}", flush=True)
+    print(f"$ {command}")
     output = lab.run(command)
     if output:
-        print(textwrap.indent(output, "  "), flush=True)
+        print(textwrap.indent(output, "  "))
     return output
 
 
@@ -52,12 +54,15 @@ def volume_life(lab: Lab, name: str) -> None:
 
 
 def speed(lab: Lab) -> None:
-    if is_emulated():
-        print("\n# This machine is emulated, so there is no speed to show.")
-        return
-    print(f"\n# fio on a ramdisk; dm-crypt has its better settings in each cell.\n# {cpu_name()}")
+    print(f"# fio on a ramdisk; dm-crypt has its better settings in each cell.\n# {cpu_name()}")
+    count = sum(map(lab.settings.wants, goals.CELLS))
+    cells = []
     with with_disk(lab):
-        cells = list(goals.measure(lab))
+        start = time.monotonic()
+        for done, cell in enumerate(goals.measure(lab), 1):
+            cells.append(cell)
+            left = (time.monotonic() - start) * (count - done) / done
+            print(f"Measured {done} of {count}" + f", about {left:.0f} s left" * (done < count))
     print(report.cell_table(cells))
     for cell in cells:
         cbc, xts = (cell.ratio(goals.OUR_CBC, peer) for peer in (goals.PEER_CBC, goals.PEER_XTS_4K))
@@ -69,15 +74,24 @@ def speed(lab: Lab) -> None:
 
 def main() -> None:
     argparse.ArgumentParser(prog="scripts/demo", description=__doc__).parse_args()
-    print("Building. The first time, this takes some minutes.", flush=True)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    print("Building. The first time, this takes about a minute.")
     settings = Settings(size=fio.AREA, cells="128 KiB")
-    with errors_reported("scripts/demo"), kernel_lab(settings) as lab:
-        print(f"Running Linux {lab.facts['Kernel']}")
-        name = f"demo-{os.getpid()}"
-        undo = f"umount -q mnt || true; [ ! -e /dev/mapper/{name} ] || bcryptsetup close {name}"
-        with lab.holding("true", undo):
-            volume_life(lab, name)
-        speed(lab)
+    with errors_reported("scripts/demo"):
+        # Debian's kernel is a download away, where the native guest's must be compiled.
+        with kernel_lab(settings, fallback="6.12") as lab:
+            print(f"Running Linux {lab.facts['Kernel']}")
+            name = f"demo-{os.getpid()}"
+            undo = f"umount -q mnt || true; [ ! -e /dev/mapper/{name} ] || bcryptsetup close {name}"
+            with lab.holding("true", undo):
+                volume_life(lab, name)
+        if is_emulated():
+            print("\n# This machine is emulated, so there is no speed to show.")
+            return
+        print("\n# That was the volume's whole life. Now its speed; Ctrl-C skips this.")
+        with kernel_lab(settings) as lab:
+            print(f"Running Linux {lab.facts['Kernel']}")
+            speed(lab)
 
 
 if __name__ == "__main__":

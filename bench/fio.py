@@ -34,9 +34,9 @@ def area(lab: Lab) -> int:
 
 
 def _batching(lab: Lab, job: Job) -> Job:
-    """System calls are slow in the native guest, so one moves a whole queue. Elsewhere the queue
+    """System calls are slow in User-Mode Linux, so one moves a whole queue. Elsewhere the queue
     stays full: letting it drain would idle dm-crypt's workers."""
-    if not lab.is_native:
+    if not lab.is_user_mode:
         return {}
     return dict.fromkeys(("iodepth_batch", "iodepth_batch_complete_min"), job.get("iodepth"))
 
@@ -59,13 +59,14 @@ def take_turns(
         "stonewall": 1,
         "new_group": 1,
         "group_reporting": 1,
-        "thread": 1,
+        # In the smp guest, the threads of one process would share one CPU.
+        "thread": int(lab.settings.guest != "smp"),
         "time_based": 1,
         "runtime": f"{lab.settings.seconds * 1000:.0f}ms",
         "ramp_time": "30ms",  # in which fio first touches its buffers
         "gtod_reduce": 1,
-        # fio reads its clock for each request, and in the native guest that is a system call.
-        "clocksource": "cpu" if lab.is_native else "clock_gettime",
+        # fio reads its clock for each request, and in User-Mode Linux that is a system call.
+        "clocksource": "cpu" if lab.is_user_mode else "clock_gettime",
         "disk_util": 0,
         "norandommap": 1,
         "scramble_buffers": 0,
@@ -79,7 +80,10 @@ def take_turns(
             lines.append(f"[turn{turn}-{len(jobs) - 1 - step}]")
             options = {**defaults, **_batching(lab, job), **job, **place}
             lines += [f"{key}={value}" for key, value in options.items() if value is not None]
-    command = f"{prefix} fio --output-format=json --output=fio.json - >&2; cat fio.json"
+    # By default fio sets memory aside for thousands of jobs, and each process must map it.
+    most = 1 + len(order) * sum(int(str(job.get("numjobs", 1))) for job in jobs)
+    command = f"{prefix} fio --max-jobs={most} --output-format=json --output=fio.json - >&2"
+    command += "; cat fio.json"
     output = lab.run(command, stdin="\n".join(lines) + "\n")
     by_name = {job["jobname"]: job for job in json.loads(output[output.index("{") :])["jobs"]}
     reports: list[list[Report]] = [[] for _ in entrants]

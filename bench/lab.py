@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from guests import Guest
+from guests import USER_MODE, Guest
 from guests.host import Host
 
 from .contenders import Contender
@@ -29,6 +29,8 @@ class Settings:
     cells: str = ""  # a regular expression
     folder: Path | None = None
     device: Path | None = None
+    guest: str | None = None  # to use even if this machine can load the module
+    cpus: int = 2  # of a guest that has several
 
     def wants(self, cell: str) -> bool:
         return re.search(self.cells, cell) is not None
@@ -53,8 +55,8 @@ class Lab:
         self._names = 0
 
     @property
-    def is_native(self) -> bool:
-        return isinstance(self.machine, Guest) and self.machine.kernel.name == "native"
+    def is_user_mode(self) -> bool:
+        return isinstance(self.machine, Guest) and self.machine.kernel.name in USER_MODE
 
     def run(self, script: str, stdin: str = "") -> str:
         script = f"cd {shlex.quote(self.folder)}\n{script}"

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Setting up a lab: the choice of machine, and the disk in it."""
 
+import math
 import os
 import re
 import shlex
@@ -29,20 +30,34 @@ def lab_on(machine: Host | Guest, settings: Settings) -> Iterator[Lab]:
         yield lab
 
 
+GUEST_NAMES = {
+    "native": "the native guest (User-Mode Linux)",
+    "smp": "the smp guest (User-Mode Linux)",
+    "6.12": "an emulated guest",
+}
+
+
 @contextmanager
-def kernel_lab(settings: Settings) -> Iterator[Lab]:
-    """A lab with the module: on this machine if it can load that, else in a guest."""
+def kernel_lab(settings: Settings, fallback: str = "native") -> Iterator[Lab]:
+    """A lab with the module: in the guest asked for, or on this machine, or else in `fallback`."""
     with ExitStack() as stack:
         machine: Host | Guest
-        try:
-            place = f"this machine (module {stack.enter_context(module_loaded())})"
+        kernel = settings.guest
+        if not kernel:
+            try:
+                place = f"this machine (module {stack.enter_context(module_loaded())})"
+            except HostError as error:
+                if settings.folder or settings.device:
+                    raise BenchError(f"cannot measure your disk: {error}") from error
+                print(f"Using a guest, because {error}.", file=sys.stderr)
+                kernel = fallback
+        if kernel:
+            memory = settings.size // MIB + 1024
+            machine = stack.enter_context(guests.boot(kernel, memory=memory, cpus=settings.cpus))
+            machine.run("modprobe dm-bcrypt")
+            place = GUEST_NAMES[kernel]
+        else:
             machine = Host()
-        except HostError as error:
-            if settings.folder or settings.device:
-                raise BenchError(f"cannot measure your disk: {error}") from error
-            print(f"Using a guest, because {error}.", file=sys.stderr)
-            machine = stack.enter_context(_native_guest(settings))
-            place = "the native guest (User-Mode Linux)"
         lab = stack.enter_context(lab_on(machine, settings))
         lab.run("modprobe dm-crypt; modprobe -q aesni-intel || true")
         lab.facts["Kernel"] = f"{lab.run('uname -r')} on {place}; CPUs: {lab.run('nproc')}"
@@ -51,17 +66,14 @@ def kernel_lab(settings: Settings) -> Iterator[Lab]:
             machine.check_log()
 
 
-def _native_guest(settings: Settings) -> Guest:
-    guest = guests.boot("native", memory=settings.size // MIB + 1024)
-    guest.run("modprobe dm-bcrypt")
-    return guest
-
-
 @contextmanager
-def with_disk(lab: Lab) -> Iterator[Lab]:
-    """Give the lab the disk that its settings ask for, filled."""
+def with_disk(lab: Lab, keeps_data: bool = False) -> Iterator[Lab]:
+    """Give the lab the disk that its settings ask for, filled.
+
+    Unless `keeps_data`, it may be one that drops what is written.
+    """
     with ExitStack() as stack:
-        lab.disk = _make_disk(lab, stack)
+        lab.disk = _make_disk(lab, stack, keeps_data)
         _note_drivers(lab)
         yield lab
 
@@ -84,7 +96,7 @@ def _best_drivers(proc_crypto: str) -> Iterator[str]:
         yield max(drivers, key=lambda driver: int(driver["priority"]))["driver"]
 
 
-def _make_disk(lab: Lab, stack: ExitStack) -> str:
+def _make_disk(lab: Lab, stack: ExitStack, keeps_data: bool) -> str:
     settings = lab.settings
     if settings.folder:
         folder = shlex.quote(str(settings.folder))
@@ -104,19 +116,34 @@ def _make_disk(lab: Lab, stack: ExitStack) -> str:
         # The mapping claims the device, and keeps every suite inside the part that was confirmed.
         [fence] = stack.enter_context(lab.mapped([LINEAR], settings.size, str(settings.device)))
         disk = fence.path
+    elif settings.guest == "smp":
+        disk = "/dev/nullb0"
+        lab.facts["Disk"] = (
+            "null_blk, which completes in an interrupt after 20 µs. It has memory behind it only "
+            "in the suites that read their data back"
+        )
+        make = (
+            f"modprobe null_blk gb={math.ceil(settings.size / 2**30)} irqmode=2 "
+            f"completion_nsec=20000 submit_queues={settings.cpus} hw_queue_depth=256 "
+            f"memory_backed={keeps_data:d}"
+        )
+        stack.enter_context(lab.holding(make, _unload("null_blk")))
     else:
         disk, lab.facts["Disk"] = "/dev/ram0", "a ramdisk"
         # Ramdisks that exist already are somebody's.
         make = f"modprobe --first-time brd rd_nr=1 rd_size={settings.size // 1024}"
-        undo = "for _ in {1..50}; do rmmod brd && exit; sleep 0.1; done; false"
         try:
-            stack.enter_context(lab.holding(make, undo))
+            stack.enter_context(lab.holding(make, _unload("brd")))
         except CommandError as error:
             raise BenchError(
                 "cannot make a ramdisk: brd is missing or in use; use --dir"
             ) from error
     lab.fill(disk, settings.size)
     return disk
+
+
+def _unload(module: str) -> str:
+    return f"for _ in {{1..50}}; do rmmod {module} && exit; sleep 0.1; done; false"
 
 
 def is_emulated() -> bool:

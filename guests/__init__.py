@@ -4,12 +4,22 @@
 from collections.abc import Sequence
 
 from .guest import Disk, Guest, GuestError
-from .kernel import KERNELS, find_kernel
+from .kernel import KERNELS, STOCK, USER_MODE, find_kernel
 from .native import NativeGuest
 from .qemu import DEFAULT_CPU, QemuGuest
 from .shell import CommandError, Result
 
-__all__ = ["KERNELS", "CommandError", "Disk", "Guest", "GuestError", "Result", "boot"]
+__all__ = [
+    "KERNELS",
+    "STOCK",
+    "USER_MODE",
+    "CommandError",
+    "Disk",
+    "Guest",
+    "GuestError",
+    "Result",
+    "boot",
+]
 
 
 def boot(
@@ -26,13 +36,17 @@ def boot(
     """Start one of KERNELS with `memory` MiB, after building whatever is out of date.
 
     `append` extends the kernel's command line. The native guest has one CPU, the host's `core`,
-    counted from the last. The other options are QEMU's. With `count_instructions`, the guest's
-    clock advances by one nanosecond for each instruction.
+    counted from the last; the others have `cpus`. The other options are QEMU's. With
+    `count_instructions`, the guest's clock advances by a nanosecond for each instruction.
     """
     found = find_kernel(kernel)
     guest: Guest
     if kernel == "native":
         guest = NativeGuest(found, memory or 2048, append, core)
+    elif kernel == "smp":
+        # Without seccomp, only one CPU could run processes.
+        append = f"ncpus={cpus} seccomp=on {append}"
+        guest = NativeGuest(found, memory or 2048, append, core if cpus == 1 else None)
     else:
         # The debug kernel's checks take memory of their own.
         memory = (memory or 1024) + (256 if kernel == "debug" else 0)

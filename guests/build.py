@@ -3,6 +3,7 @@
 
 import fcntl
 import functools
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +13,11 @@ from .shell import run
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+INSTALLED_PACKAGES = Path("/var/lib/dpkg/status")
 JOBS = len(os.sched_getaffinity(0))
 
 FLAVOURS = {
-    "plain": (BUILD, []),
+    "plain": (BUILD, ["-DWERROR=ON"]),  # scripts/lint uses this one too
     "asan": (BUILD / "asan", ["-DSANITIZE=ON"]),
     "portable": (BUILD / "portable", ["-DPORTABLE=ON", "-DCMAKE_BUILD_TYPE=MinSizeRel"]),
     "fuzz": (BUILD / "fuzz", ["-DFUZZ=ON", "-DCMAKE_C_COMPILER=clang"]),
@@ -36,7 +38,12 @@ def userspace(flavour: str = "plain") -> Path:
     """Build one of FLAVOURS and return the folder of its programs."""
     folder, options = FLAVOURS[flavour]
     with locked(folder):
-        if not any((folder / name).exists() for name in ("build.ninja", "Makefile")):
-            run("cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", *options)
+        # CMake remembers what it found of compilers, libraries and tools.
+        stamp = folder / ".configured"
+        setting = f"{ROOT} {options} {hashlib.sha256(INSTALLED_PACKAGES.read_bytes()).hexdigest()}"
+        if not stamp.exists() or stamp.read_text() != setting:
+            stamp.unlink(missing_ok=True)
+            run("cmake", "--fresh", "-S", ROOT, "-B", folder, "-G", "Ninja", *options)
+            stamp.write_text(setting)
         run("cmake", "--build", folder, "--parallel", JOBS)
     return folder / "bin"

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from . import build
-from .kernel import MODULE_SOURCE, build_module, fetch
+from .kernel import fetch
+from .module import Module
 from .shell import CommandError, Result, run
 
 
@@ -71,12 +72,10 @@ def _need_device_mapper() -> None:
 
 
 def _load() -> str:
-    release = os.uname().release
-    headers = Path("/lib/modules", release, "build")
-    if not headers.exists():
+    kernel = Path("/lib/modules", os.uname().release)
+    if not (kernel / "build").exists():
         if run("/sbin/modprobe", "dm-bcrypt", code=None).code == 0:
             return "installed"
-        headers = fetch("running") / "build"
-    output = build.BUILD / "host" / release / MODULE_SOURCE.name
-    run("/sbin/insmod", build_module(MODULE_SOURCE, output, headers))
+        kernel = fetch("running")
+    run("/sbin/insmod", Module(kernel).build())
     return "built from this checkout"

@@ -2,21 +2,22 @@
 """A guest's kernel, and what is built for it under build/guests: our module and an initramfs."""
 
 import functools
-import hashlib
 import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .build import BUILD, JOBS, ROOT, locked
+from .build import ROOT, locked
+from .module import Module, output_for
 from .shell import CommandError, run
 
-KERNELS = ("native", "6.1", "6.12", "debug")
-MODULE_SOURCE = ROOT / "kernel/dm-bcrypt"
+STOCK = ("6.1", "6.12", "newest")
+USER_MODE = ("native", "smp")
+KERNELS = (*USER_MODE, *STOCK, "debug")
 INSIDE = ROOT / "guests/inside"
 
 # Loaded by the initramfs, where it is cheapest. A kernel may have any of them built in.
-COMMON_MODULES = ["overlay", "dm-mod", "loop", "fuse", "crc32c_generic", "ext4", "aesni-intel"]
+COMMON_MODULES = ["overlay", "dm-mod", "loop", "fuse", "crypto-crc32c", "ext4", "aesni-intel"]
 QEMU_MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p"]
 
 
@@ -31,8 +32,7 @@ class Kernel:
 
     @property
     def output(self) -> Path:
-        """Named after the kernel's folder, so that nothing built for an older one is reused."""
-        return BUILD / "guests" / self.folder.name
+        return output_for(self.folder)
 
     @property
     def modules(self) -> Path:
@@ -42,11 +42,6 @@ class Kernel:
     @property
     def initramfs(self) -> Path:
         return self.output / "initramfs"
-
-    def build_module(self, source: Path) -> Path:
-        """Build the module in the folder `source`, leaving that untouched; return the .ko."""
-        arch = ["ARCH=um"] if self.name == "native" else []
-        return build_module(source, self.output / source.name, self.folder / "build", *arch)
 
     def prepare(self) -> None:
         with locked(self.output):
@@ -60,7 +55,7 @@ class Kernel:
             link = self.modules / entry.name
             if entry.name not in ("build", "source") and not link.is_symlink():
                 link.symlink_to(entry)
-        built = self.build_module(MODULE_SOURCE)
+        built = Module(self.folder).build()
         if not ours.is_symlink():
             ours.symlink_to(built)
         index = self.modules / "modules.dep"
@@ -77,7 +72,7 @@ class Kernel:
         tree.mkdir()
         shutil.copy(init, tree)
         shutil.copy("/bin/busybox", tree)
-        names = COMMON_MODULES + ([] if self.name == "native" else QEMU_MODULES)
+        names = COMMON_MODULES + ([] if self.name in USER_MODE else QEMU_MODULES)
         modprobe = ["/sbin/modprobe", "-C", "/dev/null", "-d", self.output, "-S", self.release]
         plan = run(*modprobe, "--show-depends", "--all", *names).out.splitlines()
         files = dict.fromkeys(line.split()[1] for line in plan if line.startswith("insmod"))
@@ -87,24 +82,6 @@ class Kernel:
         archive = run("cpio", "-o", "-H", "newc", "-R", "0:0", stdin=listing, cwd=tree).raw
         (tree / "archive").write_bytes(archive)
         (tree / "archive").replace(self.initramfs)
-
-
-def build_module(source: Path, output: Path, kernel_build: Path, *options: str) -> Path:
-    """Run kbuild on a copy of `source` in `output`: before 6.13 it writes beside the sources."""
-    products = ["*.o", "*.ko", "*.mod", "*.mod.c", ".*", "Module.symvers", "modules.order"]
-    with locked(output):
-        excludes = [f"--exclude={pattern}" for pattern in products]
-        run("rsync", "-r", "--checksum", "--delete", *excludes, f"{source}/", output)
-        # Even with nothing to do, kbuild takes seconds.
-        digest = hashlib.sha256()
-        for file in sorted(path for path in source.rglob("*") if path.is_file()):
-            digest.update(bytes(file) + file.read_bytes())
-        stamp = output / ".built"
-        if not stamp.exists() or stamp.read_bytes() != digest.digest():
-            stamp.unlink(missing_ok=True)
-            run("make", "-s", f"-j{JOBS}", "-C", kernel_build, f"M={output}", *options, "modules")
-            stamp.write_bytes(digest.digest())
-    return output / f"{source.name}.ko"
 
 
 def fetch(name: str) -> Path:

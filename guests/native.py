@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""User-Mode Linux: a real device-mapper at the host CPU's own speed, on one CPU."""
+"""User-Mode Linux: a real device-mapper at the host CPU's own speed."""
 
 import shutil
 import socket
 import struct
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from .guest import Guest, GuestError
@@ -17,7 +17,8 @@ class NativeGuest(Guest):
     line_device = "/dev/ttyS0"
     disk_prefix = "/dev/ubd"
 
-    def __init__(self, kernel: Kernel, memory: int, append: str, core: int) -> None:
+    def __init__(self, kernel: Kernel, memory: int, append: str, core: int | None) -> None:
+        """With a `core`, the guest is kept on that one of the host's."""
         super().__init__(kernel, memory, append)
         self._core = core
 
@@ -33,7 +34,7 @@ class NativeGuest(Guest):
             *(f"ubd{index}={image}" for index, image in enumerate(self._images)),
             *kernel_args,
         ]
-        with one_core(self._core):
+        with nullcontext() if self._core is None else one_core(self._core):
             self._spawn(command)
 
     def dump_memory(self) -> Path:

@@ -9,11 +9,10 @@ from pathlib import Path
 import pytest
 
 import guests
-from guests import build, shell
+from guests import STOCK, build, shell
 
-STOCK = ("6.1", "6.12")
 KERNEL_PARAMETERS = ("stock", "guest", "stock_name")
-FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12"}
+FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12", "newest": "newest"}
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 GUESTS_IN_USE = pytest.StashKey[list]()
 
@@ -38,7 +37,7 @@ def pytest_generate_tests(metafunc):
         if fixture == "guest":
             kernels = marker.args if marker else ("native", *STOCK)
         kernels = dict.fromkeys(real_kernel(metafunc.config, kernel) for kernel in kernels)
-        slow = [mark.args[0] for mark in metafunc.definition.iter_markers("slow_on")]
+        slow = [k for mark in metafunc.definition.iter_markers("slow_on") for k in mark.args]
         params = [pytest.param(k, marks=[pytest.mark.slow] if k in slow else []) for k in kernels]
         metafunc.parametrize(fixture, params, indirect=fixture != "stock_name")
 
@@ -130,6 +129,11 @@ def stock612(borrow):
 
 
 @pytest.fixture
+def newest(borrow):
+    return borrow("newest")
+
+
+@pytest.fixture
 def stock(request, borrow):
     """Each of Debian's kernels in turn: emulated, two CPUs, slub_debug."""
     return borrow(request.param)
@@ -137,7 +141,7 @@ def stock(request, borrow):
 
 @pytest.fixture
 def guest(request, borrow):
-    """Each kernel of the test's `guests` mark in turn; with no mark, all three."""
+    """Each kernel of the test's `guests` mark in turn; by default, native and the stock ones."""
     return borrow(request.param)
 
 

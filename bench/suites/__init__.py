@@ -16,6 +16,7 @@ class Suite:
     quick: bool  # whether --quick runs it unasked
     about: str
     ranks: bool = True  # whether its ratios count as wins and losses
+    keeps_data: bool = False  # whether it must read back what it wrote
 
 
 SUITES = {
@@ -36,6 +37,7 @@ SUITES = {
     "backing": Suite(
         backing.measure,
         needs_module=True,
+        keeps_data=True,
         quick=False,
         about="Sequential direct I/O of 128 KiB on the disk itself (LOOPDEV), on a filled file in "
         "ext4 on it (LOOPDD), and on a file that is all holes at the start of each turn.",
@@ -43,6 +45,7 @@ SUITES = {
     "file-server": Suite(
         files.file_server,
         needs_module=True,
+        keeps_data=True,
         quick=False,
         about="Random buffered I/O, 80% reads, on a file in ext4 that is three times the memory "
         "that its cgroup allows. A turn starts with a cold cache and ends with fsync.",
@@ -50,6 +53,7 @@ SUITES = {
     "postmark": Suite(
         files.postmark,
         needs_module=True,
+        keeps_data=True,
         quick=False,
         about="PostMark on a new ext4: 20,000 files, 200,000 transactions and 200 directories, "
         "split between the processes. The time includes unmounting. Most of its files are "
@@ -58,6 +62,7 @@ SUITES = {
     "everyday": Suite(
         files.everyday,
         needs_module=True,
+        keeps_data=True,
         quick=False,
         about="On ext4. Each timed step starts with a cold cache and includes unmounting. The "
         "source tree is /usr/include; the compile is of this project's engine and base library.",
@@ -65,6 +70,7 @@ SUITES = {
     "protection": Suite(
         protection.measure,
         needs_module=True,
+        keeps_data=True,
         quick=False,
         about="The goals' workloads on volumes that `bcryptsetup` opened: plain, with both key "
         "timeouts running, and with integrity at 512- and 4096-byte sectors. The native guest has "

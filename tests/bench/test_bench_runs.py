@@ -7,6 +7,7 @@ import pytest
 
 from bench.results import OURS, PEER, PLAIN, Results
 from guests.build import ROOT
+from guests.shell import run
 
 PYTHON = f"PYTHONPATH={ROOT} {sys.executable} -m"
 BENCH = f"{PYTHON} bench --size 1024 --rounds 1 --seconds 0.05 --out out"
@@ -108,6 +109,30 @@ def test_an_interrupted_run_takes_everything_down(native):
     )
     assert "interrupted" in result.err
     assert native.run(LEFTOVERS).out == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--cpus 2", "needs --guest smp"),
+        ("--guest smp --cpus 0", "--cpus can be 1 to"),
+        ("--guest smp --cpus 999", "--cpus can be 1 to"),
+        ("--guest smp --dir .", "not allowed with"),
+    ],
+)
+def test_options_that_do_not_suit_the_guest_are_refused(options, message):
+    assert message in run(sys.executable, "-m", "bench", *options.split(), cwd=ROOT, code=2).err
+
+
+@pytest.mark.slow
+def test_the_smp_guest_has_its_cpus_its_disk_and_a_fair_dm_crypt(tmp_path):
+    options = ("--guest=smp", "--rounds=1", "--size=1024", "--out", tmp_path)
+    cells = ("-k", "128 KiB random write, 2 jobs|LOOPDD, AES, read")
+    run(sys.executable, "-m", "bench", "fio", "backing", *options, *cells, cwd=ROOT)
+    results = Results.load(tmp_path / "results.json")
+    assert results.facts["Kernel"].endswith("CPUs: 2") and "null_blk" in results.facts["Disk"]
+    assert "cbc-aes-aesni" in results.facts["dm-crypt's drivers"]
+    assert [len(cells) for cells in results.suites.values()] == [1, 1]
 
 
 def test_the_demo_runs_in_place_and_cleans_up(native):

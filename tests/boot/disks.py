@@ -9,9 +9,10 @@ from pathlib import Path
 
 import guests
 from guests import build
+from guests.debian import AS_ROOT, once, remove
 from guests.shell import run
 from tests.boot.machine import SHELL_SERVICE
-from tests.packaging.debian_root import AS_ROOT, installed_system, once, remove, source_digest
+from tests.packaging.systems import USUAL, source_digest
 
 MIB = 1 << 20
 ROOT_UUID = "5d1f0c52-7b0e-4a43-9c37-2f6e8a1b9d04"
@@ -147,9 +148,31 @@ def make_other_disks(folder):
     reused = volume(folder / "reused", blank(folder / "content", 16), KEY)
     tool("mkfs.ext4", "-qF", "-E", "nodiscard", "-L", "reused", reused, "8M")
 
-    # As under LVM, this one shows only through a mapping.
+    make_disk_for_a_mapping(folder)
+
+
+def make_disk_for_a_mapping(folder):
+    """As under LVM, the volume `spare` shows only through a mapping."""
     spare = volume(folder / "spare", file_system(folder, 8), KEY, "--label=spare")
     (folder / "lvm").write_bytes(bytes(MIB) + spare.read_bytes())
+
+
+def check_volume_on_a_mapping(machine, disk):
+    """Also a noauto line, and that a suspended device is not probed and keeps its link."""
+    machine.run(
+        f"""
+        sectors=$(($(blockdev --getsz {disk}) - 2048))
+        dmsetup create lower --table "0 $sectors linear {disk} 2048"
+        systemctl start bcryptsetup@spare.service
+        dmsetup suspend --nolockfs lower
+        timeout 120 udevadm trigger --settle --action=change /dev/mapper/lower
+        test -e /dev/disk/by-label/spare
+        dmsetup resume lower
+        test -e /dev/mapper/spare
+        systemctl stop bcryptsetup@spare.service
+        dmsetup remove --retry lower
+        """
+    )
 
 
 def configure(root):
@@ -158,11 +181,16 @@ def configure(root):
     root.write("/etc/keys/100% odd.key", KEY, 0o600)
     root.write("/etc/keys/plain.key", bytes(range(64)), 0o600)
     root.write("/etc/initramfs-tools/conf.d/resume", "RESUME=/dev/mapper/sleep\n")
+    root.run("echo COMPRESSLEVEL=1 >>/etc/initramfs-tools/conf.d/small")
+    quieten(root)
+
+
+def quieten(root):
+    """Fit a system for an emulated machine, which the tests reach through a shell."""
     root.write("/etc/systemd/system.conf.d/patient.conf", PATIENT)
     root.write("/etc/systemd/system/shell.service", SHELL_SERVICE)
     root.run(
         f"""
-        echo COMPRESSLEVEL=1 >>/etc/initramfs-tools/conf.d/small
         cd /etc/systemd/system
         mkdir -p sysinit.target.wants
         ln -s ../shell.service sysinit.target.wants
@@ -179,7 +207,7 @@ def take_initramfs(root, destination):
 
 def make_all(folder):
     folder.mkdir()
-    root = installed_system().copy(folder / "system")
+    root = USUAL.installed().copy(folder / "system")
     configure(root)
     make_partitioned_disk(folder, root.path / "etc/keys/header")
     make_other_disks(folder)
@@ -195,10 +223,13 @@ def make_all(folder):
     remove(root.path)
 
 
+def recipe():
+    return Path(__file__).read_bytes() + SHELL_SERVICE.encode()
+
+
 def prepared():
     """A folder with DISKS, `kernel` and `initramfs`. Boot only copies of the disks."""
-    recipe = Path(__file__).read_bytes() + SHELL_SERVICE.encode()
-    key = source_digest() + hashlib.sha256(recipe).hexdigest()
+    key = source_digest() + hashlib.sha256(recipe()).hexdigest()
     return once(build.BUILD / "debian/disks", key, make_all)
 
 

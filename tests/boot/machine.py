@@ -39,7 +39,7 @@ class Line:
 
 
 class Machine:
-    def __init__(self, kernel, initramfs, disks, append=""):
+    def __init__(self, kernel, initramfs, disks, append="", memory=384):
         self.console, self.shell = self._lines = Line(), Line()
         # A hibernated kernel counts its CPUs, and the guests' way of adding them is not needed.
         arguments = [word for word in KERNEL_ARGS if not word.startswith("maxcpus")]
@@ -47,7 +47,7 @@ class Machine:
         arguments.append(append)
         command = [
             *("setpriv", "--pdeathsig", "TERM", "qemu-system-x86_64", "-nodefaults", "-no-reboot"),
-            *("-display", "none", "-m", "384", "-cpu", DEFAULT_CPU, "-kernel", kernel),
+            *("-display", "none", "-m", str(memory), "-cpu", DEFAULT_CPU, "-kernel", kernel),
             *("-initrd", initramfs, "-append", " ".join(arguments)),
         ]
         for index, line in enumerate(self._lines):
@@ -102,6 +102,26 @@ class Machine:
 
     def type(self, text):
         self.console.socket.sendall(text.encode() + b"\n")
+
+    def await_question(self, device):
+        """Wait until the passphrase of `device` is asked for, and typing is no longer echoed."""
+        __tracebackhide__ = True
+        self.expect(rf"(?i)passphrase for \S*{device}\S*:")
+        # Our prompt comes once the echo is off. systemd's comes before, so wait until it answers
+        # a Tab.
+        if self._asked_by_systemd():
+            self.expect(r"\(press TAB for no echo\)")
+            self.console.socket.sendall(b"\t")
+            self.expect(r"\(no echo\)")
+
+    def _asked_by_systemd(self):
+        """Once it runs, it does all the asking."""
+        return "Reached target" in self.console.text[: self.console.seen]
+
+    def answer(self, device, passphrase):
+        __tracebackhide__ = True
+        self.await_question(device)
+        self.type(passphrase)
 
     def await_shell(self):
         self._expect(self.shell, "ready\n")

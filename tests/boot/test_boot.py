@@ -5,23 +5,19 @@ import json
 import re
 
 from guests import build
+from guests.debian import remove
 from guests.shell import run
 from tests.boot import disks
 from tests.boot.machine import Machine
-from tests.packaging.debian_root import installed_system, remove
+from tests.packaging.systems import USUAL
 
 OPEN_AFTER_BOOT = {"root", "sleep", "data", "vault", "detached", "plain", "remote", "swap"}
 ROOT = "root=/dev/mapper/root"
 
 
-def answer(machine, device, passphrase):
-    machine.expect(rf"(?i)passphrase for \S*{device}\S*:")
-    machine.type(passphrase)
-
-
 def pass_the_initramfs(machine):
-    answer(machine, "vda", "root secret")
-    answer(machine, "vdb", "sleep secret")
+    machine.answer("vda", "root secret")
+    machine.answer("vdb", "sleep secret")
 
 
 def await_multi_user(machine):
@@ -82,24 +78,6 @@ def check_udev(machine):
         rf"cd /dev/disk; readlink -e by-uuid/{disks.ROOT_UUID} 'by-label/the\x2froot'"
     )
     assert links.split() == ["/dev/vda", "/dev/vda"]
-
-
-def check_volume_on_a_mapping(machine):
-    """Also a noauto line, and that a suspended device is not probed and keeps its link."""
-    machine.run(
-        """
-        sectors=$(($(blockdev --getsz /dev/vdh) - 2048))
-        dmsetup create lower --table "0 $sectors linear /dev/vdh 2048"
-        systemctl start bcryptsetup@spare.service
-        dmsetup suspend --nolockfs lower
-        udevadm trigger --settle --action=change /dev/mapper/lower
-        test -e /dev/disk/by-label/spare
-        dmsetup resume lower
-        test -e /dev/mapper/spare
-        systemctl stop bcryptsetup@spare.service
-        dmsetup remove --retry lower
-        """
-    )
 
 
 def check_hooks_on_the_running_system(machine):
@@ -163,22 +141,22 @@ def test_boot_hibernate_resume_and_shut_down(tmp_path):
     assert disks.KEY not in (made / "initramfs").read_bytes()
 
     with Machine(made / "kernel", made / "initramfs", images, ROOT) as machine:
-        answer(machine, "vda", "a wrong one")
+        machine.answer("vda", "a wrong one")
         pass_the_initramfs(machine)
         machine.await_shell()
-        machine.expect(r"(?i)passphrase for /dev/vdc1:")
+        machine.await_question("vdc1")
         patience = machine.run("systemctl show -P JobRunningTimeoutUSec dev-mapper-data.device")
         assert patience == "infinity\n"
         machine.type("a wrong one")
         machine.expect("That was not right")
         # The volume in /data has the same passphrase, and must not ask.
-        answer(machine, "vdc1", "data secret")
+        machine.answer("vdc1", "data secret")
         await_multi_user(machine)
 
         check_what_did_not_open(machine)
         check_volumes(machine)
         check_udev(machine)
-        check_volume_on_a_mapping(machine)
+        disks.check_volume_on_a_mapping(machine, "/dev/vdh")
         check_hooks_on_the_running_system(machine)
         assert " secret" not in machine.console.text
 
@@ -204,7 +182,7 @@ def test_boot_hibernate_resume_and_shut_down(tmp_path):
 def test_boot_after_a_failed_build_and_with_the_module_rejected(tmp_path):
     """The initramfs lacks the module, and the kernel refuses the copy on the root as unsigned."""
     made, images = disks.prepared(), disks.copy_disks(tmp_path)
-    root = installed_system().copy(tmp_path / "system")
+    root = USUAL.installed().copy(tmp_path / "system")
     try:
         disks.configure(root)
         upgrade = root.run(
@@ -222,11 +200,11 @@ def test_boot_after_a_failed_build_and_with_the_module_rejected(tmp_path):
 
     append = f"{ROOT} module.sig_enforce=1"
     with Machine(made / "kernel", tmp_path / "initramfs", images, append) as machine:
-        answer(machine, "vda", "root secret")
+        machine.answer("vda", "root secret")
         machine.expect(r"module is missing for this kernel \(install dm-bcrypt-dkms and linux-h")
-        answer(machine, "vdb", "sleep secret")
+        machine.answer("vdb", "sleep secret")
         machine.await_shell()
-        answer(machine, "vdc1", "data secret")
+        machine.answer("vdc1", "data secret")
         await_multi_user(machine)
         found = mappings(machine)
         assert set(found) == OPEN_AFTER_BOOT

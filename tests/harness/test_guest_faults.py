@@ -11,6 +11,7 @@ import pytest
 import guests
 from guests import GuestError, build, shell
 from guests.kernel import find_kernel
+from guests.module import Module
 
 HERE = Path(__file__).parent
 
@@ -40,8 +41,12 @@ def test_innocent(native):
 """
 
 
+def faulty(kernel):
+    return Module(kernel.folder, HERE / "faulty").build()
+
+
 def test_faults_fail_their_own_test(tmp_path):
-    module = find_kernel("native").build_module(HERE / "faulty")
+    module = faulty(find_kernel("native"))
     shutil.copy(HERE.parent / "conftest.py", tmp_path)
     (tmp_path / "test_culprits.py").write_text(CULPRITS.format(module=module))
     pytest_command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
@@ -63,10 +68,11 @@ def test_faults_fail_their_own_test(tmp_path):
         assert kind == "failure" and evidence in message, name
 
 
-def test_a_stock_kernels_warning_is_seen(boot):
-    guest = boot("6.1", memory=256)
-    guest.run(f"insmod {guest.kernel.build_module(HERE / 'faulty')} warn=1")
-    with pytest.raises(GuestError, match=r"WARNING: CPU.*faulty"):
+@pytest.mark.parametrize("kernel", ["6.1", "newest"])  # they word it differently
+def test_a_stock_kernels_warning_is_seen(boot, kernel):
+    guest = boot(kernel, memory=256)
+    guest.run(f"insmod {faulty(guest.kernel)} warn=1")
+    with pytest.raises(GuestError, match=r"WARNING: .*faulty"):
         guest.check_log()
 
 
@@ -74,7 +80,7 @@ def test_a_stock_kernels_warning_is_seen(boot):
 def test_the_debug_kernel_finds_a_leak():
     with guests.boot("debug", memory=256) as guest:
         guest.check_leaks()
-        guest.run(f"insmod {guest.kernel.build_module(HERE / 'faulty')} leaks=100")
+        guest.run(f"insmod {faulty(guest.kernel)} leaks=100")
         with pytest.raises(GuestError, match=r"kmemleak found leaks:\nunreferenced object"):
             guest.check_leaks()
 

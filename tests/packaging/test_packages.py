@@ -2,14 +2,18 @@
 """The ways to install. tests/boot boots the installed packages, also after a failed DKMS build."""
 
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from guests import build
+from guests import build, debian
+from guests.debian import RELEASES, host_release, remove
 from guests.shell import run
-from tests.packaging import debian_root
-from tests.packaging.debian_root import installed_system, packages, remove
+from tests.boot import disks
+from tests.boot.machine import Machine
+from tests.packaging.systems import NEWEST, PRUNED, USUAL, packages
 
 ROUND_TRIP = """
     PATH=/usr/bin  # an ordinary user's
@@ -29,13 +33,14 @@ def root_folder(tmp_path):
 
 
 def test_lintian_finds_nothing():
-    (changes,) = packages().glob("*.changes")
+    (changes,) = packages(host_release()).glob("*.changes")
     result = run("lintian", "--allow-root", "--fail-on=error,warning", changes)
     assert result.out == ""
 
 
-def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder):
-    root = installed_system().copy(root_folder)
+@pytest.mark.parametrize("system", [USUAL, NEWEST], ids=["usual", "newest"])
+def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder, system):
+    root = system.installed().copy(root_folder)
     assert root.run(ROUND_TRIP).out == "hello\n"
     # The name by which device-mapper asks for the target `bcrypt`.
     module = root.run(f"modprobe --set-version {root.release} --show-depends dm-bcrypt").out
@@ -45,8 +50,8 @@ def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder)
     hooks = root.run("/etc/kernel/postinst.d/dm-bcrypt 7.7-none")
     assert "for full speed install linux-headers-7.7-none" in hooks.err
 
-    root.run("dpkg --purge bcryptsetup dm-bcrypt-dkms")
-    ours = "-name 'bcryptsetup*' -o -name _bcryptsetup -o -name 'dm-bcrypt*' -o -name bcrypt_id"
+    root.run("INITRD=No dpkg --purge bcryptsetup dm-bcrypt-dkms")
+    ours = "-name '*bcryptsetup*' -o -name 'dm-bcrypt*' -o -name bcrypt_id"
     assert root.run(f"find /etc /usr /var/lib/dkms {ours}").out == ""
 
 
@@ -63,6 +68,7 @@ def test_cmake_installs_for_other_distributions(tmp_path):
         "lib/udev/bcrypt_id",
         "lib/udev/rules.d/66-bcrypt.rules",
         "lib/systemd/system-generators/bcryptsetup-generator",
+        "lib/dracut/modules.d/96bcryptsetup/module-setup.sh",
     }
     assert "Usage" in run(tmp_path / "usr/local/sbin/bcryptsetup", "--help").out
     hook = (tmp_path / "usr/share/initramfs-tools/hooks/bcryptsetup").read_text()
@@ -72,10 +78,60 @@ def test_cmake_installs_for_other_distributions(tmp_path):
     assert settings.out == f"{source.name}\n"
 
 
+def test_a_build_folder_notices_a_tool_that_comes_or_goes(tmp_path):
+    tools, folder = tmp_path / "tools", tmp_path / "build"
+    tools.mkdir()
+    for program in Path("/usr/bin").iterdir():
+        if program.name != "lowdown":
+            (tools / program.name).symlink_to(program)
+    env = os.environ | {"PATH": str(tools)}
+    run("cmake", "-S", build.ROOT, "-B", folder, "-G", "Ninja", env=env)
+    page = ("cmake", "--build", folder, "--target", "share/dm-bcrypt.4")
+    assert "unknown target" in run(*page, env=env, code=1).err
+    (tools / "lowdown").symlink_to("/usr/bin/lowdown")
+    run(*page, env=env)
+    assert ".TH DM-BCRYPT 4" in (folder / "share/dm-bcrypt.4").read_text()
+    (tools / "lowdown").unlink()
+    assert "Without lowdown" in run(*page, env=env, code=1).out
+
+
+MAIN_JOB = """
+    modprobe loop
+    cd /root
+    echo secret | bcryptsetup format -q --fs ext4 --size 16M --pbkdf-force-iterations 1000 vault
+    echo secret | bcryptsetup mount vault /mnt >/dev/null
+    echo written >/mnt/file
+    bcryptsetup umount /mnt
+    echo secret | bcryptsetup mount vault /mnt >/dev/null
+    cat /mnt/file
+    dmsetup status
+"""
+
+
+def check_main_job(root, folder):
+    """Boot the root as it is, and use a volume on the module that was installed."""
+    disks.quieten(root)
+    root.run(
+        f"""
+        printf '%s\\n' virtio_pci virtio_blk ext4 >/etc/initramfs-tools/modules
+        printf '%s\\n' MODULES=list COMPRESS=gzip >/etc/initramfs-tools/conf.d/small
+        mkinitramfs -o /boot/initrd.img-{root.release} {root.release}
+        """
+    )
+    disks.take_initramfs(root, folder / "initramfs")
+    kernel = root.path / f"boot/vmlinuz-{root.release}"
+    image = disks.file_system(folder, 2500, root.path)
+    with Machine(kernel, folder / "initramfs", [image], "root=/dev/vda rw") as machine:
+        machine.await_shell()
+        machine.expect("Reached target multi-user.target")
+        assert re.search(r"(?m)^written\n.* bcrypt engine=aesni ", machine.run(MAIN_JOB))
+
+
 @pytest.mark.slow
-def test_install_script_from_a_clone_in_a_fresh_root(root_folder):
-    system = "apt git eatmydata linux-image-amd64"
-    root = debian_root.bootstrap(root_folder, system, debian_root.PRUNED)
+@pytest.mark.parametrize("release", RELEASES)
+def test_install_script_from_a_clone_in_a_fresh_root(root_folder, release, tmp_path):
+    system = "apt git initramfs-tools linux-image-amd64 systemd-sysv udev"
+    root = debian.bootstrap(root_folder, [release], system, PRUNED)
     run("git", "clone", "--quiet", "--bare", "--no-local", build.ROOT, root.path / "srv/ours.git")
     shutil.copy("/etc/hosts", root.path / "etc")
     result = root.run(
@@ -90,3 +146,4 @@ def test_install_script_from_a_clone_in_a_fresh_root(root_folder):
     assert root.run(ROUND_TRIP).out == "hello\n"
     assert f"{root.release}, x86_64: installed" in root.run("dkms status dm-bcrypt").out
     root.run("command -v fuse2fs; test -s /var/lib/dkms/mok.pub")
+    check_main_job(root, tmp_path)

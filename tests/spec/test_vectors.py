@@ -9,6 +9,9 @@ import sys
 import pytest
 
 from guests import shell
+from guests.debian import RELEASES, host_release
+from tests.conftest import Cli
+from tests.packaging.systems import packaged_program
 from tests.spec.support import (
     EXIT_CODES,
     SPEC,
@@ -22,8 +25,11 @@ from tests.spec.support import (
 
 # The optional ciphers that each program lacks. bcryptsetup has them through the kernel.
 READER_LACKS = "serpent|twofish|adiantum"
-OPENSSL_LACKS = READER_LACKS + "|lrw|blake2b|camellia-xts|sm4-xts"
-NATIVE_KERNEL_LACKS = "sm4|sha3|blake2b"
+OPENSSL_LACKS = {
+    "bookworm": READER_LACKS + "|lrw|blake2b|camellia-xts|sm4-xts",
+    "trixie": READER_LACKS + "|lrw|blake2b|camellia-xts",
+}
+(OTHER_RELEASE,) = set(RELEASES) - {host_release()}
 
 
 def check_vector(program, name, folder, lacks):
@@ -82,7 +88,17 @@ def test_reader(reader, name, tmp_path):
 
 @pytest.mark.parametrize("name", VECTORS)
 def test_bcryptsetup(cli, name, tmp_path):
-    check_vector(cli, name, tmp_path, OPENSSL_LACKS)
+    check_vector(cli, name, tmp_path, OPENSSL_LACKS[host_release()])
+
+
+@pytest.fixture(scope="module")
+def other_cli(tmp_path_factory):
+    return Cli(packaged_program(OTHER_RELEASE, tmp_path_factory.mktemp("package")))
+
+
+@pytest.mark.parametrize("name", VECTORS)
+def test_bcryptsetup_on_the_other_release(other_cli, name, tmp_path):
+    check_vector(other_cli, name, tmp_path, OPENSSL_LACKS[OTHER_RELEASE])
 
 
 def assert_no_change_unlocks(program, offsets, folder):
@@ -113,9 +129,9 @@ def test_reader_unlocks_no_changed_header(reader, tmp_path):
     assert_no_change_unlocks(reader, sorted(offsets), tmp_path)
 
 
-def kernel_vectors(folder, lacks):
+def kernel_vectors(folder, lacks=None):
     for name, vector in VECTORS.items():
-        if "cipher" in vector and not re.search(lacks, vector["cipher"]):
+        if "cipher" in vector and not (lacks and lacks in vector["cipher"]):
             (folder / name).mkdir()
             yield name, vector, Unpacked(name, folder / name)
 
@@ -134,7 +150,7 @@ def assert_kernel_reads(guest, openers):
 def test_dm_crypt_agrees_with_the_cipher_vectors(native):
     """This checks the vectors themselves, so bcryptsetup has no part in it."""
     openers = {}
-    for name, vector, files in kernel_vectors(native.shared, NATIVE_KERNEL_LACKS + "|encblkno"):
+    for name, vector, files in kernel_vectors(native.shared, lacks="encblkno"):
         with files.device.open("rb") as file:
             start, size, iv_offset, sector, iv_unit = struct.unpack("<224x2Q16xQ2I", file.read(272))
         options = [f"sector_size:{sector}"] + ["iv_large_sectors"] * (iv_unit > 512)
@@ -150,7 +166,7 @@ def test_dm_crypt_agrees_with_the_cipher_vectors(native):
 def test_dm_bcrypt_reads_the_cipher_vectors(native):
     openers = {
         name: f"bcryptsetup open -r --backend bcrypt {files.device} v -d {files.secret[1]}"
-        for name, _, files in kernel_vectors(native.shared, NATIVE_KERNEL_LACKS)
+        for name, _, files in kernel_vectors(native.shared)
     }
     assert_kernel_reads(native, openers)
 

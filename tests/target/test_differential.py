@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """dm-crypt writes what we read and reads what we write, under seeded random I/O."""
 
+import re
+import shutil
+
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
+from guests.module import MODULE_SOURCE, Module
 from tests.engine.cpu import host_engines
 from tests.target.tables import (
     MIB,
@@ -94,31 +98,42 @@ def test_the_best_engine_is_the_default_and_an_unknown_one_is_refused(native):
     assert status(native)["engine"] == host_engines()[0]
 
 
-def test_an_engine_that_computes_wrongly_is_rejected(boot):
-    guest = boot("6.12", cpu="max")  # QEMU 7.2 gets the upper half of 256-bit VAES wrong
-    # The kernel's own VAES driver needs VPCLMULQDQ too, which this CPU lacks.
-    guest.run(Table(guest.ram_disks()[0], sectors=MIB).create_both() + mix())
-    assert "engine vaes-avx2 failed its known-answer test" in guest.dmesg()
-    assert status(guest)["engine"] == "aesni"
+def test_an_engine_that_computes_wrongly_is_rejected(native, tmp_path):
+    source = shutil.copytree(MODULE_SOURCE, tmp_path / "miswired")
+    for file, old, new in (
+        ("engine/engines.c", "bcrypt_##width##_cbc_decrypt", "bcrypt_##width##_xts_decrypt"),
+        ("Kbuild", "dm-bcrypt", "miswired"),
+    ):
+        (source / file).write_text((source / file).read_text().replace(old, new))
+    native.run(f"insmod {Module(native.kernel.folder, source).build()}")
+    native.run(Table(native.ram_disks()[0], sectors=MIB).create_both() + mix())
+    engine = status(native)["engine"]
+    native.run("dmsetup remove ours; rmmod miswired")
+    assert engine.startswith("capi:")
+    assert (
+        re.findall(r"engine (\S+) failed its known-answer test", native.dmesg()) == host_engines()
+    )
 
 
-def test_an_asynchronous_driver(stock):
-    table = Table(stock.disk().path, "capi:cryptd(cbc(aes-generic))-plain64", sectors=MIB)
-    stock.run("modprobe cryptd\n" + table.create_both() + mix(requests=100, depth=256))
-    state = status(stock)
+@pytest.mark.guests("6.1", "6.12", "smp")  # Debian builds the newest kernel without cryptd
+@pytest.mark.slow_on("smp")
+def test_an_asynchronous_driver(guest):
+    table = Table(guest.disk().path, "capi:cryptd(cbc(blowfish-generic))-plain64", sectors=MIB)
+    guest.run("modprobe cryptd\n" + table.create_both() + mix(requests=100, depth=256))
+    state = status(guest)
     assert "cryptd" in state["engine"]
     assert state["handed_over"] >= scaled(100)
 
 
 def test_an_asynchronous_driver_whose_queue_is_full(boot):
     guest = boot("native", append="cryptd.cryptd_max_cpu_qlen=1")
-    table = Table(guest.ram_disks()[0], "capi:cryptd(cbc(aes-generic))-plain64", sectors=MIB)
+    table = Table(guest.ram_disks()[0], "capi:cryptd(cbc(blowfish-generic))-plain64", sectors=MIB)
     written, read, _ = guest.run(table.create_both() + mix(depth=256)).out.split()
     # With room in the queue, one step would take 32 sectors.
     assert status(guest)["handed_over"] > (int(written) + int(read)) / 4
 
 
-@pytest.mark.guests("native", "6.1")
+@pytest.mark.guests("native", "6.1", "newest")
 def test_buffers_that_would_split_a_sector_are_refused_as_by_dm_crypt(guest):
     guest.run(Table(guest.ram_disks()[0], sectors=MIB).create_both())
     program = """

@@ -2,6 +2,7 @@
 """Wiping the key, by message or by timeout, and giving it back."""
 
 import random
+import re
 
 import pytest
 
@@ -222,7 +223,7 @@ def test_a_wipe_waits_for_requests_in_flight(native):
     assert status(native)["state"] == "locked"
 
 
-@pytest.mark.guests("native", "6.12")
+@pytest.mark.guests("native", "6.12", "newest")
 def test_a_stalled_device_does_not_keep_the_key_alive(guest):
     """A read is below, one write has its pages and another waits for some, when the key goes."""
     (ram,) = guest.ram_disks()
@@ -285,7 +286,7 @@ def test_requests_that_miss_the_key_fail_or_move_to_the_next_table(native):
 def test_a_blocked_submission_does_not_keep_an_asynchronous_drivers_key_alive(native):
     """The loop device runs out of tags, so the encrypt queue sleeps with jobs still to finish."""
     (ram,) = native.ram_disks()
-    table = Table("/dev/loop0", "capi:cryptd(cbc(aes-generic))-plain64")
+    table = Table("/dev/loop0", "capi:cryptd(cbc(blowfish-generic))-plain64")
     native.run(
         create_all({"stalled": f"0 {4 * MIB} linear {ram} 0"})
         + f"""
@@ -337,4 +338,4 @@ def test_the_timer_is_on_the_clock_that_counts_system_sleep(stock):
     stock.run(Table(stock.ram_disks()[0], options="key_timeout:1000").create())
     clocks = stock.run("cat /proc/timer_list").out.split(" clock ")
     (ours,) = (clock for clock in clocks if "expiry_due" in clock)
-    assert "ktime_get_boottime" in ours
+    assert re.search(r"\.index: +2\n", ours)  # HRTIMER_BASE_BOOTTIME

@@ -10,7 +10,7 @@ from tests.target.tables import MIB, Table, create_all, mix, status
 MEMORY = 256
 
 
-@pytest.mark.slow_on("6.12")
+@pytest.mark.slow_on("6.1", "6.12")
 def test_twice_the_memory_goes_through_beside_large_writes(boot, stock_name):
     guest = boot(stock_name, memory=MEMORY)
     disk, swap, data = guest.disk(), 1000 * MIB, 18 * MIB
@@ -42,7 +42,9 @@ def test_twice_the_memory_goes_through_beside_large_writes(boot, stock_name):
     vmstat = {name: int(count) for name, count in re.findall(r"(?m)^(\w+) (\d+)$", counters)}
     assert vmstat["pswpout"] / 256 >= 2 * MEMORY
     assert vmstat["oom_kill"] == 0
-    assert "page allocation failure" not in guest.dmesg()
+    # New kernels allocate swap's own tables while they reclaim, and carry on if that fails.
+    for report in guest.dmesg().split("page allocation failure")[1:]:
+        assert "swap_cluster_alloc_table" in report.split("</TASK>")[0], report
     state = status(guest)
     assert state["pool_waits"] > 0
     assert state["errors"] == 0

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-foreach(trap iotrap kdftrap heaptrap)
+foreach(trap iotrap kdftrap heaptrap ciphertrap)
   add_library(${trap} MODULE ${trap}.c)
   # It is loaded before the sanitizers' run time, so it cannot depend on that.
   target_compile_options(${trap} PRIVATE -fno-sanitize=all)

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Debian 13 with the newest kernel and dracut, booted from a root on LVM on one of our volumes."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import guests
+from guests import build
+from guests.debian import once, remove
+from guests.shell import run
+from tests.boot import disks
+from tests.boot.machine import Machine
+from tests.packaging.systems import NEWEST, source_digest
+
+BCRYPTTAB = f"""
+system UUID={disks.ROOT_UUID}  none              initramfs
+extra  LABEL=extra             /etc/extra.key    initramfs,initramfs-key
+spare  LABEL=spare             /etc/extra.key    noauto
+"""
+APPEND = "root=/dev/mapper/vg-root rd.lvm.lv=vg/root rd.retry=3600"
+DISKS = ("system", "extra", "lvm")
+DRACUT = "dracut --no-compress --no-hostonly --nostrip --no-early-microcode --add lvm"
+# Slow to make and to load, and of no concern to us.
+OMITTED = "kernel-modules kernel-modules-extra qemu i18n terminfo hwdb nvdimm virtiofs virtfs"
+FLAVOURS = {"systemd": "", "scripts": "systemd"}
+
+
+def dracut(root, flavour, code=0):
+    omit = f"--omit '{OMITTED} {FLAVOURS[flavour]}' --add-drivers 'virtio_blk ext4'"
+    return root.run(f"{DRACUT} {omit} --force /boot/{flavour} {root.release}", code=code)
+
+
+def make_lvm(folder, root_image):
+    """The cleartext of the volume: a volume group whose one logical volume is `root_image`."""
+    mib = root_image.stat().st_size // disks.MIB
+    with guests.boot("native") as guest:
+        group = disks.blank(guest.shared / "group", mib + 4)
+        start = guest.run(
+            f"""
+            device=$(losetup --find --show {group})
+            vgcreate -qq --physicalextentsize 1M vg $device
+            lvcreate -qq --activate n --zero n --size {mib}M --name root vg
+            pvs --noheadings --nosuffix --units b -o pe_start $device
+            sync
+            """
+        ).out.strip()
+        run("cp", "--sparse=always", group, folder)
+    options = ("bs=1M", "conv=notrunc,sparse", "oflag=seek_bytes", f"seek={start}")
+    run("dd", f"if={root_image}", f"of={folder}/group", *options)
+    root_image.unlink()
+    return folder / "group"
+
+
+def make_all(folder):
+    folder.mkdir()
+    root = NEWEST.installed().copy(folder / "root")
+    root.write("/etc/bcrypttab", BCRYPTTAB)
+    root.write("/etc/fstab", "/dev/mapper/vg-root / ext4 defaults 0 0\n")
+    root.write("/etc/extra.key", disks.KEY, 0o600)
+    disks.quieten(root)
+    for flavour in FLAVOURS:
+        dracut(root, flavour)
+        shutil.copy(root.path / "boot" / flavour, folder)
+    (folder / "release").write_text(root.release)
+    shutil.copy(root.path / f"boot/vmlinuz-{root.release}", folder / "kernel")
+
+    root.run(f"rm -rf {disks.NOT_NEEDED_TO_BOOT}")
+    group = make_lvm(folder, disks.file_system(folder, 700, root.path))
+    disks.volume(folder / "system", group, b"root secret", "--uuid", disks.ROOT_UUID)
+    disks.volume(folder / "extra", disks.file_system(folder, 8), disks.KEY, "--label=extra")
+    disks.make_disk_for_a_mapping(folder)
+    remove(root.path)
+
+
+@pytest.fixture(scope="module")
+def made():
+    recipe = hashlib.sha256(Path(__file__).read_bytes() + disks.recipe()).hexdigest()
+    return once(build.BUILD / "debian/dracut", source_digest() + recipe, make_all)
+
+
+@pytest.mark.parametrize("flavour", FLAVOURS)
+def test_a_root_on_lvm_on_a_volume(made, tmp_path, flavour):
+    assert (made / flavour).stat().st_mode & 0o077 == 0, "it holds a key file"
+    run("cp", "--sparse=always", *(made / name for name in DISKS), tmp_path)
+    images = [tmp_path / name for name in DISKS]
+    with Machine(made / "kernel", made / flavour, images, APPEND, memory=512) as machine:
+        machine.answer("vda", "a wrong one")
+        machine.answer("vda", "root secret")
+        before = machine.console.text
+        assert ("systemd[1]" in before or "Reached target" in before) == (flavour == "systemd")
+        machine.await_shell()
+        machine.expect("Reached target multi-user.target")
+
+        assert machine.run("uname -r").strip() == (made / "release").read_text()
+        assert machine.run("lsblk -nsr -o NAME $(findmnt -n -o SOURCE /)").split() == [
+            *("vg-root", "system", "vda")
+        ]
+        found = json.loads(machine.run("bcryptsetup list --json"))
+        assert {each["name"]: each["backend"] for each in found} == dict.fromkeys(
+            ("system", "extra"), "bcrypt"
+        )
+        assert "engine=aesni" in machine.run("dmsetup status system")
+        assert machine.run("ls /run/bcryptsetup-initramfs").split() == ["extra", "system"]
+        assert machine.run("systemctl --failed --plain --no-legend") == ""
+        assert " secret" not in machine.console.text
+        if flavour == "scripts":
+            disks.check_volume_on_a_mapping(machine, "/dev/vdc")
+
+        start = len(machine.console.text)
+        machine.start("echo kept >/kept; systemctl poweroff")
+        machine.await_power_off()
+        log = machine.console.text[start:]
+        assert "FAILED" not in log and "Power down" in log
+
+    cleartext = tmp_path / "cleartext"
+    disks.tool("bcryptsetup", "export", images[0], cleartext, stdin=b"root secret")
+    inside = f"{cleartext}?offset={disks.MIB}"
+    assert "needs_recovery" not in disks.tool("dumpe2fs", "-h", inside).out
+    assert disks.tool("debugfs", "-R", "cat /kept", inside).out == "kept\n"
+
+
+@pytest.fixture
+def root(tmp_path):
+    yield NEWEST.installed().copy(tmp_path / "root")
+    remove(tmp_path / "root")
+
+
+def test_an_image_that_could_not_open_the_root_does_not_replace_the_old_one(root):
+    root.write("/etc/fstab", "/dev/mapper/system / ext4 defaults 0 0\n")
+    root.write("/boot/scripts", "the old one")
+    for line, cause in {
+        "system no/such/device": "has no good line for system",
+        "system /dev/vda none header=/etc/absent": "cannot copy /etc/absent",
+    }.items():
+        root.write("/etc/bcrypttab", line + "\n")
+        assert cause in dracut(root, "scripts", code=1).err
+        assert (root.path / "boot/scripts").read_text() == "the old one"

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Our Debian packages, and fresh systems to install them in. The host gets none of them."""
+
+import hashlib
+import re
+import shlex
+from dataclasses import dataclass
+
+from guests import debian
+from guests.build import BUILD, JOBS, ROOT
+from guests.debian import Root, host_release, once
+from guests.shell import run
+
+PACKAGED = ("CMakeLists.txt", "LICENSE", "debian", "kernel", "system", "userspace", "docs/table.md")
+
+# Left out while unpacking: most of the kernel's 400 MB of modules.
+PRUNED = (
+    "path-exclude=*/lib/modules/*/kernel/*.ko*",
+    *(
+        f"path-include=*/lib/modules/*/kernel/{kept}*"
+        for kept in (
+            *("arch/x86/crypto/", "crypto/", "lib/", "fs/ext4/", "fs/jbd2/", "fs/mbcache"),
+            *("drivers/md/", "drivers/virtio/", "drivers/block/virtio_blk", "drivers/block/loop"),
+            *("drivers/dax/", "fs/autofs/", "security/keys/", "drivers/tee/tee"),
+        )
+    ),
+    *debian.LEAN,
+)
+
+
+@dataclass(frozen=True)
+class System:
+    """A bootable Debian, with what our packages depend on."""
+
+    suites: tuple[str, ...]
+    packages: str
+
+    def fresh(self):
+        """Without our packages. It is cached: change only a copy."""
+        (deb,) = packages(self.suites[0]).glob("bcryptsetup_*.deb")
+        needs = re.sub(r"\(.*?\)|,", "", run("dpkg-deb", "--field", deb, "Depends").out).split()
+        wanted = f"systemd-sysv udev mount dkms {self.packages} {' '.join(sorted(needs))}"
+        return debian.cached_root(self.suites, wanted, PRUNED)
+
+    def installed(self):
+        """With our packages, and the module built by DKMS. Change only a copy."""
+        fresh, debs = self.fresh(), packages(self.suites[0])
+
+        def make(folder):
+            root = fresh.copy(folder)
+            for deb in debs.glob("*.deb"):
+                root.write(f"/var/tmp/{deb.name}", deb.read_bytes())
+            root.write("/etc/initramfs-tools/conf.d/small", "MODULES=list\nCOMPRESS=gzip\n")
+            root.write("/etc/initramfs-tools/modules", "virtio_pci\nvirtio_blk\next4\n")
+            root.run("INITRD=No dpkg --install /var/tmp/*.deb")
+
+        return Root(once(BUILD / "debian" / fresh.path.parent.name, source_digest(), make))
+
+
+# This machine's release with its own kernel, and Debian 13 with the newest.
+USUAL = System((host_release(),), "initramfs-tools linux-image-amd64 linux-headers-amd64")
+NEWEST = System(
+    ("trixie", "trixie-backports"),
+    "dracut lvm2 "
+    + " ".join(
+        f"linux-{part}/trixie-backports"
+        for part in ("base", "base-amd64", "image-amd64", "modules-amd64", "headers-amd64")
+    ),
+)
+
+
+def source_digest():
+    digest = hashlib.sha256()
+    for top in (ROOT / name for name in (*PACKAGED, "scripts/install", __file__)):
+        for file in sorted(path for path in (top, *top.rglob("*")) if path.is_file()):
+            digest.update(bytes(file) + file.read_bytes())
+    return digest.hexdigest()
+
+
+def packages(release):
+    """The folder with the .deb and .changes files, as scripts/install builds them there."""
+    env = {"DEB_BUILD_OPTIONS": f"parallel={JOBS} noautodbgsym"}
+
+    def make(folder):
+        folder.mkdir()
+        command = (ROOT / "scripts/install", "--build-only", folder)
+        debian.run_on(release, *command, shared=[ROOT], env=env)
+
+    return once(BUILD / f"debian/packages-{release}", source_digest(), make)
+
+
+def packaged_program(release, folder):
+    """A script that runs the other release's bcryptsetup, with that release's libraries."""
+    (deb,) = packages(release).glob("bcryptsetup_*.deb")
+    run("dpkg-deb", "--extract", deb, folder)
+    root = debian.tools_root(release).path
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    command = [
+        *("env", f"OPENSSL_MODULES={libraries}/ossl-modules"),
+        f"OPENSSL_CONF={root}/etc/ssl/openssl.cnf",
+        *(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries),
+        folder / "usr/sbin/bcryptsetup",
+    ]
+    script = folder / "bcryptsetup"
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
+    script.chmod(0o755)
+    return script
