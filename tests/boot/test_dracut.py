@@ -17,7 +17,7 @@ from tests.boot.machine import Machine
 from tests.packaging.systems import NEWEST, source_digest
 
 BCRYPTTAB = f"""
-system UUID={disks.ROOT_UUID}  none              initramfs
+system UUID={disks.ROOT_UUID}  none
 extra  LABEL=extra             /etc/extra.key    initramfs,initramfs-key
 spare  LABEL=spare             /etc/extra.key    noauto
 """
@@ -59,12 +59,14 @@ def make_all(folder):
     folder.mkdir()
     root = NEWEST.installed().copy(folder / "root")
     root.write("/etc/bcrypttab", BCRYPTTAB)
-    root.write("/etc/fstab", "/dev/mapper/vg-root / ext4 defaults 0 0\n")
+    # Here the root is not mounted, so only this can tell the module which volume it is on.
+    root.write("/etc/fstab", "/dev/mapper/system / ext4 defaults 0 0\n")
     root.write("/etc/extra.key", disks.KEY, 0o600)
     disks.quieten(root)
     for flavour in FLAVOURS:
         dracut(root, flavour)
         shutil.copy(root.path / "boot" / flavour, folder)
+    root.write("/etc/fstab", "/dev/mapper/vg-root / ext4 defaults 0 0\n")
     (folder / "release").write_text(root.release)
     shutil.copy(root.path / f"boot/vmlinuz-{root.release}", folder / "kernel")
 
@@ -107,6 +109,8 @@ def test_a_root_on_lvm_on_a_volume(made, tmp_path, flavour):
         assert machine.run("ls /run/bcryptsetup-initramfs").split() == ["extra", "system"]
         assert machine.run("systemctl --failed --plain --no-legend") == ""
         assert " secret" not in machine.console.text
+        stage = "/usr/libexec/bcryptsetup/initramfs-stage /run/image >/dev/null"
+        assert "system /dev/disk/" in machine.run(f"{stage}; cat /run/image/conf/*-volumes")
         if flavour == "scripts":
             disks.check_volume_on_a_mapping(machine, "/dev/vdc")
 
@@ -121,6 +125,36 @@ def test_a_root_on_lvm_on_a_volume(made, tmp_path, flavour):
     inside = f"{cleartext}?offset={disks.MIB}"
     assert "needs_recovery" not in disks.tool("dumpe2fs", "-h", inside).out
     assert disks.tool("debugfs", "-R", "cat /kept", inside).out == "kept\n"
+
+
+@pytest.mark.slow
+def test_a_host_only_image_made_on_the_running_system(made, tmp_path):
+    """It finds LVM and the volumes by itself, and does not wait to resume from a random key."""
+    run("cp", "--sparse=always", *(made / name for name in DISKS), tmp_path)
+    images = [*(tmp_path / name for name in DISKS), disks.blank(tmp_path / "swap", 16)]
+    images.append(disks.blank(tmp_path / "initramfs", 256))
+    with Machine(made / "kernel", made / "scripts", images, APPEND, memory=1024) as machine:
+        machine.answer("vda", "root secret")
+        machine.await_shell()
+        machine.expect("Reached target multi-user.target")
+        machine.run(
+            f"""
+            bcryptsetup swap /dev/vdd swap
+            echo /dev/mapper/swap none swap nofail 0 0 >>/etc/fstab
+            dracut --hostonly --hostonly-cmdline --no-compress --nostrip --add resume \\
+                --omit 'i18n hwdb' --tmpdir /tmp /tmp/initramfs
+            cat /tmp/initramfs >/dev/vde
+            sed -i /swap/d /etc/fstab
+            """
+        )
+        machine.start("systemctl poweroff")
+        machine.await_power_off()
+    assert b"resume=/dev/mapper/swap" not in images[-1].read_bytes()
+    with Machine(made / "kernel", images[-1], images[:3], "rd.retry=3600", memory=1024) as machine:
+        machine.answer("vda", "root secret")
+        machine.await_shell()
+        machine.expect("Reached target multi-user.target")
+        assert "engine=aesni" in machine.run("dmsetup status system")
 
 
 @pytest.fixture
