@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 cmake_minimum_required(VERSION 3.18)
-project(dm-bcrypt VERSION 1.0.0 LANGUAGES C ASM)
+project(dm-bcrypt VERSION 1.1.0 LANGUAGES C ASM)
 
 option(WERROR "Treat warnings as errors" OFF)
 option(SANITIZE "Build with AddressSanitizer and UBSan" OFF)

@@ -124,15 +124,17 @@ def bootstrap(
     return Root(destination)
 
 
-def cached_root(suites: Sequence[str], packages: str, options: Sequence[str] = LEAN) -> Root:
-    """As bootstrap(), but made once for all checkouts. Change only a copy."""
+def cached_root(
+    suites: Sequence[str], packages: str, options: Sequence[str] = LEAN, version: str = ""
+) -> Root:
+    """As bootstrap(), but made once for all checkouts and each `version`. Change only a copy."""
 
     def make(path: Path) -> None:
         print(f"Making a root of Debian {suites[0]}, once: about 2 minutes.", file=sys.stderr)
         bootstrap(path, suites, packages, options)
 
     key = hashlib.sha256(repr((suites, packages, options)).encode()).hexdigest()[:8]
-    return Root(once(CACHE / f"root-{suites[0]}-{key}", key, make))
+    return Root(once(CACHE / f"root-{suites[0]}-{key}", key + version, make))
 
 
 @functools.cache

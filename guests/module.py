@@ -36,7 +36,7 @@ class Module:
         """Run kbuild, and return its messages."""
         suite = self.kernel / "suite"
         headers = self.kernel / "build"
-        arch = ["ARCH=um"] if (headers / "arch/um").exists() else []
+        arch = ["ARCH=um"] if "\nCONFIG_UML=y" in (headers / ".config").read_text() else []
         result = run_on(
             suite.read_text().strip() if suite.exists() else host_release(),
             *("make", "-s", f"-j{JOBS}", "-C", headers, f"M={self.output}", "W=1"),

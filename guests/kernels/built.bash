@@ -21,10 +21,11 @@ source_tree() {
 }
 
 objects_built() {
-	find build -name '*.o' 2>/dev/null | wc -l
+	# kbuild's temporary folders vanish under find.
+	{ find build -name '*.o' 2>/dev/null || true; } | wc -l
 }
 
-# show_progress KIND OBJECTS: until the caller ends. A build that was interrupted starts part-way.
+# show_progress PID KIND OBJECTS: until that process ends. An interrupted build starts part-way.
 show_progress() {
 	local caller=$1 kind=$2 total=$3 first count start=$SECONDS left
 	first=$(objects_built)
@@ -33,7 +34,7 @@ show_progress() {
 		if ((count >= total)); then
 			echo "Building the $kind kernel: nearly done"
 		elif ((count > first)); then
-			left=$(((SECONDS - start) * (total - count) / (count - first)))
+			left=$(((SECONDS - start) * (total - count) / (count - first) + 9))
 			printf 'Building the %s kernel: %d%%, about %d min %02d s left\n' \
 				"$kind" $((100 * count / total)) $((left / 60)) $((left % 60 / 10 * 10))
 		fi
@@ -53,7 +54,7 @@ compile() {
 	"${make[@]}" prepare
 	show_progress "$caller" "$1" "$5" &
 	"${make[@]}" "$4" modules
-	kill $!
+	kill $! 2>/dev/null || true
 	"${make[@]}" INSTALL_MOD_PATH="$PWD" DEPMOD=true modules_install
 	cp build/include/config/kernel.release release
 	echo "$host" >suite

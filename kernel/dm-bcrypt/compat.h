@@ -24,8 +24,11 @@
 #define bcrypt_is_atomic(bio) ((bio)->bi_opf & REQ_ATOMIC)
 
 /* Offer the device's atomic writes from one of our blocks up to @most bytes, a power of two. */
-static inline void bcrypt_limit_atomic_writes(struct queue_limits *limits, unsigned int most)
+static inline void bcrypt_limit_atomic_writes(struct queue_limits *limits,
+					      struct block_device *bdev, unsigned int most)
 {
+	/* The limits hold what its hardware can do, which its driver may lower. */
+	most = min(most, queue_atomic_write_unit_max_bytes(bdev_get_queue(bdev)));
 	limits->atomic_write_hw_max = min(limits->atomic_write_hw_max, most);
 	limits->atomic_write_hw_unit_max = min(limits->atomic_write_hw_unit_max, most);
 	limits->atomic_write_hw_unit_min =
@@ -36,7 +39,7 @@ static inline void bcrypt_limit_atomic_writes(struct queue_limits *limits, unsig
 #else
 #define DM_TARGET_ATOMIC_WRITES 0
 #define bcrypt_is_atomic(bio) false
-#define bcrypt_limit_atomic_writes(limits, most) ((void)0)
+#define bcrypt_limit_atomic_writes(limits, bdev, most) ((void)0)
 #endif
 
 #ifdef BCRYPT_HAVE_COMPLETION_REQUEST

@@ -252,7 +252,7 @@ static void bcrypt_io_hints(struct dm_target *ti, struct queue_limits *limits)
 	if (limits->discard_granularity)
 		limits->discard_granularity = max(limits->discard_granularity, size);
 	/* A write that is not split goes down as one bio with the same flags, so it stays atomic. */
-	bcrypt_limit_atomic_writes(limits, BCRYPT_MAX_IO_SIZE);
+	bcrypt_limit_atomic_writes(limits, target->dev->bdev, BCRYPT_MAX_IO_SIZE);
 }
 
 static struct target_type bcrypt_target_type = {

@@ -87,6 +87,8 @@ static int plan_entry(struct bc_tab_entry *entry)
 			       entry->name);
 	if (withhold_secrets(entry))
 		return -ENOKEY;
+	/* These order the real system. In an initramfs with systemd, they would keep it closed. */
+	entry->options[BC_TAB_NOAUTO] = entry->options[BC_TAB_NETDEV] = NULL;
 	fputs("line ", stdout);
 	bc_tab_print(stdout, entry);
 	printf("volume %s %s\n", entry->name, device);

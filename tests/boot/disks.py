@@ -12,7 +12,7 @@ from guests import build
 from guests.debian import AS_ROOT, once, remove
 from guests.shell import run
 from tests.boot.machine import SHELL_SERVICE
-from tests.packaging.systems import USUAL, source_digest
+from tests.packaging.systems import USUAL
 
 MIB = 1 << 20
 ROOT_UUID = "5d1f0c52-7b0e-4a43-9c37-2f6e8a1b9d04"
@@ -229,7 +229,7 @@ def recipe():
 
 def prepared():
     """A folder with DISKS, `kernel` and `initramfs`. Boot only copies of the disks."""
-    key = source_digest() + hashlib.sha256(recipe()).hexdigest()
+    key = USUAL.digest() + hashlib.sha256(recipe()).hexdigest()
     return once(build.BUILD / "debian/disks", key, make_all)
 
 

@@ -14,10 +14,10 @@ from guests.debian import once, remove
 from guests.shell import run
 from tests.boot import disks
 from tests.boot.machine import Machine
-from tests.packaging.systems import NEWEST, source_digest
+from tests.packaging.systems import NEWEST
 
 BCRYPTTAB = f"""
-system UUID={disks.ROOT_UUID}  none
+system UUID={disks.ROOT_UUID}  none              noauto,_netdev
 extra  LABEL=extra             /etc/extra.key    initramfs,initramfs-key
 spare  LABEL=spare             /etc/extra.key    noauto
 """
@@ -81,7 +81,7 @@ def make_all(folder):
 @pytest.fixture(scope="module")
 def made():
     recipe = hashlib.sha256(Path(__file__).read_bytes() + disks.recipe()).hexdigest()
-    return once(build.BUILD / "debian/dracut", source_digest() + recipe, make_all)
+    return once(build.BUILD / "debian/dracut", NEWEST.digest() + recipe, make_all)
 
 
 @pytest.mark.parametrize("flavour", FLAVOURS)

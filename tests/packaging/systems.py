@@ -35,12 +35,20 @@ class System:
     suites: tuple[str, ...]
     packages: str
 
+    def kernel_version(self):
+        field = ("field", self.suites[-1], "linux-image-amd64", "Version")
+        return run(ROOT / "scripts/archive", *field).out.strip()
+
+    def digest(self):
+        """It changes whenever installed() does."""
+        return source_digest() + self.kernel_version()
+
     def fresh(self):
         """Without our packages. It is cached: change only a copy."""
         (deb,) = packages(self.suites[0]).glob("bcryptsetup_*.deb")
         needs = re.sub(r"\(.*?\)|,", "", run("dpkg-deb", "--field", deb, "Depends").out).split()
         wanted = f"systemd-sysv udev mount dkms {self.packages} {' '.join(sorted(needs))}"
-        return debian.cached_root(self.suites, wanted, PRUNED)
+        return debian.cached_root(self.suites, wanted, PRUNED, self.kernel_version())
 
     def installed(self):
         """With our packages, and the module built by DKMS. Change only a copy."""
@@ -54,7 +62,7 @@ class System:
             root.write("/etc/initramfs-tools/modules", "virtio_pci\nvirtio_blk\next4\n")
             root.run("INITRD=No dpkg --install /var/tmp/*.deb")
 
-        return Root(once(BUILD / "debian" / fresh.path.parent.name, source_digest(), make))
+        return Root(once(BUILD / "debian" / fresh.path.parent.name, self.digest(), make))
 
 
 # This machine's release with its own kernel, and Debian 13 with the newest.

@@ -77,15 +77,24 @@ static int ask_socket(const struct bc_cipher_spec *spec, size_t key_size)
 }
 
 /* The kernel loads a part by this alias. modprobe knows those of built-in parts too. */
-static int find_part(const char *part, const char *text)
+static bool is_listed(const char *part)
 {
 	char alias[BC_CIPHER_TEXT_MAX];
 
 	bc_text_format(alias, sizeof(alias), "crypto-%s", part);
-	if (*part && bc_process_run((const char *const[]){ "modprobe", "-nq", alias, NULL }))
-		return bc_fail(-EOPNOTSUPP, "modprobe finds no %s in this kernel, which %s needs",
-			       part, text);
-	return 0;
+	return !bc_process_run((const char *const[]){ "modprobe", "-nq", alias, NULL });
+}
+
+static int find_part(const char *part, const char *text)
+{
+	if (!*part || is_listed(part))
+		return 0;
+	/* Every kernel has AES, so it is modprobe or its lists that are missing. */
+	if (!is_listed("aes"))
+		return bc_fail(-EOPNOTSUPP,
+			       "this kernel cannot be asked about %s, through AF_ALG or modprobe",
+			       text);
+	return bc_fail(-EOPNOTSUPP, "this kernel has no %s, which %s needs", part, text);
 }
 
 /* This cannot tell which key sizes they take; the format's registry knows those. */

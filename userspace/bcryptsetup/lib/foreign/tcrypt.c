@@ -197,7 +197,7 @@ static int check_hash(const char *hash)
 static const char *untried_ciphers(int err)
 {
 	if (bc_cipher_socket_is_limited())
-		return " (rare ciphers, such as Kuznyechik, may not have been tried; "
+		return " (this kernel limits which ciphers other than AES can be tried; "
 		       "`sysctl crypto.af_alg_restrict=0` allows them all)";
 	if (err == -ENOTSUP)
 		return " (Serpent, Twofish and cipher cascades could not be tried: this kernel has "
