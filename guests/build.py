@@ -37,6 +37,9 @@ def locked(folder: Path) -> Iterator[None]:
 def userspace(flavour: str = "plain") -> Path:
     """Build one of FLAVOURS and return the folder of its programs."""
     folder, options = FLAVOURS[flavour]
+    # A guest's host has built them. CMake would also use io_uring, and crash User-Mode Linux 6.12.
+    if "GUEST_DIR" in os.environ:
+        return folder / "bin"
     with locked(folder):
         # CMake remembers what it found of compilers, libraries and tools.
         stamp = folder / ".configured"

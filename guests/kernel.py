@@ -17,7 +17,7 @@ KERNELS = (*USER_MODE, *STOCK, "debug")
 INSIDE = ROOT / "guests/inside"
 
 # Loaded by the initramfs, where it is cheapest. A kernel may have any of them built in.
-COMMON_MODULES = ["overlay", "dm-mod", "loop", "fuse", "crypto-crc32c", "ext4", "aesni-intel"]
+COMMON_MODULES = ["overlay", "dm-mod", "loop", "fuse", "ext4", "aesni-intel"]
 QEMU_MODULES = ["virtio_pci", "virtio_blk", "9pnet_virtio", "9p"]
 
 

@@ -28,6 +28,7 @@ def pytest_addoption(parser):
         action="store_true",
         help="run the stock kernels' tests, and no others, under KASAN, lockdep and kmemleak",
     )
+    parser.addoption("--quick", action="store_true", help="run one pass over every area")
 
 
 def pytest_generate_tests(metafunc):
@@ -42,11 +43,16 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize(fixture, params, indirect=fixture != "stock_name")
 
 
+@pytest.hookimpl(trylast=True)  # after -k and -m
 def pytest_collection_modifyitems(config, items):
+    wanted = items
     if config.option.debug_kernel:
-        wanted = [item for item in items if "debug" in kernels_of(item) or boots(item)]
-        config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
-        items[:] = wanted
+        wanted = [item for item in wanted if "debug" in kernels_of(item) or boots(item)]
+    if config.option.quick:
+        wanted = quick_pass(wanted)
+    kept = set(wanted)
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = wanted
     # Workers take runs of neighbouring tests, so this way each boots few guests. The slowest
     # tests come first, and the quick ones on the host fill the gaps at the end.
     items.sort(key=lambda item: kernels_of(item) or ["~"])
@@ -61,6 +67,19 @@ def pytest_runtest_call(item):
     finally:
         for guest in item.stash.get(GUESTS_IN_USE, []):
             guest.check_log()
+
+
+def quick_pass(items):
+    """One case of each test on the host, and each file's first test on `native` and on `newest`."""
+    chosen = {}
+    for item in items:
+        kernels = tuple(kernels_of(item))
+        sanitized = hasattr(item, "callspec") and item.callspec.params.get("bin_dir") == "asan"
+        if sanitized or boots(item) or item.get_closest_marker("lengthy"):
+            continue
+        if kernels in ((), ("native",), ("newest",), ("debug",)):
+            chosen.setdefault((item.path, kernels or item.originalname), item)
+    return list(chosen.values())
 
 
 def real_kernel(config, kernel):

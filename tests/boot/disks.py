@@ -201,8 +201,11 @@ def quieten(root):
 
 def take_initramfs(root, destination):
     """Unpacked, since the emulated CPU would be slow at it."""
-    packed = root.path / f"boot/initrd.img-{root.release}"
-    destination.write_bytes(gzip.decompress(packed.read_bytes()))
+    image = (root.path / f"boot/initrd.img-{root.release}").read_bytes()
+    # Modules that are compressed already come first, in an archive that is not.
+    skip = image.rindex(b"TRAILER!!!") if image.startswith(b"0707") else 0
+    start = image.index(b"\x1f\x8b", skip)
+    destination.write_bytes(image[:start] + gzip.decompress(image[start:]))
 
 
 def make_all(folder):

@@ -4,12 +4,16 @@
 import json
 import re
 
+import pytest
+
 from guests import build
 from guests.debian import remove
 from guests.shell import run
 from tests.boot import disks
 from tests.boot.machine import Machine
 from tests.packaging.systems import USUAL
+
+pytestmark = pytest.mark.lengthy
 
 OPEN_AFTER_BOOT = {"root", "sleep", "data", "vault", "detached", "plain", "remote", "swap"}
 ROOT = "root=/dev/mapper/root"

@@ -16,6 +16,8 @@ from tests.boot import disks
 from tests.boot.machine import Machine
 from tests.packaging.systems import NEWEST
 
+pytestmark = pytest.mark.lengthy
+
 BCRYPTTAB = f"""
 system UUID={disks.ROOT_UUID}  none              noauto,_netdev
 extra  LABEL=extra             /etc/extra.key    initramfs,initramfs-key
@@ -122,7 +124,8 @@ def test_a_root_on_lvm_on_a_volume(made, tmp_path, flavour):
 
     cleartext = tmp_path / "cleartext"
     disks.tool("bcryptsetup", "export", images[0], cleartext, stdin=b"root secret")
-    inside = f"{cleartext}?offset={disks.MIB}"
+    inside = tmp_path / "root"
+    run("dd", f"if={cleartext}", f"of={inside}", "bs=1M", "skip=1", "conv=sparse")
     assert "needs_recovery" not in disks.tool("dumpe2fs", "-h", inside).out
     assert disks.tool("debugfs", "-R", "cat /kept", inside).out == "kept\n"
 

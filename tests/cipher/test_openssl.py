@@ -46,6 +46,7 @@ def test_the_known_answers_are_dm_crypts(native):
 
 
 @pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.lengthy
 def test_each_cipher_reads_what_dm_crypt_wrote(native, cli, release, tmp_path):
     """With the shortest keys and at another sector, so not the question that was checked."""
     if release != host_release():

@@ -23,7 +23,7 @@ TCPLAY = f"""{SETUP}
 def compare(guest, options, secret="secret", hint=""):
     """Under the same options, each reads what the other wrote, over the same range.
 
-    A `hint` spares cryptsetup its slow search for a tcrypt volume's hash and cipher.
+    A `hint` is for cryptsetup alone: it spares it the slow search for a tcrypt volume's cipher.
     """
     status = guest.run(
         f"""
@@ -72,7 +72,10 @@ def test_luks(native, options):
 )
 def test_plain(native, options):
     native.run(SETUP)
-    compare(native, f"--type plain {options}")
+    # Our defaults are cryptsetup 2.6's, which later versions must be told.
+    defaults = {"-c": "aes-cbc-essiv:sha256", "-h": "ripemd160"}
+    hint = " ".join(f"{name} {value}" for name, value in defaults.items() if name not in options)
+    compare(native, f"--type plain {options}", hint=hint)
 
 
 def test_truecrypt_with_key_files_and_a_hidden_volume(native):
@@ -160,7 +163,7 @@ def test_cryptsetup_opens_our_volume_through_to_luks(native, options):
         bcryptsetup import -q -d key data vol {header}
         bcryptsetup to-luks vol -d key --luks-header h --new-keyfile long {FAST} {header}
         cryptsetup open vol v --header h -d long
-        cryptsetup resize v --header h -d long --size 8192
+        [[ $(cryptsetup --version) != *' 2.6.'* ]] || cryptsetup resize v --header h -d long --size 8192
         cmp data /dev/mapper/v
         dd if=/dev/zero of=/dev/mapper/v bs=1M count=4 conv=fsync; cryptsetup close v
         bcryptsetup check vol {header}

@@ -45,6 +45,7 @@ def faulty(kernel):
     return Module(kernel.folder, HERE / "faulty").build()
 
 
+@pytest.mark.lengthy
 def test_faults_fail_their_own_test(tmp_path):
     module = faulty(find_kernel("native"))
     shutil.copy(HERE.parent / "conftest.py", tmp_path)

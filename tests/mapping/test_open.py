@@ -259,7 +259,8 @@ def test_discards_are_off_unless_allowed_or_stored(sh):
     ]:
         sh(f"unlock {options} vault data")
         assert sh.status("data")["allow_discards"] == allowed
-        sh("blkdiscard /dev/mapper/data", code=0 if allowed else 1)
+        discard = sh("blkdiscard /dev/mapper/data", check=allowed)
+        assert ("not supported" in discard.err) != allowed
         sh("bcryptsetup close data")
 
 

@@ -32,6 +32,7 @@ def root_folder(tmp_path):
     remove(tmp_path / "root")
 
 
+@pytest.mark.lengthy
 def test_lintian_finds_nothing():
     (changes,) = packages(host_release()).glob("*.changes")
     result = run("lintian", "--allow-root", "--fail-on=error,warning", changes)
@@ -39,6 +40,7 @@ def test_lintian_finds_nothing():
 
 
 @pytest.mark.parametrize("system", [USUAL, NEWEST], ids=["usual", "newest"])
+@pytest.mark.lengthy
 def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder, system):
     root = system.installed().copy(root_folder)
     assert root.run(ROUND_TRIP).out == "hello\n"
@@ -51,7 +53,7 @@ def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder,
     assert "for full speed install linux-headers-7.7-none" in hooks.err
 
     root.run("INITRD=No dpkg --purge bcryptsetup dm-bcrypt-dkms")
-    ours = "-name '*bcryptsetup*' -o -name 'dm-bcrypt*' -o -name bcrypt_id"
+    ours = "-name 'bcryptsetup*' -o -name '*[_6]bcryptsetup' -o -name 'dm-bcrypt*' -o -name bcrypt_id"
     assert root.run(f"find /etc /usr /var/lib/dkms {ours}").out == ""
 
 
@@ -78,6 +80,7 @@ def test_cmake_installs_for_other_distributions(tmp_path):
     assert settings.out == f"{source.name}\n"
 
 
+@pytest.mark.lengthy
 def test_a_build_folder_notices_a_tool_that_comes_or_goes(tmp_path):
     tools, folder = tmp_path / "tools", tmp_path / "build"
     tools.mkdir()

@@ -97,6 +97,7 @@ def other_cli(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", VECTORS)
+@pytest.mark.lengthy
 def test_bcryptsetup_on_the_other_release(other_cli, name, tmp_path):
     check_vector(other_cli, name, tmp_path, OPENSSL_LACKS[OTHER_RELEASE])
 
