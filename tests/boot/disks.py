@@ -164,8 +164,10 @@ def check_volume_on_a_mapping(machine, disk):
         sectors=$(($(blockdev --getsz {disk}) - 2048))
         dmsetup create lower --table "0 $sectors linear {disk} 2048"
         systemctl start bcryptsetup@spare.service
+        udevadm settle  # or a probe that has begun would be caught by the suspend
         dmsetup suspend --nolockfs lower
-        timeout 120 udevadm trigger --settle --action=change /dev/mapper/lower
+        timeout 120 udevadm trigger --settle --action=change /dev/mapper/lower ||
+            {{ grep -H . /proc/[0-9]*/stat | grep ') D '; false; }}
         test -e /dev/disk/by-label/spare
         dmsetup resume lower
         test -e /dev/mapper/spare

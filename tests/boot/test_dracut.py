@@ -141,7 +141,7 @@ def test_a_host_only_image_made_on_the_running_system(made, tmp_path):
         machine.await_shell()
         machine.expect("Reached target multi-user.target")
         machine.run(
-            f"""
+            """
             bcryptsetup swap /dev/vdd swap
             echo /dev/mapper/swap none swap nofail 0 0 >>/etc/fstab
             dracut --hostonly --hostonly-cmdline --no-compress --nostrip --add resume \\

@@ -163,7 +163,8 @@ def test_cryptsetup_opens_our_volume_through_to_luks(native, options):
         bcryptsetup import -q -d key data vol {header}
         bcryptsetup to-luks vol -d key --luks-header h --new-keyfile long {FAST} {header}
         cryptsetup open vol v --header h -d long
-        [[ $(cryptsetup --version) != *' 2.6.'* ]] || cryptsetup resize v --header h -d long --size 8192
+        [[ $(cryptsetup --version) != *' 2.6.'* ]] ||
+            cryptsetup resize v --header h -d long --size 8192
         cmp data /dev/mapper/v
         dd if=/dev/zero of=/dev/mapper/v bs=1M count=4 conv=fsync; cryptsetup close v
         bcryptsetup check vol {header}

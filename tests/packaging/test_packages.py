@@ -53,7 +53,9 @@ def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder,
     assert "for full speed install linux-headers-7.7-none" in hooks.err
 
     root.run("INITRD=No dpkg --purge bcryptsetup dm-bcrypt-dkms")
-    ours = "-name 'bcryptsetup*' -o -name '*[_6]bcryptsetup' -o -name 'dm-bcrypt*' -o -name bcrypt_id"
+    ours = (
+        "-name 'bcryptsetup*' -o -name '*[_6]bcryptsetup' -o -name 'dm-bcrypt*' -o -name bcrypt_id"
+    )
     assert root.run(f"find /etc /usr /var/lib/dkms {ours}").out == ""
 
 
@@ -133,7 +135,7 @@ def check_main_job(root, folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("release", RELEASES)
 def test_install_script_from_a_clone_in_a_fresh_root(root_folder, release, tmp_path):
-    system = "apt git initramfs-tools linux-image-amd64 systemd-sysv udev"
+    system = "apt e2fsprogs git initramfs-tools linux-image-amd64 systemd-sysv udev"
     root = debian.bootstrap(root_folder, [release], system, PRUNED)
     run("git", "clone", "--quiet", "--bare", "--no-local", build.ROOT, root.path / "srv/ours.git")
     shutil.copy("/etc/hosts", root.path / "etc")
