@@ -15,6 +15,8 @@ def main() -> int:
     parser.add_argument("-t", "--timeout", type=float, default=3600, metavar="SECONDS")
     parser.add_argument("script", nargs="?", help="the commands; by default, standard input")
     args = parser.parse_args()
+    if args.memory is not None and args.memory < 128:
+        parser.error("a guest needs --memory 128 or more")
     script = args.script or sys.stdin.read()
     try:
         with boot(args.kernel, memory=args.memory) as guest:
@@ -22,6 +24,8 @@ def main() -> int:
             guest.check_log()
     except (CommandError, GuestError) as error:
         sys.exit(f"{parser.prog}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(f"{parser.prog}: interrupted")
     return result.code
 
 

@@ -2,10 +2,9 @@
 """This machine in the place of a guest, for the demo and the benchmarks."""
 
 import os
-import signal
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from . import build
@@ -26,21 +25,10 @@ class Host:
         self._env = os.environ | {"PATH": path, "LC_ALL": "C"}
 
     def run(self, script: str, *, stdin: bytes = b"", timeout: float = 300) -> Result:
-        """Like Guest.run. An interrupt stops the whole script, so that it holds nothing open."""
-        with subprocess.Popen(
-            ["bash", "-e", "-o", "pipefail", "-c", script],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=self._env,
-            start_new_session=True,
-        ) as shell:
-            try:
-                out, err = shell.communicate(stdin, timeout)
-            except BaseException:
-                os.killpg(shell.pid, signal.SIGKILL)
-                raise
-        return Result(script, shell.returncode, out, err.decode(errors="replace")).expect(0)
+        """Like Guest.run."""
+        command = ("bash", "-e", "-o", "pipefail", "-c", script)
+        result = run(*command, stdin=stdin, code=None, env=self._env, timeout=timeout)
+        return replace(result, command=script).expect(0)
 
 
 @contextmanager

@@ -56,7 +56,8 @@ class Kernel:
             if entry.name not in ("build", "source") and not link.is_symlink():
                 link.symlink_to(entry)
         built = Module(self.folder).build()
-        if not ours.is_symlink():
+        if ours.resolve() != built.resolve():  # the checkout may have been moved or copied
+            ours.unlink(missing_ok=True)
             ours.symlink_to(built)
         index = self.modules / "modules.dep"
         if not index.exists() or index.stat().st_mtime < built.stat().st_mtime:

@@ -2,12 +2,13 @@
 """Building a module for a kernel of scripts/kernel. Each build has kbuild's extra warnings on."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from .build import BUILD, JOBS, ROOT, locked
 from .debian import host_release, run_on
-from .shell import run
+from .shell import CommandError, run
 
 MODULE_SOURCE = ROOT / "kernel/dm-bcrypt"
 PRODUCTS = ["*.o", "*.ko", "*.mod", "*.mod.c", ".*", "Module.symvers", "modules.order"]
@@ -47,6 +48,8 @@ class Module:
 
     def build(self) -> Path:
         """Return the .ko. kbuild gets a copy: before 6.13 it writes beside the sources."""
+        if re.search(r"[\s:]", str(self.output)):
+            raise CommandError(f"{ROOT}: kbuild needs a path with no blank or colon; move it")
         with locked(self.output):
             excludes = [f"--exclude={pattern}" for pattern in PRODUCTS]
             run("rsync", "-r", "--checksum", "--delete", *excludes, f"{self.source}/", self.output)

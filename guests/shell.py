@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The outcome of a command, whether it ran on the host or in a guest."""
 
+import os
+import signal
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -45,14 +48,19 @@ def run(
     """Run a program on the host, away from the terminal, and expect that exit code."""
     __tracebackhide__ = True
     words = [str(arg) for arg in args]
-    done = subprocess.run(
-        words,
-        input=stdin,
-        capture_output=True,
-        env=env,
-        cwd=cwd,
-        timeout=timeout,
-        start_new_session=True,
-    )
-    errors = done.stderr.decode(errors="replace")
-    return Result(" ".join(words), done.returncode, done.stdout, errors).expect(code)
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        words, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
+    ) as process:
+        try:
+            out, err = process.communicate(stdin, timeout)
+        except BaseException:
+            # Ctrl-C does not reach its session, and its children would work on.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(2)  # make deletes what it has half written
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    errors = err.decode(errors="replace")
+    return Result(" ".join(words), process.returncode, out, errors).expect(code)

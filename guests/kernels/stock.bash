@@ -26,7 +26,8 @@ unpack() {
 	mkdir -p usr/lib
 	ln -sfn usr/lib lib
 	for deb in ./*.deb; do
-		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink
+		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink 2>&1 | sed -n 1,5p ||
+			die "cannot unpack $deb into $PWD; is there room?"
 		rm "$deb"
 	done
 }

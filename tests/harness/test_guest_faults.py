@@ -2,6 +2,7 @@
 """A fault in a guest's kernel fails the test that caused it, and no other."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -84,6 +85,13 @@ def test_the_debug_kernel_finds_a_leak():
         guest.run(f"insmod {faulty(guest.kernel)} leaks=100")
         with pytest.raises(GuestError, match=r"kmemleak found leaks:\nunreferenced object"):
             guest.check_leaks()
+
+
+def test_a_command_that_is_cut_off_takes_its_children_along(tmp_path):
+    """The child holds a lock for as long as it lives."""
+    with pytest.raises(subprocess.TimeoutExpired):
+        shell.run("sh", "-c", "flock lock sleep 1000 & wait", cwd=tmp_path, timeout=2)
+    shell.run("flock", "--wait=60", tmp_path / "lock", "true")
 
 
 def test_qemu_that_cannot_start_says_why(boot):
