@@ -129,8 +129,8 @@ def test_an_asynchronous_driver_whose_queue_is_full(boot):
     guest = boot("native", append="cryptd.cryptd_max_cpu_qlen=1")
     table = Table(guest.ram_disks()[0], "capi:cryptd(cbc(blowfish-generic))-plain64", sectors=MIB)
     written, read, _ = guest.run(table.create_both() + mix(depth=256)).out.split()
-    # With room in the queue, one step would take 32 sectors.
-    assert status(guest)["handed_over"] > (int(written) + int(read)) / 4
+    # A step takes 2 to 4 sectors, as the scheduler has it. With room in the queue, 14 to 32.
+    assert status(guest)["handed_over"] > (int(written) + int(read)) / 8
 
 
 @pytest.mark.guests("native", "6.1", "newest")

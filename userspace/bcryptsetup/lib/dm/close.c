@@ -76,10 +76,11 @@ static int close_now(const struct bc_mapping *mapping, enum bc_close_mode mode)
 	dev_t lower = mapping->loop ? mapping->loop : mapping->device_devno;
 	/* Removing a mapping writes its cache out, but not the drive's or the backing file's. */
 	int fd = bc_sysfs_open(lower, O_RDONLY);
+	struct bc_area area = bc_layers_area_under(mapping->devno);
 	int err = remove_device(mapping, mode);
 
-	if (!err && mapping->layout.integrity.algorithm[0])
-		bc_layers_await_removal(lower);
+	if (!err)
+		bc_layers_await_removal(area);
 	if (fd < 0)
 		return err;
 	if (!err && !mapping->read_only && mapping->state != BC_MAPPING_DISCONNECTED && fsync(fd))

@@ -74,7 +74,7 @@ static int create(struct bc_layers *layers, const struct bc_layout *layout, dev_
 	struct layer area, tags;
 	int err;
 
-	*layers = (struct bc_layers){ .lower = lower, .fd = -1 };
+	*layers = (struct bc_layers){ .fd = -1 };
 	err = name_layer(&tags, TAGS_PREFIX) ?:
 					       create_area(&area, layout, lower, use == BC_TAGS_READ);
 	if (err)
@@ -112,41 +112,60 @@ static bool is_layer(dev_t devno, const char *prefix, char *name, size_t size)
 	return bc_sysfs_text(devno, "dm/name", name, size) && bc_text_after(name, prefix);
 }
 
-/* An area that nothing but an unused dm-integrity layer stands on. */
-static bool is_leaving(dev_t area, void *unused)
+static struct bc_area area_under_tags(dev_t tags)
 {
+	struct bc_area area = { 0 };
 	char name[128];
-	dev_t tags, top;
 
-	(void)unused;
-	return is_layer(area, AREA_PREFIX, name, sizeof(name)) &&
-	       (!bc_sysfs_find(area, "holders", any_device, &tags) ||
-		!bc_sysfs_find(tags, "holders", any_device, &top));
+	if (is_layer(tags, TAGS_PREFIX, name, sizeof(name)) &&
+	    bc_sysfs_find(tags, "slaves", any_device, &area.devno))
+		bc_sysfs_number(area.devno, "diskseq", &area.diskseq);
+	return area;
 }
 
-void bc_layers_await_removal(dev_t lower)
+struct bc_area bc_layers_area_under(dev_t mapping)
 {
-	for (int i = 0; i < REMOVAL_POLLS && bc_sysfs_find(lower, "holders", is_leaving, NULL); i++)
+	dev_t tags = 0;
+
+	bc_sysfs_find(mapping, "slaves", any_device, &tags);
+	return area_under_tags(tags);
+}
+
+static bool exists(struct bc_area area)
+{
+	uint64_t diskseq;
+
+	return bc_sysfs_number(area.devno, "diskseq", &diskseq) && diskseq == area.diskseq;
+}
+
+void bc_layers_await_removal(struct bc_area area)
+{
+	for (int i = 0; i < REMOVAL_POLLS && exists(area); i++)
 		usleep(REMOVAL_POLL_US);
 }
 
 void bc_layers_release(struct bc_layers *layers)
 {
-	if (layers->fd >= 0)
-		close(layers->fd);
+	struct bc_area leaving = { 0 };
+	dev_t top;
+
+	if (layers->fd < 0)
+		return;
+	if (!bc_sysfs_find(layers->devno, "holders", any_device, &top))
+		leaving = area_under_tags(layers->devno);
+	close(layers->fd);
 	layers->fd = -1;
-	bc_layers_await_removal(layers->lower);
+	bc_layers_await_removal(leaving);
 }
 
 dev_t bc_layers_look_through(dev_t devno, struct bc_layout *layout)
 {
 	struct bc_dm_device linear;
 	char name[128], *offset;
-	dev_t area, lower;
+	dev_t lower;
 
-	if (!is_layer(devno, TAGS_PREFIX, name, sizeof(name)) ||
-	    !bc_sysfs_find(devno, "slaves", any_device, &area) ||
-	    !is_layer(area, AREA_PREFIX, name, sizeof(name)) || bc_dm_get_table(name, &linear))
+	if (!is_layer(area_under_tags(devno).devno, AREA_PREFIX, name, sizeof(name)) ||
+	    bc_dm_get_table(name, &linear))
 		return devno;
 	offset = linear.line;
 	if (!bc_parse_devno(strsep(&offset, " "), &lower) || !offset ||

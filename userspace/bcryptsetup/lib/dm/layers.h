@@ -17,7 +17,7 @@
 #define BC_LAYERS_BLOCK 4096 /* the largest sector */
 
 struct bc_layers {
-	dev_t devno, lower;
+	dev_t devno;
 	int fd; /* keeps them up */
 	uint64_t size; /* what is left for data */
 };
@@ -26,8 +26,16 @@ int bc_layers_create(struct bc_layers *layers, const struct bc_layout *layout, d
 		     enum bc_tags_use use);
 /* They go, unless a table has been loaded over them. */
 void bc_layers_release(struct bc_layers *layers);
-/* Wait, for a few seconds at most, until layers that are no longer used have left @lower. */
-void bc_layers_await_removal(dev_t lower);
+
+/* The linear layer, which goes last. It loses its name before it lets go of the device. */
+struct bc_area {
+	dev_t devno;
+	uint64_t diskseq; /* tells it from the next device to get that number */
+};
+
+/* Ask before closing @mapping, and wait afterwards, which takes a few seconds at most. */
+struct bc_area bc_layers_area_under(dev_t mapping);
+void bc_layers_await_removal(struct bc_area area);
 
 /* The device under the layers if @devno is their top, with @layout corrected; else @devno. */
 dev_t bc_layers_look_through(dev_t devno, struct bc_layout *layout);
