@@ -12,14 +12,10 @@
 
 /* Keep <asm/cpu_device_id.h> out, and match on features alone: no model is excluded. */
 #define _ASM_X86_CPU_DEVICE_ID
-#define X86_MATCH_FEATURE(bit, data) \
-	{                            \
-		.feature = (bit)     \
-	}
-#define X86_MATCH_VFM(model, data) \
-	{                          \
-		.feature = 0       \
-	}
+/* clang-format off */
+#define X86_MATCH_FEATURE(bit, data) { .feature = (bit) }
+#define X86_MATCH_VFM(model, data) { .feature = 0 }
+/* clang-format on */
 #define x86_match_cpu(table) ((table)->feature && boot_cpu_has((table)->feature))
 
 /* The host saves the vector registers. */

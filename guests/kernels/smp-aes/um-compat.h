@@ -7,10 +7,9 @@
 #include <asm/fpu/api.h>
 
 #define _ASM_X86_CPU_DEVICE_ID
-#define X86_MATCH_FEATURE(bit, data) \
-	{                            \
-		.feature = (bit)     \
-	}
+/* clang-format off */
+#define X86_MATCH_FEATURE(bit, data) { .feature = (bit) }
+/* clang-format on */
 #define x86_match_cpu(table) boot_cpu_has((table)[0].feature)
 #define cpu_has_xfeatures(mask, name) true
 #endif

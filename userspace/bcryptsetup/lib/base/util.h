@@ -14,7 +14,7 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define ROUND_DOWN(value, unit) ((value) / (unit) * (unit))
-#define ROUND_UP(value, unit) ROUND_DOWN((value) + (unit)-1, unit)
+#define ROUND_UP(value, unit) ROUND_DOWN(((value) + (unit)) - 1, unit)
 
 #define BC_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
