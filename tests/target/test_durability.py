@@ -129,9 +129,8 @@ def test_fsync_in_a_container_file_reaches_the_disk_below_it(guest, tmp_path):
         mkdir outer inner
         mkfs.ext4 -q -b 4096 /dev/mapper/log; mount -o commit=600 /dev/mapper/log outer
         bcryptsetup format -q outer/volume --size 8M -d {key} --pbkdf-force-iterations 1000 >&2
-        sync -f outer; echo 1 >/proc/sys/vm/drop_caches
         bcryptsetup open --backend bcrypt -d {key} outer/volume ours >&2
-        fincore -nbo RES outer/volume
+        sync -f outer; echo 1 >/proc/sys/vm/drop_caches
         mkfs.ext4 -q /dev/mapper/ours; mount /dev/mapper/ours inner
         cp {guest.shared}/data inner/data; sync inner/data inner
         dmsetup message log 0 mark synced
@@ -139,8 +138,8 @@ def test_fsync_in_a_container_file_reaches_the_disk_below_it(guest, tmp_path):
         fincore -nbo RES outer/volume
         umount inner; bcryptsetup close ours; umount outer; dmsetup remove --retry log
         """
-    ).out.split()
-    assert int(cached[1]) <= int(cached[0])  # only what reading the header brought in
+    ).out
+    assert int(cached) == 0  # the data bypasses the file's page cache
 
     outer, volume, inner = (tmp_path / name for name in ("outer", "volume", "inner"))
     assert any(replay(log, outer, 32))  # stops at the mark
