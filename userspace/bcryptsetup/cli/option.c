@@ -168,6 +168,22 @@ bool cli_option_is_listed(struct cli_option *const *list, const struct cli_optio
 	return list && *list;
 }
 
+int cli_options_refuse(struct cli_option *const *list, const char *when)
+{
+	for (; *list; list++)
+		if ((*list)->given)
+			return bc_fail(-EINVAL, "--%s does not apply %s; leave it out",
+				       (*list)->name, when);
+	return 0;
+}
+
+void cli_options_warn(struct cli_option *const *list, const char *when)
+{
+	for (; *list; list++)
+		if ((*list)->given)
+			bc_warn("--%s has no effect %s", (*list)->name, when);
+}
+
 int cli_option_set(struct cli_option *option, const char *value)
 {
 	int err = 0;

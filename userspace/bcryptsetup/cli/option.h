@@ -44,6 +44,13 @@ int cli_option_set(struct cli_option *option, const char *value);
 /* @list ends with NULL, or is NULL. */
 bool cli_option_is_listed(struct cli_option *const *list, const struct cli_option *option);
 
+/*
+ * For options that the verb takes, but that do nothing in this call; @when is such as "with --scan".
+ * Refuse those without which the result is not what was asked for, and warn of the others.
+ */
+int cli_options_refuse(struct cli_option *const *list, const char *when);
+void cli_options_warn(struct cli_option *const *list, const char *when);
+
 /* Every verb takes these. */
 extern struct cli_option opt_batch, opt_verbose, opt_help, opt_version;
 

@@ -75,7 +75,8 @@ static int check_pairing(const struct cli_source *source)
 static int unlock_ours(struct cli_source *source, struct bc_device *bands, enum cli_source_use use)
 {
 	struct bc_volume *volume = NULL;
-	int err = read_volume(&volume, bands) ?: cli_volume_unlock(volume);
+	struct cli_unlocking how = { .data = source->device };
+	int err = read_volume(&volume, bands) ?: cli_volume_unlock_as(volume, &how);
 
 	if (!err)
 		err = bc_volume_layout(volume, source->device, &source->layout);

@@ -17,6 +17,7 @@ int cli_volume_unlock(struct bc_volume *volume);
 
 struct cli_unlocking {
 	const char *prompt; /* "Passphrase to remove"; NULL for the usual one */
+	struct bc_device *data; /* holds the data, where the caller has that open */
 	bool any_slot; /* --key-slot means something else to this verb */
 	bool no_warning;
 	bool keep_credential;

@@ -2,18 +2,15 @@
 #include "lib/keys/kdf.h"
 
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-#include <argon2.h>
 #include <openssl/evp.h>
 
 #include "lib/base/secret.h"
-#include "lib/base/text.h"
 #include "lib/format/result.h"
 #include "lib/keys/crypto.h"
+#include "lib/keys/memory_hard.h"
 
 /* Timing never gives less than these, however slow the machine or short the time asked for. */
 #define PBKDF2_ITERATIONS_FLOOR 210000
@@ -26,46 +23,15 @@
 #define TRIALS_MAX 6
 #define MS_PER_TRIAL 400 /* of the time asked for */
 
-/* In KiB. With overcommit, asking for more than this succeeds and then wakes the OOM killer. */
-static uint64_t memory_available(void)
-{
-	FILE *file = fopen("/proc/meminfo", "re");
-	uint64_t kib = 0;
-	char line[128];
-
-	if (!file)
-		return UINT64_MAX;
-	while (fgets(line, sizeof(line), file)) {
-		const char *value =
-			bc_text_after(line, "MemAvailable:") ?: bc_text_after(line, "SwapFree:");
-
-		if (value)
-			kib += strtoull(value, NULL, 10);
-	}
-	fclose(file);
-	return kib ?: UINT64_MAX;
-}
-
-static int derive_argon2id(uint8_t *output, const uint8_t *input, const struct bc_profile *profile)
-{
-	int result = ARGON2_MEMORY_ALLOCATION_ERROR;
-
-	if (profile->memory_kib <= memory_available())
-		result = argon2id_hash_raw(profile->iterations, profile->memory_kib, profile->lanes,
-					   input, BC_KDF_INPUT_SIZE, profile->salt, BC_SALT_SIZE,
-					   output, BC_KDF_OUTPUT_SIZE);
-	if (result == ARGON2_MEMORY_ALLOCATION_ERROR)
-		return bc_fail(-ENOMEM,
-			       "Argon2id needs %s of memory; free some, or use another key",
-			       bc_size_text(profile->memory_kib * BC_KIB).text);
-	return result ? bc_fail(-EIO, "Argon2id failed: %s", argon2_error_message(result)) : 0;
-}
-
 int bc_kdf_derive(uint8_t output[BC_KDF_OUTPUT_SIZE], const uint8_t input[BC_KDF_INPUT_SIZE],
 		  const struct bc_profile *profile)
 {
 	if (profile->algorithm == BC_KDF_ARGON2ID)
-		return derive_argon2id(output, input, profile);
+		return bc_argon2id((struct bc_secret){ output, BC_KDF_OUTPUT_SIZE },
+				   (struct bc_secret){ (uint8_t *)input, BC_KDF_INPUT_SIZE },
+				   profile->salt, BC_SALT_SIZE,
+				   (struct bc_argon2_cost){ profile->iterations,
+							    profile->memory_kib, profile->lanes });
 	if (profile->algorithm != BC_KDF_PBKDF2)
 		return bc_fail_as(
 			BC_UNSUPPORTED_FEATURE,
