@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The methods that device-mapper calls. target.h has a map of the module. */
 #include <crypto/skcipher.h>
+#include <linux/backing-dev.h>
 #include <linux/blkdev.h>
 #include <linux/module.h>
 #include <linux/sched/mm.h>
@@ -131,6 +132,18 @@ static void bcrypt_presuspend(struct dm_target *ti)
 {
 	if (dm_noflush_suspending(ti))
 		bcrypt_gate_end_held(ti->private, BLK_STS_DM_REQUEUE);
+}
+
+/*
+ * Writers that wait for the key could use up the machine's dirty pages, and so stall every other
+ * disk. With this the device's max_ratio binds them. Linux 6.1 has no sysfs file for it.
+ */
+static void bcrypt_resume(struct dm_target *ti)
+{
+	const struct bcrypt_gate *gate = &((struct bcrypt_target *)ti->private)->gate;
+
+	if ((gate->key_timeout || gate->idle_timeout) && !gate->fail_when_locked)
+		dm_disk(dm_table_get_md(ti->table))->bdi->capabilities |= BDI_CAP_STRICTLIMIT;
 }
 
 /* Only a removal gets here without having waited for held requests. */
@@ -265,6 +278,7 @@ static struct target_type bcrypt_target_type = {
 	.map = bcrypt_map,
 	.presuspend = bcrypt_presuspend,
 	.postsuspend = bcrypt_postsuspend,
+	.resume = bcrypt_resume,
 	.status = bcrypt_status,
 	.message = bcrypt_message,
 	.iterate_devices = bcrypt_iterate_devices,

@@ -72,7 +72,7 @@ struct cli_option opt_size = {
 	.kind = CLI_SIZE,
 	.value_name = "SIZE",
 	.min = BC_SECTOR,
-	.help = "size of the cleartext: 512-byte sectors, or with K, M, G or T",
+	.help = "size of the cleartext: 512-byte sectors, or with K, M, G or T, as in 1.5G",
 };
 struct cli_option opt_offset = {
 	.name = "offset",
@@ -124,8 +124,9 @@ static int set_number(struct cli_option *option, const char *value)
 	int err;
 
 	if (option->kind == CLI_SIZE) {
-		err = bc_parse_size(value, &option->number);
-		expected = "a count of 512-byte sectors, or a size such as 500M or 2G";
+		option->relative = value[0] == '+';
+		err = bc_parse_size(value + option->relative, &option->number);
+		expected = "a count of 512-byte sectors, or a size such as 500M or 1.5G";
 		unit = " bytes";
 	} else if (option->kind == CLI_DURATION) {
 		err = bc_parse_duration(value, &option->number);
@@ -159,6 +160,13 @@ static int add_path(struct cli_option *option, const char *value)
 		return bc_fail_memory();
 	option->texts[option->given] = value;
 	return 0;
+}
+
+void cli_option_forget(struct cli_option *option)
+{
+	option->given = 0;
+	option->text = NULL;
+	option->number = 0;
 }
 
 bool cli_option_is_listed(struct cli_option *const *list, const struct cli_option *option)

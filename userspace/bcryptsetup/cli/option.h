@@ -36,10 +36,14 @@ struct cli_option {
 	const char *text;
 	const char **texts; /* each value of a CLI_PATHS option */
 	uint64_t number;
+	bool relative; /* a CLI_SIZE that starts with a plus sign */
 };
 
 /* Check and store one occurrence. @value must outlive the option. */
 int cli_option_set(struct cli_option *option, const char *value);
+
+/* As if it had not been given. Not for one with a default. */
+void cli_option_forget(struct cli_option *option);
 
 /* @list ends with NULL, or is NULL. */
 bool cli_option_is_listed(struct cli_option *const *list, const struct cli_option *option);

@@ -141,6 +141,13 @@ static int check_call(const struct cli_verb *verb, const struct cli_call *call)
 				       "%s does not take --%s; see `bcryptsetup %s --help`",
 				       verb->name, option->name, verb->name);
 
+	for (size_t i = 0; (option = option_at(i)); i++)
+		if (option->relative && !(verb->grows && option == &opt_size))
+			return bc_fail(-EINVAL,
+				       "--%s %s: only `bcryptsetup resize --size` adds to a size; "
+				       "leave the + out",
+				       option->name, option->text);
+
 	for (const char *word = operands; *word; word += strspn(word, " ")) {
 		most++;
 		least += *word != '[';

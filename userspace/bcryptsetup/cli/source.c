@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/source.h"
 
+#include <string.h>
+
 #include "cli/device.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
@@ -108,20 +110,36 @@ static int unlock_any(struct cli_source *source, struct bc_device *header, enum 
 	return err;
 }
 
-int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use)
+static int unlock_data(struct cli_source *source, enum cli_source_use use)
 {
 	struct bc_device *header = NULL;
-	int err;
+	int err = 0;
 
-	*source = (struct cli_source){ 0 };
-	err = open_data(source, name, use);
-	if (!err && opt_header.given)
+	if (opt_header.given)
 		err = cli_device_open(&header, opt_header.text,
 				      opt_persistent.given ? BC_DEVICE_WRITE : BC_DEVICE_READ);
 	if (!err)
 		err = unlock_any(source, header ? header : source->device, use);
 	bc_device_close(header);
 	return err;
+}
+
+int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use)
+{
+	*source = (struct cli_source){ 0 };
+	return open_data(source, name, use) ?: unlock_data(source, use);
+}
+
+int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *mapping)
+{
+	int err = 0;
+
+	*source = (struct cli_source){ .read_only = true };
+	/* Nothing on the device would tell. */
+	if (!opt_type.given && !opt_header.given &&
+	    (!strcmp(mapping->type, "plain") || !strcmp(mapping->type, "tcrypt")))
+		err = cli_option_set(&opt_type, mapping->type);
+	return err ?: bc_mapping_reach(mapping, BC_DEVICE_READ, &source->device) ?: unlock_data(source, CLI_SOURCE_KEY);
 }
 
 void cli_source_release(struct cli_source *source)

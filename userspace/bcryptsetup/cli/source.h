@@ -7,7 +7,7 @@
 #include "cli/option.h"
 #include "cli/volume/unlock.h"
 #include "lib/cipher/layout.h"
-#include "lib/device/device.h"
+#include "lib/mapping/mapping.h"
 
 #define CLI_SOURCE_OPTIONS \
 	CLI_UNLOCK_OPTIONS, &opt_header, &opt_partition, &opt_force, CLI_FOREIGN_OPTIONS
@@ -27,6 +27,8 @@ struct cli_source {
 
 /* Also stores --allow-discards if --persistent is given. Release it after a failure too. */
 int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use);
+/* The key of a volume that is open, from the very device that it stands on. */
+int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *mapping);
 void cli_source_release(struct cli_source *source);
 
 extern struct cli_option opt_persistent;

@@ -20,6 +20,7 @@ struct cli_verb {
 	const char *summary; /* one line, lower case, no full stop */
 	const char *details; /* sentences for --help and the man page, or NULL */
 	const char *example; /* whole commands, one a line */
+	bool grows; /* its --size may be +SIZE, for that much more */
 	struct cli_option *const *options; /* CLI_OPTIONS(&opt_a, &opt_b), or NULL */
 
 	/*

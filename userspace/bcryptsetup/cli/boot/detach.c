@@ -9,8 +9,10 @@ static int run_detach(const struct cli_call *call)
 	struct bc_mapping mapping;
 	int err = bc_mapping_find(call->operands[0], &mapping);
 
+	if (err == -ENODEV)
+		return bc_mapping_is_foreign(call->operands[0]) ? -EBUSY : 0;
 	if (err)
-		return err == -ENODEV ? 0 : err;
+		return err;
 	err = bc_swap_stop(&mapping);
 	if (err)
 		return err;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/mapping/verbs.h"
+#include "cli/mapping/watch.h"
 #include "lib/base/error.h"
+#include "lib/device/mapper.h"
 #include "lib/mapping/mapping.h"
 #include "lib/swap/swap.h"
 
@@ -17,10 +19,13 @@ static int run_close(const struct cli_call *call)
 	if (opt_deferred.given && opt_force.given)
 		return bc_fail(-EINVAL, "--deferred waits and --force does not; give one of them");
 	err = bc_mapping_find(call->operands[0], &mapping) ?: bc_swap_stop(&mapping);
-	return err   ?:
-		       bc_mapping_close(&mapping, opt_force.given    ? BC_CLOSE_FORCED :
-						  opt_deferred.given ? BC_CLOSE_DEFERRED :
-								       BC_CLOSE_IF_UNUSED);
+	err = err ?: bc_mapping_close(&mapping, opt_force.given ? BC_CLOSE_FORCED :
+						opt_deferred.given ? BC_CLOSE_DEFERRED :
+								     BC_CLOSE_IF_UNUSED);
+	/* Without udev, nothing else would remove the node when the device goes. */
+	if (!err && opt_deferred.given && bc_mapper_is_node(mapping.name))
+		err = cli_watch_start(&mapping);
+	return err;
 }
 
 const struct cli_verb verb_close = {

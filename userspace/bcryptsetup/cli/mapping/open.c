@@ -2,11 +2,14 @@
 #include "cli/mapping/open.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/mapping/status.h"
 #include "cli/mapping/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/mapping/backends.h"
+#include "lib/mapping/hazard.h"
 
 struct cli_option opt_readonly = {
 	.name = "readonly",
@@ -25,13 +28,20 @@ static struct cli_option opt_test_passphrase = {
 	.help = "only check the secret; map nothing",
 };
 
+#define COPIES_MAX 99
+
+/* A copy has the UUID of its original, and gets a number after it. */
 static void choose_name(const struct cli_source *source, char name[BC_NAME_MAX])
 {
-	if (source->layout.uuid[0] &&
-	    bc_text_format(name, BC_NAME_MAX, "bcrypt-%s", source->layout.uuid))
-		return;
-	bc_text_format(name, BC_NAME_MAX, "bcrypt-%s-%jx-%jx", source->layout.type,
-		       (uintmax_t)source->device->devno, (uintmax_t)source->device->inode);
+	size_t length;
+
+	if (!source->layout.uuid[0] ||
+	    !bc_text_format(name, BC_NAME_MAX, "bcrypt-%s", source->layout.uuid))
+		bc_text_format(name, BC_NAME_MAX, "bcrypt-%s-%jx-%jx", source->layout.type,
+			       (uintmax_t)source->device->devno, (uintmax_t)source->device->inode);
+	length = strlen(name);
+	for (int copy = 2; copy <= COPIES_MAX && bc_mapping_check_name(name) == -EBUSY; copy++)
+		bc_text_format(name + length, BC_NAME_MAX - length, "-%d", copy);
 }
 
 static int map(struct cli_source *source, struct bc_open_request *request,
@@ -43,6 +53,17 @@ static int map(struct cli_source *source, struct bc_open_request *request,
 	request->layout = &source->layout;
 	request->read_only = source->read_only;
 	return bc_mapping_open(request, mapping);
+}
+
+/* Start its watcher. If it must not have a timeout, close it again. */
+static int guard(const struct bc_mapping *mapping)
+{
+	bool expires = mapping->timeouts.key || mapping->timeouts.idle;
+	int err = expires ? bc_hazard_check_timeout(mapping, opt_force.given) : 0;
+
+	if (!err && (expires || (mapping->backend == &bc_backend_fuse && mapping->devno)))
+		err = cli_watch_start(mapping);
+	return err ? bc_mapping_abandon(mapping, err) : 0;
 }
 
 int cli_open(const char *device, const char *name, struct bc_mapping *mapping)
@@ -66,14 +87,23 @@ int cli_open(const char *device, const char *name, struct bc_mapping *mapping)
 		err = map(&source, &request, mapping);
 	}
 	cli_source_release(&source);
-	return err ? err : cli_timeout_start(mapping);
+	return err ?: guard(mapping);
 }
 
 static int test_passphrase(const char *device)
 {
 	struct cli_source source = { 0 };
-	int err = cli_source_unlock(&source, device, CLI_SOURCE_KEY);
+	static const char when[] = "with --test-passphrase";
+	int err = cli_options_refuse(CLI_OPTIONS(&opt_persistent), when);
 
+	if (err)
+		return err;
+	cli_options_warn(CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS, &opt_json),
+			 when);
+	if (opt_type.given && !strcmp(opt_type.text, "plain"))
+		return bc_fail(-EINVAL, "a plain volume takes any passphrase, so none can be tested; "
+					"open it with --readonly and look at the data");
+	err = cli_source_unlock(&source, device, CLI_SOURCE_KEY);
 	cli_source_release(&source);
 	return err;
 }
@@ -103,7 +133,7 @@ const struct cli_verb verb_open = {
 	.operands = "DEV [NAME]",
 	.summary = "unlock a volume and map its cleartext",
 	.details = "The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
-		   "whose path is printed. With no NAME, the name is bcrypt-<uuid> and the path is "
+		   "whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so on for copies, and the path is "
 		   "printed. The first back end that works is used: bcrypt (our module), crypt "
 		   "(stock dm-crypt), then fuse. A write-protected device opens read-only.",
 	.example = "bcryptsetup open /dev/sdb1 data\n"

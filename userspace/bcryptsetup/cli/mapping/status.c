@@ -18,12 +18,16 @@ static const char *or_null(const char *text)
 
 static void report_summary(json_object *report, const struct bc_mapping *mapping)
 {
+	struct bc_mapping located = *mapping;
+
+	if (mapping->backend->locate)
+		mapping->backend->locate(&located);
 	cli_report_text(report, "name", mapping->name);
 	cli_report_text(report, "state", state_names[mapping->state]);
 	cli_report_text(report, "backend", mapping->backend->name);
 	cli_report_text(report, "cipher", mapping->layout.cipher);
 	cli_report_number(report, "size_bytes", mapping->layout.size);
-	cli_report_text(report, "device", mapping->device);
+	cli_report_text(report, "device", located.device);
 }
 
 static void report_timeouts(json_object *report, const struct bc_mapping *mapping)

@@ -2,41 +2,47 @@
 #include "cli/mapping/verbs.h"
 #include "cli/source.h"
 #include "lib/base/error.h"
-#include "lib/mapping/lock.h"
+#include "lib/mapping/cache.h"
+#include "lib/mapping/flush.h"
+#include "lib/mapping/hazard.h"
 
-static int find_connected(const char *name, struct bc_mapping *mapping)
+static int check_connected(const struct bc_mapping *mapping)
 {
-	int err = bc_mapping_find(name, mapping);
-
-	if (!err && mapping->state == BC_MAPPING_DISCONNECTED)
+	if (mapping->state == BC_MAPPING_DISCONNECTED)
 		return bc_fail(-ENODEV,
 			       "%s has lost its device; run `bcryptsetup close --force %s`",
 			       mapping->name, mapping->name);
-	return err;
+	return 0;
 }
 
-static int take_key(const struct bc_mapping *mapping)
+static int take_key(struct bc_mapping *mapping)
 {
-	int err = bc_lock_check(mapping, opt_force.given);
+	int err = bc_hazard_check_lock(mapping, opt_force.given);
 
 	if (err)
 		return err;
 	/* A failed flush is no reason to keep the key. */
-	if (bc_lock_flush(mapping))
+	if (bc_mapping_flush(mapping))
 		bc_warn("%s", bc_error_message());
-	return mapping->backend->suspend(mapping);
+	err = bc_mapping_refresh(mapping);
+	if (err || mapping->state == BC_MAPPING_LOCKED)
+		return err;
+	err = mapping->backend->suspend(mapping);
+	if (!err && !mapping->read_only)
+		bc_cache_limit_unwritten(mapping);
+	return err;
 }
 
 static int run_suspend(const struct cli_call *call)
 {
 	struct bc_mapping mapping;
-	int err = find_connected(call->operands[0], &mapping);
+	int err = bc_mapping_find(call->operands[0], &mapping) ?: check_connected(&mapping);
 
 	/* One that has timed out cannot flush, and has no key left to wipe. */
 	if (!err && mapping.state == BC_MAPPING_ACTIVE)
 		err = take_key(&mapping);
 	if (!err)
-		bc_lock_drop_cache(&mapping);
+		bc_cache_drop(&mapping);
 	return err;
 }
 
@@ -44,19 +50,21 @@ static int run_resume(const struct cli_call *call)
 {
 	struct cli_source source = { 0 };
 	struct bc_mapping mapping;
-	int err = find_connected(call->operands[0], &mapping);
+	int err = bc_mapping_find(call->operands[0], &mapping) ?: check_connected(&mapping);
 
 	if (err)
 		return err;
 	if (mapping.state == BC_MAPPING_ACTIVE && !mapping.suspended)
 		return bc_fail(-EINVAL, "%s is not locked, so there is nothing to resume",
 			       mapping.name);
-	err = cli_source_unlock(&source, mapping.device, CLI_SOURCE_KEY);
+	err = cli_source_unlock_open(&source, &mapping);
 	/* The prompt may have taken a long time. */
 	if (!err)
-		err = find_connected(call->operands[0], &mapping);
+		err = bc_mapping_refresh(&mapping) ?: check_connected(&mapping);
 	if (!err)
 		err = mapping.backend->resume(&mapping, &source.layout);
+	if (!err && !bc_timeouts_hold(&mapping.timeouts))
+		bc_cache_lift_limit(&mapping);
 	cli_source_release(&source);
 	return err;
 }
@@ -83,8 +91,8 @@ const struct cli_verb verb_resume = {
 	.operands = "NAME",
 	.summary = "give a suspended or timed-out volume its key back",
 	.details =
-		"Takes any key of the volume, and starts its timeouts afresh. Repeat --header and "
-		"--type if it was opened with them.",
+		"Takes any key of the volume, and starts its timeouts afresh. Its file may have been moved, deleted or hidden. Repeat --header, and the "
+		"options of a plain or tcrypt volume, if it was opened with them.",
 	.example = "bcryptsetup resume data",
 	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS),
 	.run = run_resume,

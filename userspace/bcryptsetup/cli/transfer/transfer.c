@@ -5,12 +5,14 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cli/needed.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
 #include "cli/source.h"
 #include "cli/transfer/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/lookup/lookup.h"
 
 /* A reader that leaves, or a limit on file sizes, becomes an error that says how far we got. */
 static void ignore_write_signals(void)
@@ -19,26 +21,26 @@ static void ignore_write_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
+static bool is_overwritten(const char *file, const void *output)
+{
+	return bc_stream_would_write(output, file);
+}
+
 /* Not even --force overwrites what the volume cannot be opened without. */
 static int check_not_needed(const char *path, const struct cli_source *source)
 {
-	const struct cli_option *const needed[] = { &opt_header, &opt_key_file, &opt_factor_file,
-						    &opt_share_file, &opt_volume_key_file };
+	const struct cli_option *option = cli_key_option_find(is_overwritten, path);
+	char header[PATH_MAX];
 
-	if (bc_stream_would_write(path, source->device->path))
+	if (bc_stream_would_write_to(path, source->device->fd))
 		return bc_fail(-EINVAL,
 			       "the output is the volume %s itself; export to another file",
 			       source->device->path);
-	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-		const struct cli_option *option = needed[i];
-
-		for (unsigned int n = 0; n < option->given; n++)
-			if (bc_stream_would_write(path,
-						  option->texts ? option->texts[n] : option->text))
-				return bc_fail(-EINVAL,
-					       "the output is the file of --%s; export to another",
-					       option->name);
-	}
+	if (opt_header.given && !bc_lookup(opt_header.text, header) && is_overwritten(header, path))
+		option = &opt_header;
+	if (option)
+		return bc_fail(-EINVAL, "the output is the file of --%s; export to another",
+			       option->name);
 	return 0;
 }
 
@@ -83,23 +85,21 @@ static int empty_stdin(void)
 	return err;
 }
 
+static bool is_stdin(const char *file, const void *unused)
+{
+	(void)unused;
+	return bc_stream_is_standard(file, STDIN_FILENO);
+}
+
 static int reserve_stdin(void)
 {
-	const struct cli_option *const secrets[] = { &opt_key_file, &opt_factor_file,
-						     &opt_share_file, &opt_volume_key_file };
+	const struct cli_option *option = cli_key_option_find(is_stdin, NULL);
 
-	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++) {
-		const struct cli_option *option = secrets[i];
-
-		for (unsigned int n = 0; n < option->given; n++)
-			if (bc_stream_is_standard(option->texts ? option->texts[n] : option->text,
-						  STDIN_FILENO))
-				return bc_fail(
-					-EINVAL,
-					"standard input cannot carry both the data and --%s; "
-					"give one of them as a file",
-					option->name);
-	}
+	if (option)
+		return bc_fail(-EINVAL,
+			       "standard input cannot carry both the data and --%s; give one of them "
+			       "as a file",
+			       option->name);
 	cli_reserve_stdin();
 	return empty_stdin();
 }
@@ -124,7 +124,7 @@ static int run_import(const struct cli_call *call)
 		err = reserve_stdin();
 	if (!err)
 		err = cli_source_unlock(&source, call->operands[1], CLI_SOURCE_WRITE);
-	if (!err && bc_stream_reads(&input, source.device->path))
+	if (!err && bc_stream_reads(&input, source.device->fd))
 		err = bc_fail(-EINVAL, "the input is the volume %s itself; import into another",
 			      source.device->path);
 	if (!err)

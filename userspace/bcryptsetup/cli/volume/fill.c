@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/volume/fill.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "cli/verb.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/device/room.h"
 
 struct cli_option opt_sparse = {
 	.name = "sparse",
@@ -21,15 +22,26 @@ int cli_fill(struct bc_device *device, struct bc_range range)
 	return err;
 }
 
-/* Better now than after an hour, with the file system full meanwhile. */
-static int check_room(const struct bc_device *file, uint64_t needed)
+/* The first hole from @at on, cut at @end. What lies past the file's end counts as one. */
+static struct bc_range next_hole(const struct bc_device *file, uint64_t at, uint64_t end)
 {
-	struct statvfs fs;
-	uint64_t room;
+	off_t hole = lseek(file->fd, (off_t)at, SEEK_HOLE), data;
+	uint64_t start = MIN(hole < 0 ? MAX(at, file->size) : (uint64_t)hole, end);
 
-	if (fstatvfs(file->fd, &fs) || !fs.f_blocks)
-		return 0;
-	room = (uint64_t)(geteuid() ? fs.f_bavail : fs.f_bfree) * fs.f_frsize;
+	data = lseek(file->fd, (off_t)start, SEEK_DATA);
+	if (data >= 0 && (uint64_t)data > start)
+		end = MIN(end, (uint64_t)data);
+	return (struct bc_range){ start, end - start };
+}
+
+/* Better now than after an hour, with the file system full meanwhile. */
+static int check_room(const struct bc_device *file, uint64_t at, uint64_t end)
+{
+	uint64_t needed = 0, room = bc_room_beside(file);
+
+	for (struct bc_range hole; (hole = next_hole(file, at, end)).length;
+	     at = hole.offset + hole.length)
+		needed += hole.length;
 	if (room < needed)
 		return bc_fail(-ENOSPC,
 			       "%s: no space: it needs %s, and its file system has %s; give a "
@@ -38,20 +50,43 @@ static int check_room(const struct bc_device *file, uint64_t needed)
 	return 0;
 }
 
-int cli_file_extend(struct bc_device *file, uint64_t size)
+/* The file grows only as it is written, so whenever this is cut short, its size tells the truth. */
+static int fill_holes(struct bc_device *file, uint64_t at, uint64_t end)
 {
-	struct bc_range added = { file->size, size - file->size };
-	int err;
+	int err = 0;
 
-	if (size <= file->size)
+	for (struct bc_range hole; !err && (hole = next_hole(file, at, end)).length;
+	     at = hole.offset + hole.length) {
+		file->size = MAX(file->size, hole.offset + hole.length);
+		err = cli_fill(file, hole);
+	}
+	return err;
+}
+
+int cli_file_extend(struct bc_device *file, uint64_t unused, uint64_t size)
+{
+	uint64_t old_size = file->size;
+	int err = 0;
+
+	if (file->is_block) {
+		cli_options_warn(CLI_OPTIONS(&opt_sparse), "on a block device");
 		return 0;
-	if (opt_sparse.given)
-		return bc_device_truncate(file, size);
-	err = check_room(file, added.length) ?: bc_device_truncate(file, size);
+	}
+	if (opt_sparse.given) {
+		err = size > old_size ? bc_device_truncate(file, size) : 0;
+		if (!err)
+			bc_room_warn_of_holes(file);
+		return err;
+	}
+	unused = MIN(unused, old_size);
+	err = check_room(file, unused, size);
+	/* A limit on the size of files, such as FAT's, should show at once too. */
+	if (!err && size > old_size)
+		err = bc_device_truncate(file, size) ?: bc_device_truncate(file, old_size);
 	if (err)
 		return err;
-	err = cli_fill(file, added);
-	if (err && !ftruncate(file->fd, (off_t)added.offset))
-		file->size = added.offset;
+	err = fill_holes(file, unused, size);
+	if (err && !ftruncate(file->fd, (off_t)old_size))
+		file->size = old_size;
 	return err;
 }

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/device.h"
+#include "cli/needed.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
 #include "cli/volume/draft.h"
@@ -100,11 +100,30 @@ static int check_options(const struct cli_call *call)
 	return !err && opt_integrity.given ? check_integrity() : err;
 }
 
+static bool is_same_file(const char *path, const void *wanted)
+{
+	const struct bc_device *device = wanted;
+	struct stat st;
+
+	return !stat(path, &st) && st.st_dev == device->devno && st.st_ino == device->inode;
+}
+
+/* A key may lie in a part of a disk that the volume leaves alone, so only files are compared. */
+static int check_no_key(const struct place *place)
+{
+	const struct cli_option *option = cli_key_option_find(is_same_file, place->device);
+
+	return option ? bc_fail(-EINVAL,
+				"%s is the file of --%s, which formatting would destroy; name another",
+				place->name, option->name) :
+			0;
+}
+
 static int look_at(struct place *place)
 {
 	struct bc_signature signature;
 	struct bc_identity identity;
-	int err = bc_device_claim(place->device) ?: bc_volume_identify(place->device, &identity);
+	int err = check_no_key(place) ?: bc_device_claim(place->device) ?: bc_volume_identify(place->device, &identity);
 
 	if (err)
 		return err;
@@ -232,7 +251,8 @@ static int prepare_space(struct job *job)
 	if (!opt_header.given || !(opt_size.given || opt_offset.given))
 		range = (struct bc_range){ 0, job->device_size };
 	/* This may be refused, so it comes before the old volume is destroyed. */
-	err = cli_file_extend(device, job->device_size);
+	err = cli_file_extend(device, opt_size.given ? range.offset : old_size,
+ opt_size.given ? range.offset + range.length : old_size);
 	if (err || range.offset >= old_size)
 		return err;
 	range.length = MIN(range.length, old_size - range.offset);
@@ -240,7 +260,7 @@ static int prepare_space(struct job *job)
 	if (err)
 		return err;
 
-	if (opt_wipe.given || (opt_size.given && !had_data && !opt_sparse.given))
+	if (opt_wipe.given)
 		return cli_fill(device, range);
 	if (had_data && !opt_integrity.given)
 		bc_warn("%s is not wiped, so any old cleartext remains on it until it is overwritten; "
@@ -280,7 +300,7 @@ static int furnish(struct job *job)
 static void release(struct place *place, int err)
 {
 	if (err && place->created)
-		unlink(place->name);
+		bc_device_unlink(place->device);
 	bc_device_close(place->device);
 }
 

@@ -1,36 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `resize`, of a closed volume or an open one. */
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/device.h"
-#include "cli/prompt.h"
+#include "cli/mapping/stretch.h"
+#include "cli/source.h"
 #include "cli/volume/fill.h"
-#include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/claim.h"
-#include "lib/mapping/lock.h"
-#include "lib/mapping/mapping.h"
+#include "lib/lookup/lookup.h"
+#include "lib/mapping/flush.h"
 
 struct job {
+	struct bc_device *data, *header; /* the second only with --header */
 	struct bc_volume *volume;
-	struct bc_device *data; /* the volume's own device, unless there is a --header */
 	struct bc_mapping mapping;
 	bool is_open;
+	struct cli_option wanted; /* --size */
+	uint64_t size; /* in bytes; 0 for all the room that there is */
 	struct bc_geometry geometry;
 };
 
-/* A cleartext device may hold a volume in its turn, and then that one is meant. */
-static bool holds_volume(const char *name)
+static bool holds_volume(struct bc_device *device)
 {
 	struct bc_identity identity;
-	struct bc_device *device;
-	bool found = !cli_device_open(&device, name, BC_DEVICE_READ) &&
-		     !bc_volume_identify(device, &identity) && identity.class != BC_HEADER_ABSENT;
 
+	return !bc_volume_identify(device, &identity) && identity.class != BC_HEADER_ABSENT;
+}
+
+/*
+ * @name leads to job->mapping, and may also be the path of a volume. That volume is meant if it lies
+ * in the mapping's cleartext; if it is some other, nobody can tell which is meant.
+ */
+static int weigh_path(struct job *job, const char *name)
+{
+	const struct bc_mapping *mapping = &job->mapping;
+	struct bc_device *device;
+	int err = 0;
+
+	if (mapping->state != BC_MAPPING_ACTIVE || cli_device_open(&device, name, BC_DEVICE_READ))
+		return 0;
+	if ((device->devno != mapping->device_devno || device->inode != mapping->device_inode) &&
+	    (!device->is_block || device->devno != mapping->loop) && holds_volume(device)) {
+		job->is_open = false;
+		if (!strcmp(name, mapping->name))
+			err = bc_fail(-EINVAL,
+				      "%s is both a file here and the name of the open volume on %s; "
+				      "give ./%s or %s",
+				      name, mapping->device, name, mapping->path);
+	}
 	bc_device_close(device);
-	return found;
+	return err;
+}
+
+static int find_open(struct job *job, const char *name)
+{
+	int err = bc_mapping_find(name, &job->mapping);
+	char path[PATH_MAX];
+
+	/* LABEL= and its like. */
+	if (err == -ENODEV && !bc_lookup(name, path) && strcmp(path, name) != 0)
+		err = bc_mapping_find(path, &job->mapping);
+	job->is_open = !err;
+	if (!err)
+		return weigh_path(job, name);
+	if (err == -ENODEV && geteuid() == 0 && access(name, F_OK) && bc_mapping_is_foreign(name))
+		return err;
+	return err == -EINVAL ? err : 0;
+}
+
+static int check_active(const struct bc_mapping *mapping)
+{
+	if (mapping->state == BC_MAPPING_DISCONNECTED)
+		return bc_fail(-EBUSY, "%s has lost its device; run `bcryptsetup close --force %s`",
+			       mapping->name, mapping->name);
+	if (mapping->state == BC_MAPPING_LOCKED || mapping->suspended)
+		return bc_fail(-EBUSY, "%s is locked; run `bcryptsetup resume %s` first",
+			       mapping->name, mapping->name);
+	return 0;
 }
 
 static int check_mapping(const struct job *job)
@@ -39,10 +89,7 @@ static int check_mapping(const struct job *job)
 	    strcmp(job->mapping.type, "bcrypt") != 0)
 		return bc_fail(-EBUSY, "%s is open as %s, through another header; close that first",
 			       job->data->path, job->mapping.name);
-	if (job->mapping.state != BC_MAPPING_ACTIVE)
-		return bc_fail(-EBUSY, "%s is not active; resume or close it first",
-			       job->mapping.name);
-	return 0;
+	return check_active(&job->mapping);
 }
 
 /* The mapping, if it is open; otherwise a claim keeps it closed. */
@@ -52,37 +99,58 @@ static int find_user(struct job *job)
 	return job->is_open ? check_mapping(job) : bc_device_claim(job->data);
 }
 
-static int load(struct job *job, const char *name)
+static int read_volume(struct job *job)
 {
-	char device[PATH_MAX];
-	int err;
+	struct bc_device *bands = job->header ?: job->data;
+	const struct cli_foreign *format;
+	int err = cli_foreign_choose(&format, bands);
 
-	if (!holds_volume(name) && !bc_mapping_find(name, &job->mapping) &&
-	    bc_text_copy(device, sizeof(device), job->mapping.device))
-		name = device;
-	err = cli_volume_load(&job->volume, name, BC_DEVICE_WRITE);
-	if (err)
-		return err;
-	if (opt_header.given)
-		err = cli_device_open(&job->data, name, BC_DEVICE_WRITE);
-	else
-		job->data = job->volume->device;
-	return err ?: find_user(job);
+	if (!err && format)
+		return bc_fail(-ENODEV,
+			       "%s is a %s volume, which is resized only while bcryptsetup has it "
+			       "open; opening it takes all of a grown device",
+			       job->data->path, format->title);
+	return err ?: cli_volume_read(&job->volume, bands) ?: bc_volume_check_changeable(job->volume);
 }
 
-static int resize_mapping(const struct job *job)
+static int load(struct job *job, const char *name)
+{
+	int err = job->is_open ? bc_mapping_reach(&job->mapping, BC_DEVICE_WRITE, &job->data) :
+				 cli_device_open(&job->data, name, BC_DEVICE_WRITE);
+
+	if (!err && opt_header.given)
+		err = cli_device_open(&job->header, opt_header.text, BC_DEVICE_WRITE);
+	return err ?: read_volume(job) ?: find_user(job);
+}
+
+/* It fails unless the header has the mapping's key. */
+static int resize_mapping(const struct job *job, uint64_t size)
 {
 	struct bc_layout layout = { 0 };
-	int err;
+	int err = bc_volume_describe(job->volume, &layout);
 
-	if (!job->is_open || job->mapping.layout.size == job->geometry.data_size)
-		return 0;
-	err = bc_volume_describe(job->volume, &layout);
-	layout.size = job->geometry.data_size;
+	layout.size = size;
 	if (!err)
 		err = bc_mapping_resize(&job->mapping, &layout);
 	bc_layout_clear(&layout);
 	return err;
+}
+
+static int follow_with_mapping(const struct job *job)
+{
+	return job->is_open && job->mapping.layout.size != job->geometry.data_size ?
+		       resize_mapping(job, job->geometry.data_size) :
+		       0;
+}
+
+/* A file that was merely followed is its owner's to fill or not. */
+static int extend_file(struct job *job)
+{
+	const struct bc_header *header = &job->volume->header;
+	uint64_t end = job->header ? bc_data_end(header) : header->volume_size;
+
+	return cli_file_extend(job->data, job->size ? end : job->data->size,
+			       job->geometry.device_size);
 }
 
 static bool shrinks(const struct job *job)
@@ -92,11 +160,11 @@ static bool shrinks(const struct job *job)
 
 static int grow(struct job *job)
 {
-	int err = cli_file_extend(job->data, job->geometry.device_size);
+	int err = extend_file(job);
 
 	if (!err)
 		err = bc_volume_resize(job->volume, &job->geometry);
-	return err ?: resize_mapping(job);
+	return err ?: follow_with_mapping(job);
 }
 
 static int shrink(struct job *job)
@@ -104,7 +172,7 @@ static int shrink(struct job *job)
 	/* A file follows its volume in, so that the tail bands stay where a reader looks first. */
 	bool cut = !job->data->is_block && !opt_header.given &&
 		   ROUND_DOWN(job->data->size, BC_BAND_SIZE) <= job->volume->header.volume_size;
-	int err = resize_mapping(job) ?: cli_file_extend(job->data, job->geometry.device_size);
+	int err = follow_with_mapping(job) ?: extend_file(job);
 
 	if (!err)
 		err = bc_volume_resize(job->volume, &job->geometry);
@@ -121,8 +189,10 @@ static int carry_out(struct job *job)
 	if (!err && job->is_open)
 		err = find_user(job);
 	if (!err)
-		err = bc_volume_plan_resize(job->volume, job->data, opt_size.number,
-					    &job->geometry);
+		err = bc_volume_plan_resize(job->volume, job->data, job->size, &job->geometry);
+	/* Nothing else ties a detached header to this mapping. */
+	if (!err && job->is_open && job->header)
+		err = resize_mapping(job, job->mapping.layout.size);
 	if (err)
 		return err;
 	return shrinks(job) ? shrink(job) : grow(job);
@@ -132,11 +202,8 @@ static int confirm(const struct job *job)
 {
 	if (!shrinks(job))
 		return 0;
-	return cli_confirm(job->is_open,
-			   "shrinking %s from %s to %s destroys what lies past the new end, so "
-			   "its file system must have been shrunk already",
-			   job->data->path, bc_size_text(job->volume->header.data_size).text,
-			   bc_size_text(job->geometry.data_size).text);
+	return cli_confirm_shrink(job->data->path, job->volume->header.data_size,
+ job->geometry.data_size, job->is_open);
 }
 
 /*
@@ -150,31 +217,63 @@ static int flush_for_shrink(struct job *job)
 	if (!job->is_open || !shrinks(job))
 		return 0;
 	err = find_user(job);
-	return err || !job->is_open ? err : bc_lock_flush(&job->mapping);
+	return err || !job->is_open ? err : bc_mapping_flush(&job->mapping);
+}
+
+static uint64_t size_wanted(const struct job *job, uint64_t present)
+{
+	return job->wanted.number + (job->wanted.relative ? present : 0);
+}
+
+static int resize_ours(struct job *job, const char *name)
+{
+	struct cli_unlocking how = { 0 };
+	int err = load(job, name);
+
+	how.data = job->data;
+	err = err ?: cli_volume_unlock_as(job->volume, &how);
+	if (err)
+		return err;
+	job->size = size_wanted(job, job->volume->header.data_size);
+	err = bc_volume_plan_resize(job->volume, job->data, job->size, &job->geometry);
+	if (!err && job->header && !job->is_open)
+		err = bc_volume_check_data_writable(job->volume, job->data);
+	return err ?: confirm(job) ?: flush_for_shrink(job) ?: carry_out(job);
 }
 
 static int run_resize(const struct cli_call *call)
 {
-	struct job job = { 0 };
-	int err = load(&job, call->operands[0]) ?: cli_volume_unlock(job.volume);
+	struct job job = { .wanted = opt_size };
+	int err = find_open(&job, call->operands[0]);
 
-	if (!err)
-		err = bc_volume_plan_resize(job.volume, job.data, opt_size.number, &job.geometry);
-	if (!err)
-		err = confirm(&job) ?: flush_for_shrink(&job) ?: carry_out(&job);
-	if (opt_header.given)
-		bc_device_close(job.data);
-	return cli_volume_close(job.volume, err);
+	/* To the formats, it would describe the volume as it is. */
+	cli_option_forget(&opt_size);
+	if (!err && job.is_open)
+		err = check_active(&job.mapping);
+	if (!err && job.is_open && strcmp(job.mapping.type, "bcrypt") != 0) {
+		cli_options_warn(CLI_OPTIONS(&opt_sparse), "on another system's volume");
+		err = cli_stretch(&job.mapping, size_wanted(&job, job.mapping.layout.size));
+	} else if (!err) {
+		err = resize_ours(&job, call->operands[0]);
+	}
+	bc_volume_free(job.volume);
+	bc_device_close(job.header);
+	bc_device_close(job.data);
+	return err;
 }
 
 const struct cli_verb verb_resize = {
 	.name = "resize",
 	.operands = "DEV|NAME",
 	.summary = "follow a grown device or file, open or closed",
-	.details = "With --size it sets the cleartext's size, and extends or cuts a file to match. "
-		   "Grow the file system afterwards; shrink it before.",
+	.details = "With --size it sets the cleartext's size, or with +SIZE adds to it, and extends "
+		   "or cuts a file to match. Grow the file system afterwards; shrink it before. Of "
+		   "an open LUKS or plain volume, only the mapping changes: enlarge its device or "
+		   "file first.",
 	.example = "bcryptsetup resize /dev/sdb1\n"
-		   "bcryptsetup resize vault.img --size 4G",
-	.options = CLI_OPTIONS(&opt_size, &opt_sparse, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS),
+		   "bcryptsetup resize vault.img --size +1.5G",
+	.grows = true,
+	.options = CLI_OPTIONS(&opt_sparse, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS,
+			       CLI_FOREIGN_OPTIONS),
 	.run = run_resize,
 };

@@ -11,6 +11,9 @@
 
 #include <utf8proc.h>
 
+#define BILLION 1000000000ull
+#define LARGEST_SECTOR 4096
+
 static const char size_letters[] = "BKMGTP";
 
 static const struct {
@@ -39,10 +42,24 @@ int bc_parse_number(const char *text, uint64_t *value)
 	return !err && *text ? -EINVAL : err;
 }
 
+/* Of a unit, in billionths; digits past those change nothing that a disk could tell. */
+static int take_fraction(const char **text, uint64_t *billionths)
+{
+	*billionths = 0;
+	if (**text != '.')
+		return 0;
+	if (!isdigit((unsigned char)*++*text))
+		return -EINVAL;
+	for (uint64_t place = BILLION / 10; isdigit((unsigned char)**text); place /= 10)
+		*billionths += (*(*text)++ - '0') * place;
+	/* A part of a sector is a slip, such as a forgotten unit. */
+	return **text && toupper((unsigned char)**text) != 'B' ? 0 : -EINVAL;
+}
+
 int bc_parse_size(const char *text, uint64_t *bytes)
 {
-	uint64_t count, unit = BC_SECTOR;
-	int err = take_digits(&text, &count);
+	uint64_t count, billionths, part, unit = BC_SECTOR;
+	int err = take_digits(&text, &count) ?: take_fraction(&text, &billionths);
 
 	if (err)
 		return err;
@@ -53,8 +70,14 @@ int bc_parse_size(const char *text, uint64_t *bytes)
 			return -EINVAL;
 		unit = 1ull << (10 * (letter - size_letters));
 	}
+	part = unit / BILLION * billionths + (unit % BILLION * billionths + BILLION - 1) / BILLION;
+	if (unit >= BC_MIB)
+		part = ROUND_UP(part, LARGEST_SECTOR);
 	/* Sizes become file offsets, which are signed. */
-	return __builtin_mul_overflow(count, unit, bytes) || *bytes > INT64_MAX ? -ERANGE : 0;
+	return __builtin_mul_overflow(count, unit, bytes) ||
+			       __builtin_add_overflow(*bytes, part, bytes) || *bytes > INT64_MAX ?
+		       -ERANGE :
+		       0;
 }
 
 int bc_parse_duration(const char *text, uint64_t *seconds)

@@ -7,7 +7,10 @@
 
 /* These return -EINVAL or -ERANGE and record no message: the caller knows what the text was for. */
 int bc_parse_number(const char *text, uint64_t *value);
-/* A bare number counts 512-byte sectors; B, K, M, G, T and P (or KiB, ...) are binary. */
+/*
+ * A bare number counts 512-byte sectors; B, K, M, G, T and P (or KiB, ...) are binary. A fraction
+ * of M or more, as in 1.1G, is rounded up to a multiple of 4096 bytes.
+ */
 int bc_parse_size(const char *text, uint64_t *bytes);
 /* A bare number counts seconds; "90s", "15m", "15min", "8h", "2d" and "1h30m" work too. */
 int bc_parse_duration(const char *text, uint64_t *seconds);

@@ -21,6 +21,7 @@ struct bc_layout {
 	uint64_t offset; /* of the data on the device, in bytes */
 	uint64_t size; /* of the cleartext, in bytes */
 	bool allow_discards;
+	unsigned int crypt_flags; /* see crypt_flags.h */
 
 	/* With an algorithm, dm-integrity fills @area_size bytes from @offset, and holds the data. */
 	struct {

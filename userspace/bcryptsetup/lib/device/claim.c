@@ -2,7 +2,9 @@
 #include "lib/device/claim.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
@@ -107,12 +109,25 @@ static bool loop_overlaps(dev_t devno, void *context)
 	       overlap(extent_under(&loop), search->wanted) && (!search->self || is_held(devno));
 }
 
+/* The kernel grants a write lease only on a file that nothing else has open. */
+static bool is_open_only_here(const struct bc_device *file)
+{
+	/* Whoever opens it meanwhile sends us this signal, which by default does nothing. */
+	return !file->is_block && !fcntl(file->fd, F_SETSIG, SIGURG) &&
+	       !fcntl(file->fd, F_SETLEASE, F_WRLCK) && !fcntl(file->fd, F_SETLEASE, F_UNLCK);
+}
+
 /* Even an idle loop device counts: its page cache would go stale, and its owner may come back. */
 static int check_loops_over(struct bc_device *device)
 {
 	struct loop_search search = { .wanted = extent_of(device->devno, device->inode, 0,
 							  device->size) };
 
+	if (!bc_sysfs_is_mounted() && !is_open_only_here(device))
+		return bc_fail(-EBUSY,
+			       "cannot tell whether %s is in use, because /sys cannot be read; mount "
+			       "sysfs there",
+			       device->path);
 	return bc_sysfs_find_any(loop_overlaps, &search) ? fail_held(device, search.found) : 0;
 }
 
@@ -121,6 +136,7 @@ static int check_file_under_loop(struct bc_device *device)
 {
 	struct loop_search search;
 	struct bc_loop_info loop;
+	struct stat st;
 	bool claimed;
 	int fd;
 
@@ -132,7 +148,9 @@ static int check_file_under_loop(struct bc_device *device)
 	fd = open(loop.file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return 0;
-	claimed = claimed_elsewhere(fd);
+	/* The path may lead to another file by now. */
+	claimed = !fstat(fd, &st) && (!loop.file_inode || st.st_ino == loop.file_inode) &&
+		  claimed_elsewhere(fd);
 	close(fd);
 	return claimed ? fail_claimed(device) : 0;
 }
@@ -140,7 +158,7 @@ static int check_file_under_loop(struct bc_device *device)
 static int claim_block_device(struct bc_device *device)
 {
 	if (device->claim_fd < 0)
-		device->claim_fd = open(device->path, O_RDONLY | O_EXCL | O_CLOEXEC);
+		device->claim_fd = bc_device_reopen(device, O_RDONLY | O_EXCL);
 	if (device->claim_fd < 0)
 		return errno == EBUSY ? fail_held(device, device->devno) :
 					bc_fail_errno("%s: cannot open", device->path);

@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/device/sysfs.h"
 
 #define BUFFER_ALIGNMENT 4096
 
@@ -66,11 +68,11 @@ static int open_node(const char *path, int flags, bool is_block)
 
 static int open_existing(struct bc_device *device, enum bc_device_access access)
 {
-	const char *path = device->path;
+	const char *path = device->path, *route = device->route ?: path;
 	struct stat st;
 
 	/* Look first: opening a FIFO would block, and opening a tape or a watchdog acts on it. */
-	if (stat(path, &st))
+	if (stat(route, &st))
 		return fail_open(path);
 	if (!S_ISBLK(st.st_mode) && !S_ISREG(st.st_mode))
 		return bc_fail(-ENODEV, "%s is %s; give a block device or a regular file", path,
@@ -80,7 +82,7 @@ static int open_existing(struct bc_device *device, enum bc_device_access access)
 						      "a socket");
 
 	if (access != BC_DEVICE_READ) {
-		device->fd = open_node(path, O_RDWR, S_ISBLK(st.st_mode));
+		device->fd = open_node(route, O_RDWR, S_ISBLK(st.st_mode));
 		device->writable = device->fd >= 0;
 		if (device->writable)
 			return 0;
@@ -88,7 +90,7 @@ static int open_existing(struct bc_device *device, enum bc_device_access access)
 		    (errno != EROFS && errno != EACCES && errno != EPERM))
 			return fail_open(path);
 	}
-	device->fd = open_node(path, O_RDONLY, S_ISBLK(st.st_mode));
+	device->fd = open_node(route, O_RDONLY, S_ISBLK(st.st_mode));
 	return device->fd < 0 ? fail_open(path) : 0;
 }
 
@@ -142,7 +144,8 @@ static int describe(struct bc_device *device)
 	return bc_device_measure(device);
 }
 
-int bc_device_open(struct bc_device **opened, const char *path, enum bc_device_access access)
+static int open_as(struct bc_device **opened, const char *path, const char *route,
+		   enum bc_device_access access)
 {
 	struct bc_device *device = calloc(1, sizeof(*device));
 	int err;
@@ -152,7 +155,8 @@ int bc_device_open(struct bc_device **opened, const char *path, enum bc_device_a
 		return bc_fail_memory();
 	device->fd = device->claim_fd = -1;
 	device->path = strdup(path);
-	if (!device->path)
+	device->route = route ? strdup(route) : NULL;
+	if (!device->path || (route && !device->route))
 		err = bc_fail_memory();
 	else if (access == BC_DEVICE_CREATE)
 		err = create_file(device);
@@ -167,6 +171,92 @@ int bc_device_open(struct bc_device **opened, const char *path, enum bc_device_a
 	return err;
 }
 
+int bc_device_open(struct bc_device **device, const char *path, enum bc_device_access access)
+{
+	return open_as(device, path, NULL, access);
+}
+
+int bc_device_open_number(struct bc_device **device, dev_t devno, const char *name,
+			  enum bc_device_access access)
+{
+	char node[PATH_MAX];
+	int err;
+
+	*device = NULL;
+	if (!bc_sysfs_node(devno, node, sizeof(node)))
+		return bc_fail(-ENODEV, "%s is gone, or has no node in /dev", name);
+	err = open_as(device, name, node, access);
+	if (err || ((*device)->is_block && (*device)->devno == devno))
+		return err;
+	bc_device_close(*device);
+	*device = NULL;
+	return bc_fail(-ENODEV, "%s has just been replaced; try again", node);
+}
+
+static struct bc_short_text route_to(int fd)
+{
+	struct bc_short_text route;
+
+	bc_text_format(route.text, sizeof(route.text), "/proc/self/fd/%d", fd);
+	return route;
+}
+
+int bc_device_open_fd(struct bc_device **device, int fd, const char *name,
+		      enum bc_device_access access)
+{
+	int err = open_as(device, name, route_to(fd).text, access);
+
+	if (err)
+		return err;
+	free((*device)->route);
+	(*device)->route = strdup(route_to((*device)->fd).text);
+	if ((*device)->route)
+		return 0;
+	bc_device_close(*device);
+	*device = NULL;
+	return bc_fail_memory();
+}
+
+static bool is_at(const struct bc_device *device, const struct stat *st)
+{
+	return S_ISBLK(st->st_mode) ? device->is_block && device->devno == st->st_rdev :
+				      device->devno == st->st_dev && device->inode == st->st_ino;
+}
+
+int bc_device_reopen(const struct bc_device *device, int flags)
+{
+	int fd = open(route_to(device->fd).text, flags | O_CLOEXEC);
+	struct stat st;
+
+	if (fd >= 0 || errno != ENOENT)
+		return fd;
+	/* There is no /proc. */
+	fd = open(device->route ?: device->path, flags | O_CLOEXEC);
+	if (fd < 0 || (!fstat(fd, &st) && is_at(device, &st)))
+		return fd;
+	close(fd);
+	errno = ESTALE;
+	return -1;
+}
+
+void bc_device_locate(const struct bc_device *device, char path[PATH_MAX])
+{
+	ssize_t length = readlink(route_to(device->fd).text, path, PATH_MAX - 1);
+
+	if (length > 0)
+		path[length] = '\0';
+	else
+		bc_text_copy(path, PATH_MAX, device->path);
+}
+
+void bc_device_unlink(const struct bc_device *device)
+{
+	struct stat st;
+
+	if (!lstat(device->path, &st) && is_at(device, &st))
+		unlink(device->path);
+}
+
 void bc_device_close(struct bc_device *device)
 {
 	if (!device)
@@ -176,6 +266,7 @@ void bc_device_close(struct bc_device *device)
 	if (device->fd >= 0)
 		close(device->fd);
 	free(device->path);
+	free(device->route);
 	free(device);
 }
 

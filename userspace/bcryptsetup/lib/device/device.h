@@ -3,12 +3,14 @@
 #ifndef BC_DEVICE_DEVICE_H
 #define BC_DEVICE_DEVICE_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "lib/base/util.h"
 
 struct bc_device {
 	char *path; /* as the user gave it, for messages */
+	char *route; /* what a library must open it by, if not by @path */
 	int fd;
 	uint64_t size; /* in bytes */
 	uint32_t block_size; /* a block device's logical block size; 1 for a file */
@@ -28,6 +30,17 @@ enum bc_device_access {
 
 /* A missing path, a directory, a FIFO or a character device fails at once with -ENODEV. */
 int bc_device_open(struct bc_device **device, const char *path, enum bc_device_access access);
+/* The same for the block device @devno, or for whatever @fd is. @name serves only for messages. */
+int bc_device_open_number(struct bc_device **device, dev_t devno, const char *name,
+			  enum bc_device_access access);
+int bc_device_open_fd(struct bc_device **device, int fd, const char *name,
+		      enum bc_device_access access);
+/* Another descriptor of the same thing, wherever its path leads by now. -1, with errno, if not. */
+int bc_device_reopen(const struct bc_device *device, int flags);
+/* Its canonical path by now, for people to read. */
+void bc_device_locate(const struct bc_device *device, char path[PATH_MAX]);
+/* Remove a file that we made, unless its path has come to lead to another. */
+void bc_device_unlink(const struct bc_device *device);
 /* Takes NULL. Ends any lock and claim. */
 void bc_device_close(struct bc_device *device);
 

@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/device/holder.h"
 
-#include <glob.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <sys/sysinfo.h>
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/mounts.h"
+#include "lib/device/processes.h"
 #include "lib/device/sysfs.h"
 
 struct description {
@@ -22,35 +20,32 @@ struct description {
 
 struct mount_search {
 	dev_t devno;
+	uint64_t id;
 	struct description directory;
+	bool found;
 };
-
-static bool is_node_of(const char *path, dev_t devno)
-{
-	struct stat st;
-
-	return !stat(path, &st) && S_ISBLK(st.st_mode) && st.st_rdev == devno;
-}
-
-/* btrfs and FUSE file systems report a number of their own, so the source counts too. */
-bool bc_holder_uses(const struct bc_mounted *mount, dev_t devno)
-{
-	return mount->devno == devno || (devno && bc_mounts_source_device(mount) == devno);
-}
 
 static bool take_directory(const struct bc_mounted *mount, void *context)
 {
 	struct mount_search *search = context;
 
-	if (!bc_holder_uses(mount, search->devno))
+	if (!bc_mounts_is_of(mount, search->devno))
 		return false;
+	search->found = true;
 	bc_text_copy(search->directory.text, search->directory.size, mount->directory);
-	return true;
+	return bc_mounts_id_at(mount->directory) == mount->id;
+}
+
+static bool has_id(const struct bc_mounted *mount, void *context)
+{
+	const struct mount_search *search = context;
+
+	return mount->id == search->id && bc_mounts_is_of(mount, search->devno);
 }
 
 static bool is_root_on(const struct bc_mounted *mount, void *devno)
 {
-	return !strcmp(mount->directory, "/") && bc_holder_uses(mount, *(dev_t *)devno);
+	return !strcmp(mount->directory, "/") && bc_mounts_is_of(mount, *(dev_t *)devno);
 }
 
 static bool is_swap_on(const struct bc_mounted *area, void *devno)
@@ -66,7 +61,16 @@ static bool is_swap_on(const struct bc_mounted *area, void *devno)
 
 bool bc_holder_mount(dev_t devno, char *directory, size_t size)
 {
-	return bc_mounts_find(take_directory, &(struct mount_search){ devno, { directory, size } });
+	struct mount_search search = { .devno = devno, .directory = { directory, size } };
+
+	bc_mounts_find(take_directory, &search);
+	return search.found;
+}
+
+bool bc_holder_is_at(dev_t devno, const char *directory)
+{
+	return bc_mounts_find(has_id, &(struct mount_search){ .devno = devno,
+							      .id = bc_mounts_id_at(directory) });
 }
 
 bool bc_holder_is_swap(dev_t devno)
@@ -76,7 +80,47 @@ bool bc_holder_is_swap(dev_t devno)
 
 bool bc_holder_is_root(dev_t devno)
 {
-	return bc_mounts_find(is_root_on, &devno);
+	struct stat st;
+
+	/* After a chroot into a folder, the table has no line for it. */
+	return bc_mounts_find(is_root_on, &devno) || (!stat("/", &st) && st.st_dev == devno);
+}
+
+static bool is_readable(bool readable, const char *what)
+{
+	if (!readable)
+		bc_error_set("%s cannot be read", what);
+	return readable;
+}
+
+static bool sees_tables(void)
+{
+	return is_readable(bc_mounts_are_listed(), "/proc/self/mountinfo") &&
+	       is_readable(bc_sysfs_is_mounted(), "/sys");
+}
+
+bool bc_holder_sees_swap(void)
+{
+	struct sysinfo system;
+
+	return (!sysinfo(&system) && !system.totalswap) ||
+	       (is_readable(bc_swaps_are_listed(), "/proc/swaps") && sees_tables());
+}
+
+static bool is_lost(const struct bc_mounted *area, void *context)
+{
+	struct stat st;
+
+	(void)context;
+	if (!stat(area->source, &st))
+		return false;
+	bc_error_set("the swap area %s is not at that path", area->source);
+	return true;
+}
+
+bool bc_holder_sees_all(void)
+{
+	return bc_holder_sees_swap() && sees_tables() && !bc_swaps_find(is_lost, NULL);
 }
 
 int bc_holder_unmount_lazily(dev_t devno)
@@ -85,8 +129,8 @@ int bc_holder_unmount_lazily(dev_t devno)
 
 	if (bc_holder_is_root(devno))
 		return bc_fail(-EBUSY, "the root file system cannot be unmounted");
-	/* A mount that covers ours goes too, as it would with `umount --lazy --recursive`. */
-	while (bc_holder_mount(devno, directory, sizeof(directory)))
+	while (bc_holder_mount(devno, directory, sizeof(directory)) &&
+	       bc_holder_is_at(devno, directory))
 		if (umount2(directory, MNT_DETACH | UMOUNT_NOFOLLOW))
 			return bc_fail_errno("cannot unmount %s", directory);
 	return 0;
@@ -130,67 +174,14 @@ static bool describe_partition(dev_t partition, void *context)
 	       bc_text_format(out->text, out->size, "in use: its partition %s is %s", path, use);
 }
 
-static void read_command_name(long pid, char *name, int size)
-{
-	char path[64];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%ld/comm", pid);
-	file = fopen(path, "re");
-	if (!file || !fgets(name, size, file))
-		bc_text_copy(name, size, "?");
-	name[strcspn(name, "\n")] = '\0';
-	if (file)
-		fclose(file);
-}
-
-static bool leads_to(const char *link, dev_t devno, const char *file)
-{
-	char target[PATH_MAX] = "";
-
-	/* stat() on just any open file could hang on a dead network or FUSE mount. */
-	if (readlink(link, target, sizeof(target) - 1) < 0)
-		return false;
-	return file ? !strcmp(target, file) :
-		      bc_text_after(target, "/dev/") && is_node_of(link, devno);
-}
-
-/* One that has @file open, or if that is NULL the device. */
-static bool describe_process(dev_t devno, const char *file, struct description *out)
-{
-	bool found = false;
-	glob_t links;
-
-	if (glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &links))
-		return false;
-	for (size_t i = 0; !found && i < links.gl_pathc; i++) {
-		const char *link = links.gl_pathv[i];
-		long pid = strtol(link + strlen("/proc/"), NULL, 10);
-		char name[32];
-
-		if (pid == getpid() || !leads_to(link, devno, file))
-			continue;
-		read_command_name(pid, name, sizeof(name));
-		found = bc_text_format(out->text, out->size, "open in process %ld (%s)", pid, name);
-	}
-	globfree(&links);
-	return found;
-}
-
 bool bc_holder_describe(dev_t devno, char *text, size_t size)
 {
 	struct description out = { text, size };
 
 	if (describe_kernel_user(devno, &out) ||
 	    bc_sysfs_find(devno, ".", describe_partition, &out) ||
-	    describe_process(devno, NULL, &out))
+	    bc_process_with_mount(devno, text, size) || bc_process_with_device(devno, text, size))
 		return true;
 	bc_text_copy(text, size, "in use");
 	return false;
-}
-
-void bc_holder_describe_file(const char *path, char *text, size_t size)
-{
-	if (!describe_process(0, path, &(struct description){ text, size }))
-		bc_text_copy(text, size, "in use");
 }

@@ -5,22 +5,26 @@
 
 #include <sys/types.h>
 
-#include "lib/device/mounts.h"
+#include "lib/base/util.h"
 
-bool bc_holder_uses(const struct bc_mounted *mount, dev_t devno);
-/* Where its file system is mounted. False if it is not. */
+/* Where its file system is mounted; if at several places, one that no other mount hides. */
 bool bc_holder_mount(dev_t devno, char *directory, size_t size);
+/* Whether the canonical @directory leads into its file system. */
+bool bc_holder_is_at(dev_t devno, const char *directory);
 /* The device itself, or a file on it. */
 bool bc_holder_is_swap(dev_t devno);
 bool bc_holder_is_root(dev_t devno);
+/* Whether a "no" from those two can be believed. If not, the message says what is in the way. */
+bool bc_holder_sees_all(void);
+/* The least of that: every swap area is listed, if perhaps under a path that leads nowhere. */
+bool bc_holder_sees_swap(void);
 /* Mounted, swap, or under another device: a hold that waiting will not end. */
 bool bc_holder_in_kernel(dev_t devno);
 
-/* Detach each mount of it. A file system that is in use lives on, unseen, until its users go. */
+/* Detach each mount of it that is not hidden. A file system that is in use lives on, unseen, until its users go. */
 int bc_holder_unmount_lazily(dev_t devno);
 
 /* Words to follow "X is": "mounted at /mnt", "open in process 7 (dd)"; or false and "in use". */
 bool bc_holder_describe(dev_t devno, char *text, size_t size);
-void bc_holder_describe_file(const char *path, char *text, size_t size);
 
 #endif

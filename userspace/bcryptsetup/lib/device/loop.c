@@ -4,13 +4,14 @@
 #include <fcntl.h>
 #include <linux/loop.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/device/mapper.h"
 #include "lib/device/mounts.h"
 #include "lib/device/sysfs.h"
 
@@ -37,10 +38,21 @@ static int attach_to_free_device(int control, struct loop_config *config)
 	return -1;
 }
 
-int bc_loop_attach(int fd, const char *name, uint32_t block_size, bool read_only, dev_t *devno)
+/* overlayfs offers direct I/O whatever its layers can do, and only an open() asks those. */
+static bool takes_direct_io(const struct bc_device *file)
 {
+	int direct = bc_device_reopen(file, O_RDONLY | O_DIRECT);
+
+	if (direct >= 0)
+		close(direct);
+	return direct >= 0;
+}
+
+int bc_loop_attach(const struct bc_device *file, uint32_t block_size, bool read_only, dev_t *devno)
+{
+	const char *name = file->path;
 	struct loop_config config = {
-		.fd = fd,
+		.fd = file->fd,
 		.block_size = block_size,
 		.info.lo_flags = LO_FLAGS_AUTOCLEAR | (read_only ? LO_FLAGS_READ_ONLY : 0),
 	};
@@ -69,25 +81,11 @@ int bc_loop_attach(int fd, const char *name, uint32_t block_size, bool read_only
 	 * Refused where the file system or its block size rules it out; the status tells. Asked
 	 * for apart, because some kernels take the flag in LOOP_CONFIGURE without that check.
 	 */
-	ioctl(loop, LOOP_SET_DIRECT_IO, 1ul);
+	if (takes_direct_io(file))
+		ioctl(loop, LOOP_SET_DIRECT_IO, 1ul);
+	bc_mapper_disown(st.st_rdev);
 	*devno = st.st_rdev;
 	return loop;
-}
-
-void bc_loop_warn_of_holes(int fd, const char *name)
-{
-	uint64_t holes, room;
-	struct statvfs fs;
-	struct stat st;
-
-	if (fstat(fd, &st) || !S_ISREG(st.st_mode) || fstatvfs(fd, &fs) || !fs.f_blocks)
-		return;
-	holes = MAX(st.st_size - st.st_blocks * BC_SECTOR, 0);
-	room = (uint64_t)fs.f_bfree * fs.f_frsize;
-	if (holes > room)
-		bc_warn("%s is sparse and can grow by %s, but only %s is free; keep room for it, "
-			"since a full disk can lose writes without an error",
-			name, bc_size_text(holes).text, bc_size_text(room).text);
 }
 
 void bc_loop_release(int fd, dev_t devno)
@@ -104,6 +102,18 @@ void bc_loop_release(int fd, dev_t devno)
 			return;
 		usleep(POLL_US);
 	}
+}
+
+static bool identify_served_file(const struct bc_mounted *mount, void *context)
+{
+	struct bc_loop_info *info = context;
+
+	if (strcmp(mount->type, "fuse." BC_FUSE_SUBTYPE) != 0 ||
+	    strcmp(mount->directory, info->file) != 0)
+		return false;
+	info->file_devno = mount->devno;
+	info->file_inode = 1; /* the root of any FUSE file system */
+	return true;
 }
 
 /* The device knows its file even after a rename or from another mount namespace. */
@@ -126,11 +136,12 @@ static void identify_file(dev_t devno, struct bc_loop_info *info)
 
 bool bc_loop_info(dev_t devno, struct bc_loop_info *info)
 {
-	uint64_t sectors, direct_io, autoclear;
+	uint64_t sectors, limit, direct_io, autoclear;
 
 	*info = (struct bc_loop_info){ 0 };
 	if (!bc_sysfs_text(devno, "loop/backing_file", info->file, sizeof(info->file)) ||
 	    !bc_sysfs_number(devno, "loop/offset", &info->offset) ||
+	    !bc_sysfs_number(devno, "loop/sizelimit", &limit) ||
 	    !bc_sysfs_number(devno, "loop/dio", &direct_io) ||
 	    !bc_sysfs_number(devno, "loop/autoclear", &autoclear) ||
 	    !bc_sysfs_number(devno, "size", &sectors))
@@ -138,7 +149,10 @@ bool bc_loop_info(dev_t devno, struct bc_loop_info *info)
 	info->size = sectors * BC_SECTOR;
 	info->direct_io = direct_io;
 	info->autoclear = autoclear;
-	identify_file(devno, info);
+	info->whole = !info->offset && !limit;
+	/* The device would ask that volume's server, which may be stuck. */
+	if (!bc_mounts_find(identify_served_file, info))
+		identify_file(devno, info);
 	return true;
 }
 

@@ -6,19 +6,16 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "lib/base/util.h"
+#include "lib/device/device.h"
+
+/* What the mount table calls the file of a FUSE volume, after "fuse.". */
+#define BC_FUSE_SUBTYPE "bcryptsetup"
 
 /*
- * Attach the open file @fd to a free loop device, with direct I/O where the file allows it.
+ * Attach @file, by its descriptor, to a free loop device, with direct I/O where the file allows it.
  * Returns a descriptor of that device, which detaches itself when its last user closes it.
  */
-int bc_loop_attach(int fd, const char *name, uint32_t block_size, bool read_only, dev_t *devno);
-
-/*
- * Warn if the holes in the file @fd outgrow its file system. A write that fills it may be short,
- * and the loop driver counts that as done: with direct I/O, and in Linux 6.12 without it too.
- */
-void bc_loop_warn_of_holes(int fd, const char *name);
+int bc_loop_attach(const struct bc_device *file, uint32_t block_size, bool read_only, dev_t *devno);
 
 /* Close @fd, and if that lets the device detach itself, wait until it has: udev may be looking. */
 void bc_loop_release(int fd, dev_t devno);
@@ -29,6 +26,7 @@ struct bc_loop_info {
 	dev_t file_devno;
 	ino_t file_inode;
 	uint64_t offset, size; /* the range of the file, in bytes */
+	bool whole; /* that range is all of it, however it grows */
 	bool direct_io, autoclear;
 };
 

@@ -26,7 +26,7 @@ int bc_signature_find_at(struct bc_device *device, uint64_t offset, struct bc_si
 	if (offset >= device->size)
 		return 0;
 	/* A descriptor of its own: libblkid does not align its reads for O_DIRECT. */
-	fd = open(device->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	fd = bc_device_reopen(device, O_RDONLY | O_NONBLOCK);
 	if (fd < 0)
 		return bc_fail_errno("%s: cannot look for signatures", device->path);
 	probe = blkid_new_probe();

@@ -4,12 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "lib/base/text.h"
+
+bool bc_sysfs_is_mounted(void)
+{
+	return !access("/sys/dev/block", R_OK | X_OK);
+}
 
 static bool attribute_path(dev_t devno, const char *attribute, char path[PATH_MAX])
 {
@@ -41,6 +48,17 @@ bool bc_sysfs_number(dev_t devno, const char *attribute, uint64_t *value)
 	char text[32];
 
 	return bc_sysfs_text(devno, attribute, text, sizeof(text)) && !bc_parse_number(text, value);
+}
+
+bool bc_sysfs_set(dev_t devno, const char *attribute, unsigned int value)
+{
+	char path[PATH_MAX];
+	int fd = attribute_path(devno, attribute, path) ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+	bool set = fd >= 0 && dprintf(fd, "%u", value) > 0;
+
+	if (fd >= 0)
+		close(fd);
+	return set;
 }
 
 bool bc_parse_devno(const char *text, dev_t *devno)
@@ -99,12 +117,10 @@ bool bc_sysfs_find_any(bool (*visit)(dev_t devno, void *context), void *context)
 	return found;
 }
 
-bool bc_sysfs_path(dev_t devno, char *path, size_t size)
+static bool kernel_path(dev_t devno, char *path, size_t size)
 {
 	char text[512], *name;
 
-	if (bc_sysfs_text(devno, "dm/name", text, sizeof(text)))
-		return bc_text_format(path, size, "/dev/mapper/%s", text);
 	if (!bc_sysfs_text(devno, "uevent", text, sizeof(text)))
 		return false;
 	name = strstr(text, "DEVNAME=");
@@ -115,11 +131,34 @@ bool bc_sysfs_path(dev_t devno, char *path, size_t size)
 	return bc_text_format(path, size, "/dev/%s", name);
 }
 
+bool bc_sysfs_path(dev_t devno, char *path, size_t size)
+{
+	char name[NAME_MAX + 1];
+
+	if (bc_sysfs_text(devno, "dm/name", name, sizeof(name)))
+		return bc_text_format(path, size, "/dev/mapper/%s", name);
+	return kernel_path(devno, path, size);
+}
+
+static bool is_node_of(const char *path, dev_t devno)
+{
+	struct stat st;
+
+	return !stat(path, &st) && S_ISBLK(st.st_mode) && st.st_rdev == devno;
+}
+
+bool bc_sysfs_node(dev_t devno, char *path, size_t size)
+{
+	/* A container's /dev may have only the nodes that libdevmapper made. */
+	return (kernel_path(devno, path, size) && is_node_of(path, devno)) ||
+	       (bc_sysfs_path(devno, path, size) && is_node_of(path, devno));
+}
+
 int bc_sysfs_open(dev_t devno, int flags)
 {
 	char path[PATH_MAX];
 
-	if (bc_sysfs_path(devno, path, sizeof(path)))
+	if (bc_sysfs_node(devno, path, sizeof(path)))
 		return open(path, flags | O_CLOEXEC);
 	errno = ENODEV;
 	return -1;

@@ -8,9 +8,13 @@
 
 #include "lib/base/util.h"
 
+/* If not, every device seems to be absent, unused and on top of nothing. */
+bool bc_sysfs_is_mounted(void);
+
 /* The text of an attribute such as "loop/backing_file", less its newline. False if it is absent. */
 bool bc_sysfs_text(dev_t devno, const char *attribute, char *text, size_t size);
 bool bc_sysfs_number(dev_t devno, const char *attribute, uint64_t *value);
+bool bc_sysfs_set(dev_t devno, const char *attribute, unsigned int value);
 /* An attribute that holds "major:minor", such as "holders/dm-0/dev". */
 bool bc_sysfs_devno(dev_t devno, const char *attribute, dev_t *value);
 
@@ -22,7 +26,9 @@ bool bc_sysfs_find_any(bool (*visit)(dev_t devno, void *context), void *context)
 
 /* The path that people know the device by: /dev/sda1, /dev/mapper/home. False if it is gone. */
 bool bc_sysfs_path(dev_t devno, char *path, size_t size);
-/* Open it by that path. -1, with errno, if that fails. */
+/* The kernel's own node for it: /dev/dm-0, which no rename or close takes away early. */
+bool bc_sysfs_node(dev_t devno, char *path, size_t size);
+/* Open that very device. -1, with errno, if that fails. */
 int bc_sysfs_open(dev_t devno, int flags);
 /* Whether it is there and has a medium. A disk that was pulled out while in use has size 0. */
 bool bc_sysfs_is_present(dev_t devno);

@@ -46,6 +46,15 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 	return err;
 }
 
+/* The loop device shows the very file, but cannot change its size or share its locks. */
+static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
+		 struct bc_device **device)
+{
+	return access == BC_DEVICE_READ ?
+		       bc_device_open_number(device, mapping->loop, mapping->device, access) :
+		       bc_mapping_reach_by_path(mapping, access, device);
+}
+
 static int wait_for_event(const struct bc_mapping *mapping)
 {
 	int err = bc_dm_wait(mapping->name, mapping->event);
@@ -55,7 +64,7 @@ static int wait_for_event(const struct bc_mapping *mapping)
 
 #define SHARED_OPERATIONS                                                                      \
 	.find = bc_dm_find, .names = bc_dm_names, .close = bc_dm_close, .suspend = bc_dm_lock, \
-	.resume = bc_dm_unlock, .resize = resize, .wait = wait_for_event
+	.resume = bc_dm_unlock, .resize = resize, .reach = reach, .wait = wait_for_event
 
 /* Each is named after its target. */
 const struct bc_backend bc_backend_bcrypt = { .name = "bcrypt",

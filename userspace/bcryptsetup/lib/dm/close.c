@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/device/holder.h"
 #include "lib/device/loop.h"
+#include "lib/device/mapper.h"
 #include "lib/device/sysfs.h"
 #include "lib/dm/backend.h"
 #include "lib/dm/layers.h"
@@ -18,12 +19,12 @@
 
 static int remove_when_idle(const struct bc_mapping *mapping)
 {
-	int err = bc_dm_remove(mapping->name, false);
+	int err = bc_dm_remove(mapping->name, BC_DM_NOW);
 
 	for (int i = 1;
 	     err == -EBUSY && i < REMOVE_ATTEMPTS && !bc_holder_in_kernel(mapping->devno); i++) {
 		usleep(REMOVE_PAUSE_US);
-		err = bc_dm_remove(mapping->name, false);
+		err = bc_dm_remove(mapping->name, BC_DM_NOW);
 	}
 	return err;
 }
@@ -44,7 +45,7 @@ static int cut_off(const struct bc_mapping *mapping)
 	if (err != -EBUSY)
 		return err;
 	bc_text_format(name, sizeof(name), "bcrypt-closed-%u", minor(mapping->devno));
-	return bc_dm_rename(mapping->name, name) ?: bc_dm_remove(name, true);
+	return bc_dm_rename(mapping->name, name) ?: bc_dm_remove(name, BC_DM_LATER);
 }
 
 static int remove_device(const struct bc_mapping *mapping, enum bc_close_mode mode)
@@ -64,11 +65,9 @@ static int remove_device(const struct bc_mapping *mapping, enum bc_close_mode mo
 	if (mode == BC_CLOSE_FORCED && !bc_holder_is_swap(mapping->devno))
 		return cut_off(mapping);
 	bc_holder_describe(mapping->devno, holder, sizeof(holder));
-	return bc_fail(-EBUSY, "%s is %s; %s", mapping->name, holder,
-		       bc_holder_is_swap(mapping->devno) ? "run swapoff first" :
-		       mapping->state == BC_MAPPING_DISCONNECTED ?
-							   "its device is gone, so give --force" :
-							   "release it first, or give --deferred");
+	if (bc_holder_is_swap(mapping->devno))
+		return bc_fail(-EBUSY, "%s is %s; run swapoff first", mapping->name, holder);
+	return bc_backend_fail_busy(mapping, holder);
 }
 
 static int close_now(const struct bc_mapping *mapping, enum bc_close_mode mode)
@@ -97,5 +96,10 @@ int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 {
 	int err = close_now(mapping, mode);
 
-	return err == -EBUSY && mode == BC_CLOSE_DEFERRED ? bc_dm_remove(mapping->name, true) : err;
+	if (err != -EBUSY || mode != BC_CLOSE_DEFERRED)
+		return err;
+	err = bc_dm_remove(mapping->name, BC_DM_LATER_NAMED);
+	/* Its last user may have just gone. */
+	bc_mapper_tidy(mapping->name);
+	return err;
 }

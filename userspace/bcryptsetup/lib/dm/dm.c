@@ -10,6 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/device/mapper.h"
 
 #define UDEV_POLL_US 2000
 #define UDEV_PATIENCE_US 10000000
@@ -111,6 +112,19 @@ int bc_dm_require_target(const char *target)
 	return finish(task, task, "load the target", target) ? -ENOENT : 0;
 }
 
+bool bc_dm_target_is_since(const char *target, uint32_t major, uint32_t minor)
+{
+	struct dm_task *task = new_task(DM_DEVICE_GET_TARGET_VERSION, target);
+	const struct dm_versions *found =
+		task && dm_task_run(task) ? dm_task_get_versions(task) : NULL;
+	bool since = found && (found->version[0] > major ||
+			       (found->version[0] == major && found->version[1] >= minor));
+
+	if (task)
+		dm_task_destroy(task);
+	return since;
+}
+
 static int load(const char *name, const struct bc_dm_table *table)
 {
 	struct dm_task *task = new_task(DM_DEVICE_RELOAD, name);
@@ -148,8 +162,13 @@ int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *t
 {
 	struct dm_task *task = new_task(DM_DEVICE_CREATE, name);
 	sigset_t mask = bc_signals_hold();
-	int err = finish(task, task && dm_task_set_uuid(task, uuid), "create", name);
+	int err = run(task && dm_task_set_uuid(task, uuid) ? task : NULL, "create", name);
+	struct dm_info info;
 
+	if (!err && dm_task_get_info(task, &info))
+		bc_mapper_disown(makedev(info.major, info.minor));
+	if (task)
+		dm_task_destroy(task);
 	if (!err) {
 		err = load(name, table) ?: resume(name, true, hidden);
 		if (err)
@@ -177,11 +196,12 @@ int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, 
 	return err;
 }
 
-int bc_dm_remove(const char *name, bool deferred)
+int bc_dm_remove(const char *name, enum bc_dm_removal when)
 {
 	struct dm_task *task = new_task(DM_DEVICE_REMOVE, name);
 
-	return finish_with_udev(task, task && (!deferred || dm_task_deferred_remove(task)), 0,
+	return finish_with_udev(task, task && (when == BC_DM_NOW || dm_task_deferred_remove(task)),
+ when == BC_DM_LATER_NAMED ? DM_UDEV_DISABLE_LIBRARY_FALLBACK : 0,
 				"remove", name);
 }
 

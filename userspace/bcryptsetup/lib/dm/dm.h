@@ -32,6 +32,7 @@ struct bc_dm_device {
 bool bc_dm_running(void);
 /* Loads what is needed. -EOPNOTSUPP without device-mapper or root, -ENOENT without the target. */
 int bc_dm_require_target(const char *target);
+bool bc_dm_target_is_since(const char *target, uint32_t major, uint32_t minor);
 
 /* A @hidden device is a layer of another, and udev does not probe it. */
 int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *table, bool hidden);
@@ -40,7 +41,13 @@ int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *t
  * a key moves to the new table.
  */
 int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, bool hidden);
-int bc_dm_remove(const char *name, bool deferred);
+enum bc_dm_removal {
+	BC_DM_NOW,
+	BC_DM_LATER, /* when its last user lets go */
+	BC_DM_LATER_NAMED, /* and its node stays meanwhile; without udev, longer */
+};
+
+int bc_dm_remove(const char *name, enum bc_dm_removal when);
 int bc_dm_rename(const char *name, const char *new_name);
 /* Also drops a table that was loaded but not put in force, since it holds a key of its own. */
 int bc_dm_suspend(const char *name);

@@ -58,8 +58,8 @@ static void describe_device(struct bc_mapping *mapping, dev_t lower)
 
 	mapping->device_devno = lower;
 	mapping->direct_io = true;
-	/* A loop device that stays attached is the user's, and counts as any block device. */
-	if (bc_loop_info(lower, &loop) && loop.autoclear) {
+	/* A loop device that stays attached, or shows a part, is the user's, and counts as any block device. */
+	if (bc_loop_info(lower, &loop) && loop.autoclear && loop.whole) {
 		bc_text_copy(mapping->device, sizeof(mapping->device), loop.file);
 		mapping->loop = lower;
 		mapping->direct_io = loop.direct_io;

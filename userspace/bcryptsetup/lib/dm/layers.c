@@ -82,9 +82,9 @@ static int create(struct bc_layers *layers, const struct bc_layout *layout, dev_
 	err = bc_tags_create(tags.name, area.path, layout, use);
 	if (!err) {
 		err = hold(layers, &tags, use == BC_TAGS_READ);
-		err = bc_dm_remove(tags.name, true) ?: err;
+		err = bc_dm_remove(tags.name, BC_DM_LATER) ?: err;
 	}
-	err = bc_dm_remove(area.name, true) ?: err;
+	err = bc_dm_remove(area.name, BC_DM_LATER) ?: err;
 	if (err)
 		bc_layers_release(layers);
 	return err;

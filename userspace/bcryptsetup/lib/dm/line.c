@@ -8,6 +8,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/cipher/crypt_flags.h"
 #include "lib/cipher/spec.h"
 #include "lib/device/sysfs.h"
 
@@ -47,6 +48,8 @@ int bc_dm_line_format(char line[BC_DM_LINE_MAX], const struct bc_layout *layout,
 		return err;
 	bc_cipher_spec_text(&spec, cipher);
 	add_flag(&options, "allow_discards", layout->allow_discards);
+	for (size_t i = 0; i < ARRAY_SIZE(bc_crypt_flags); i++)
+		add_flag(&options, bc_crypt_flags[i].in_table, layout->crypt_flags >> i & 1);
 	add_number(&options, "sector_size",
 		   layout->sector_size == BC_SECTOR ? 0 : layout->sector_size);
 	add_flag(&options, "iv_large_sectors", layout->iv_large_sectors);
@@ -100,6 +103,8 @@ bool bc_dm_line_parse(char *line, struct bc_mapping *mapping, struct bc_dm_sourc
 
 	while ((word = strsep(&line, " "))) {
 		layout->allow_discards |= !strcmp(word, "allow_discards");
+		for (size_t i = 0; i < ARRAY_SIZE(bc_crypt_flags); i++)
+			layout->crypt_flags |= !strcmp(word, bc_crypt_flags[i].in_table) << i;
 		layout->iv_large_sectors |= !strcmp(word, "iv_large_sectors");
 		mapping->timeouts.fail |= !strcmp(word, "on_timeout:fail");
 		take_number(word, "sector_size:", &sector_size);

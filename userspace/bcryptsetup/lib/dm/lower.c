@@ -12,12 +12,14 @@
 static int attach_exclusively(const struct bc_device *device, uint32_t block_size, bool read_only,
 			      dev_t *devno)
 {
-	int loop, fd = open(device->path, (read_only ? O_RDONLY : O_RDWR) | O_EXCL | O_CLOEXEC);
+	struct bc_device claimed = *device;
+	int loop;
 
-	if (fd < 0)
+	claimed.fd = bc_device_reopen(device, (read_only ? O_RDONLY : O_RDWR) | O_EXCL);
+	if (claimed.fd < 0)
 		return bc_fail_errno("%s: cannot open", device->path);
-	loop = bc_loop_attach(fd, device->path, block_size, read_only, devno);
-	close(fd);
+	loop = bc_loop_attach(&claimed, block_size, read_only, devno);
+	close(claimed.fd);
 	return loop;
 }
 
@@ -34,7 +36,7 @@ int bc_dm_lower_get(struct bc_dm_lower *lower, struct bc_device *device,
 	*lower = (struct bc_dm_lower){ .devno = device->devno, .loop_fd = -1 };
 	bc_device_yield_to_kernel(device);
 	if (!device->is_block)
-		lower->loop_fd = bc_loop_attach(device->fd, device->path, block_size, read_only,
+		lower->loop_fd = bc_loop_attach(device, block_size, read_only,
 						&lower->devno);
 	else if (off_blocks || must_shield)
 		lower->loop_fd = attach_exclusively(device, block_size, read_only, &lower->devno);

@@ -6,9 +6,9 @@
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/cipher/crypt_flags.h"
 #include "lib/cipher/spec.h"
 #include "lib/device/claim.h"
-#include "lib/device/loop.h"
 #include "lib/device/sysfs.h"
 #include "lib/dm/backend.h"
 #include "lib/dm/integrity.h"
@@ -74,17 +74,27 @@ static int check_crypt(const struct bc_open_request *request)
 	return 0;
 }
 
+/* Our own target has no use for them. */
+static unsigned int crypt_flags_of(const char *target)
+{
+	if (strcmp(target, bc_backend_crypt.name) != 0)
+		return 0;
+	return bc_dm_target_is_since(target, 1, 26) ? ~0u : ~(unsigned int)BC_CRYPT_HIGH_PRIORITY;
+}
+
 static int create(const char *target, const struct bc_open_request *request,
 		  const struct bc_layout *layout, dev_t lower)
 {
 	struct bc_dm_source source = { .device = lower };
+	struct bc_layout tuned = *layout;
 	char line[BC_DM_LINE_MAX], uuid[129];
 	struct bc_dm_key key;
 	int err = bc_dm_key_lend(&key, &layout->key);
 
+	tuned.crypt_flags &= crypt_flags_of(target);
 	bc_text_copy(source.key, sizeof(source.key), key.reference);
 	if (!err)
-		err = bc_dm_line_format(line, layout, &request->timeouts, &source);
+		err = bc_dm_line_format(line, &tuned, &request->timeouts, &source);
 	if (!err)
 		err = bc_dm_uuid_format(uuid, sizeof(uuid), layout->type, layout->uuid);
 	if (!err)
@@ -133,8 +143,6 @@ int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *r
 	else
 		err = create(backend->name, request, request->layout, lower.devno);
 	bc_dm_lower_put(&lower, err != 0);
-	if (!err && !request->read_only)
-		bc_loop_warn_of_holes(request->device->fd, request->device->path);
 
 	/* The next back end needs the claim that we gave up for the kernel. */
 	if (err == -EOPNOTSUPP)

@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/cipher/crypt_flags.h"
 #include "lib/foreign/common.h"
 
 #define OBSTACLE(luks, ...) bc_text_format((luks)->obstacle, sizeof((luks)->obstacle), __VA_ARGS__)
@@ -57,21 +58,34 @@ static void examine_luks2(struct bc_luks *luks, json_object *metadata)
 		OBSTACLE(luks, "a segment of %.64s bytes", size);
 }
 
+/* From the text, since this libcryptsetup may be older than the one that stored them. */
+static void take_flags(struct bc_layout *layout, json_object *metadata)
+{
+	json_object *list = member(member(metadata, "config"), "flags");
+
+	for (size_t at = 0;
+	     json_object_is_type(list, json_type_array) && at < json_object_array_length(list); at++) {
+		const char *flag = text_of(json_object_array_get_idx(list, at));
+
+		layout->allow_discards |= !strcmp(flag, "allow-discards");
+		for (size_t i = 0; i < ARRAY_SIZE(bc_crypt_flags); i++)
+			layout->crypt_flags |= !strcmp(flag, bc_crypt_flags[i].in_luks2) << i;
+	}
+}
+
 static int read_luks2(struct bc_luks *luks)
 {
 	json_object *metadata = NULL;
 	const char *text;
-	uint32_t flags;
 
 	if (!crypt_dump_json(luks->context, &text, 0))
 		metadata = json_tokener_parse(text);
 	if (!metadata)
 		return bc_fail_memory();
 	examine_luks2(luks, metadata);
+	take_flags(&luks->layout, metadata);
 	json_object_put(metadata);
 	luks->label = crypt_get_label(luks->context);
-	if (!crypt_persistent_flags_get(luks->context, CRYPT_FLAGS_ACTIVATION, &flags))
-		luks->layout.allow_discards = flags & CRYPT_ACTIVATE_ALLOW_DISCARDS;
 	return 0;
 }
 
@@ -84,7 +98,7 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 	int err;
 
 	*luks = (struct bc_luks){ .header = header, .label = "" };
-	err = bc_cryptsetup_init(&luks->context, header->path);
+	err = bc_cryptsetup_init(&luks->context, header->route ?: header->path);
 	if (err)
 		return err;
 	context = luks->context;

@@ -13,6 +13,9 @@
 #include "lib/fuse/node.h"
 #include "lib/mapping/mounted.h"
 
+#define REACH_SECONDS 10
+#define LOCATE_SECONDS 1
+
 int bc_fuse_reach(struct bc_fuse_volume *volume, const struct bc_mapping *mapping)
 {
 	int err = bc_fuse_record_open(volume, mapping->name);
@@ -87,7 +90,7 @@ static int find(const char *name, struct bc_mapping *mapping)
 	(volume.record->loop ? bc_fuse_node_path : bc_fuse_file_path)(volume.record, mapping->path);
 	if (bc_fuse_node_exists(volume.record))
 		mapping->devno = volume.record->loop;
-	/* A deferred close has taken the link away. */
+	/* A deferred close, or the server's death, has taken the link away. */
 	if (mapping->devno && access(mapping->path, F_OK))
 		bc_sysfs_path(mapping->devno, mapping->path, sizeof(mapping->path));
 	describe_layout(volume.record, mapping);
@@ -105,11 +108,6 @@ static int suspend(const struct bc_mapping *mapping)
 
 	if (err)
 		return err;
-	/* The key goes even if the data cannot be written; the server's flush reports that. */
-	if (mounted && mapping->state == BC_MAPPING_ACTIVE && bc_mount_sync(mapping, directory))
-		bc_warn("%s", bc_error_message());
-	if (bc_fuse_node_flush(volume.record))
-		bc_warn("%s", bc_error_message());
 	if (mounted && !mapping->devno)
 		bc_warn("without root, cached files in %s stay readable; `umount` removes them",
 			directory);
@@ -152,6 +150,43 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 	return err;
 }
 
+/* -ENOTCONN if the server is dead or stuck, or has outlived an upgrade. */
+static int borrow(const struct bc_mapping *mapping, enum bc_device_access access, time_t seconds,
+		  struct bc_device **device)
+{
+	struct bc_fuse_volume volume;
+	int fd, err = bc_fuse_reach(&volume, mapping);
+
+	*device = NULL;
+	if (err)
+		return err;
+	fd = bc_fuse_borrow_device(&volume, seconds);
+	bc_fuse_record_close(&volume);
+	if (fd < 0)
+		return -ENOTCONN;
+	err = bc_device_open_fd(device, fd, mapping->device, access);
+	close(fd);
+	return err;
+}
+
+static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
+		 struct bc_device **device)
+{
+	int err = borrow(mapping, access, REACH_SECONDS, device);
+
+	return err == -ENOTCONN ? bc_mapping_reach_by_path(mapping, access, device) : err;
+}
+
+static void locate(struct bc_mapping *mapping)
+{
+	struct bc_device *file;
+
+	if (mapping->device_inode && !borrow(mapping, BC_DEVICE_READ, LOCATE_SECONDS, &file)) {
+		bc_device_locate(file, mapping->device);
+		bc_device_close(file);
+	}
+}
+
 static int wait_for_event(const struct bc_mapping *mapping)
 {
 	struct bc_fuse_volume volume;
@@ -160,8 +195,10 @@ static int wait_for_event(const struct bc_mapping *mapping)
 	if (err)
 		return err;
 	bc_fuse_await_event(&volume, mapping->event);
-	if (!bc_fuse_is_served(&volume))
+	if (!bc_fuse_is_served(&volume)) {
+		bc_fuse_node_break_link(&volume);
 		err = bc_fail(-ENODEV, "the FUSE server of %s has ended", mapping->name);
+	}
 	bc_fuse_record_close(&volume);
 	return err;
 }
@@ -172,6 +209,8 @@ const struct bc_backend bc_backend_fuse = {
 	.find = find,
 	.names = bc_fuse_record_names,
 	.close = bc_fuse_close,
+	.reach = reach,
+	.locate = locate,
 	.suspend = suspend,
 	.resume = resume,
 	.resize = resize,

@@ -5,7 +5,7 @@
  *
  *	in the command	backend.c, open.c, close.c, node.c
  *	between them	record.c (the state, in shared memory), control.c (requests, on a socket)
- *	in the server	server.c (requests and timers), with daemon.c and key.c
+ *	in the server	server.c (requests and timers), with daemon.c, key.c and backstop.c
  *			-> session.c (the mount and its workers) -> file.c (FUSE operations)
  *			-> gate.c (serve, hold or fail) -> io.c (sectors)
  */

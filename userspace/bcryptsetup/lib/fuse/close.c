@@ -7,9 +7,12 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/holder.h"
+#include "lib/device/processes.h"
 #include "lib/fuse/backend.h"
 #include "lib/fuse/control.h"
 #include "lib/fuse/node.h"
+#include "lib/mapping/cache.h"
+#include "lib/mapping/flush.h"
 #include "lib/mapping/mounted.h"
 
 /* udev probes a device after each writer, and the kernel tells us of a close() a little later. */
@@ -39,7 +42,8 @@ static bool find_user(const struct bc_fuse_volume *volume, const struct bc_mappi
 		       (volume->record->held && bc_fuse_is_served(volume));
 	if (!volume->record->opens || !bc_fuse_is_served(volume))
 		return !bc_text_copy(text, size, "in use");
-	bc_holder_describe_file(mapping->path, text, size);
+	if (!bc_process_with_path(mapping->path, text, size))
+		bc_text_copy(text, size, "in use");
 	return true;
 }
 
@@ -73,12 +77,7 @@ static int end_if_unused(const struct bc_fuse_volume *volume, const struct bc_ma
 		if (await_detachment(volume->record) || !bc_fuse_node_keep(volume->record))
 			err = ask(volume, BC_FUSE_END_NOW);
 	}
-	if (err != -EBUSY)
-		return err;
-	return bc_fail(err, "%s is %s; %s", mapping->name, user,
-		       mapping->state == BC_MAPPING_DISCONNECTED ?
-			       "its device or its server is gone, so give --force" :
-			       "release it first, or give --deferred");
+	return err == -EBUSY ? bc_backend_fail_busy(mapping, user) : err;
 }
 
 static int detach_mounts(const struct bc_mapping *mapping)
@@ -88,7 +87,8 @@ static int detach_mounts(const struct bc_mapping *mapping)
 
 	if (mapping->devno)
 		return bc_holder_unmount_lazily(mapping->devno);
-	while (!err && bc_mount_find(mapping, directory))
+	while (!err && bc_mount_find(mapping, directory) &&
+	       !bc_mount_check_uncovered(mapping, directory))
 		err = bc_mount_detach(directory, true);
 	return err;
 }
@@ -98,10 +98,9 @@ static int write_out(const struct bc_fuse_volume *volume, const struct bc_mappin
 {
 	char directory[PATH_MAX];
 	bool mounted = bc_mount_find(mapping, directory);
-	bool synced = !mounted || !bc_mount_sync(mapping, directory);
+	bool synced = !bc_mapping_flush(mapping);
 	int err = detach_mounts(mapping);
 
-	synced &= !bc_fuse_node_flush(volume->record);
 	/* fuse2fs writes its last only after the unmount. */
 	for (double deadline = bc_clock() + PATIENCE_SECONDS;
 	     mounted && !mapping->devno && volume->record->opens && bc_clock() < deadline;)
@@ -109,8 +108,8 @@ static int write_out(const struct bc_fuse_volume *volume, const struct bc_mappin
 	if (mounted && !mapping->devno)
 		synced = (synced || !volume->record->opens) && !volume->record->errors;
 	if (!synced && !mapping->read_only)
-		bc_warn("%s could not be written out; recent changes may be lost, so run fsck",
-			mapping->name);
+		bc_warn("%s could not be written out%s; recent changes may be lost, so run fsck",
+			mapping->name, bc_mount_fullness(mapping));
 	return err;
 }
 
@@ -152,7 +151,8 @@ static int clean_up(const struct bc_fuse_volume *volume, const struct bc_mapping
 
 	bc_fuse_await_end(volume);
 	if (!record->ended) {
-		bc_fuse_node_unlink(record);
+		bc_fuse_node_unlink(volume);
+		bc_cache_lift_limit_of(record->loop);
 		bc_fuse_node_let_go(record);
 		err = bc_fuse_record_remove(volume);
 	}
@@ -181,7 +181,7 @@ int bc_fuse_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 	else if (mode == BC_CLOSE_IF_UNUSED)
 		err = end_if_unused(&volume, mapping);
 	else if (bc_fuse_is_served(&volume)) {
-		bc_fuse_node_unlink(volume.record);
+		bc_fuse_node_unlink(&volume);
 		bc_fuse_node_let_go(volume.record);
 		err = ask(&volume, BC_FUSE_END_WHEN_UNUSED);
 		waiting =

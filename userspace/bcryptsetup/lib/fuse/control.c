@@ -68,7 +68,7 @@ static int parcel_unpack(int fd, struct bc_secret *key)
 	return err ?: pread(fd, key->data, key->size, 0) == st.st_size ? 0 : -EIO;
 }
 
-static void envelope_init(struct envelope *envelope, struct bc_fuse_request *request)
+static void envelope_init(struct envelope *envelope, void *content, size_t size)
 {
 	*envelope = (struct envelope){
 		.header = {
@@ -77,13 +77,51 @@ static void envelope_init(struct envelope *envelope, struct bc_fuse_request *req
 			.msg_control = envelope->attachment,
 			.msg_controllen = sizeof(envelope->attachment),
 		},
-		.content = { request, sizeof(*request) },
+		.content = { content, size },
 	};
 }
 
-/* The folder's path may be too long for an address, so that goes through a descriptor. */
-static int open_socket(const struct bc_fuse_volume *volume, bool listening)
+/* With @fd, unless that is negative. */
+static bool post(int connection, void *content, size_t size, int fd)
 {
+	struct envelope envelope;
+	struct cmsghdr *attachment = (void *)envelope.attachment;
+
+	envelope_init(&envelope, content, size);
+	*attachment = (struct cmsghdr){
+		.cmsg_len = CMSG_LEN(sizeof(int)),
+		.cmsg_level = SOL_SOCKET,
+		.cmsg_type = SCM_RIGHTS,
+	};
+	memcpy(CMSG_DATA(attachment), &fd, sizeof(fd));
+	if (fd < 0)
+		envelope.header.msg_controllen = 0;
+	return sendmsg(connection, &envelope.header, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+/* Waits for @seconds, or with 0 for ever. *@fd is -1 if none came along. */
+static bool collect(int connection, void *content, size_t size, int *fd, time_t seconds)
+{
+	const struct timeval patience = { .tv_sec = seconds };
+	const struct cmsghdr *attachment;
+	struct envelope envelope;
+
+	*fd = -1;
+	envelope_init(&envelope, content, size);
+	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	if (TEMP_FAILURE_RETRY(recvmsg(connection, &envelope.header, MSG_CMSG_CLOEXEC)) !=
+	    (ssize_t)size)
+		return false;
+	attachment = CMSG_FIRSTHDR(&envelope.header);
+	if (attachment)
+		memcpy(fd, CMSG_DATA(attachment), sizeof(*fd));
+	return true;
+}
+
+/* The folder's path may be too long for an address, so that goes through a descriptor. */
+static int open_socket(const struct bc_fuse_volume *volume, bool listening, time_t seconds)
+{
+	const struct timeval patience = { .tv_sec = seconds };
 	int folder = open(volume->record->folder, O_PATH | O_DIRECTORY | O_CLOEXEC), fd;
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	char name[32];
@@ -96,7 +134,7 @@ static int open_socket(const struct bc_fuse_volume *volume, bool listening)
 	if (listening)
 		unlinkat(folder, name, 0);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (fd < 0 || (listening ? bind(fd, (void *)&address, sizeof(address)) || listen(fd, 16) :
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) || (listening ? bind(fd, (void *)&address, sizeof(address)) || listen(fd, 16) :
 				   connect(fd, (void *)&address, sizeof(address)))) {
 		int err = bc_fail_errno("%s/%s", volume->record->folder, name);
 
@@ -110,26 +148,7 @@ static int open_socket(const struct bc_fuse_volume *volume, bool listening)
 
 int bc_fuse_listen(const struct bc_fuse_volume *volume)
 {
-	return open_socket(volume, true);
-}
-
-static bool exchange(int connection, struct bc_fuse_request *request, int parcel,
-		     struct answer *answer)
-{
-	struct envelope envelope;
-	struct cmsghdr *attachment = (void *)envelope.attachment;
-
-	envelope_init(&envelope, request);
-	*attachment = (struct cmsghdr){
-		.cmsg_len = CMSG_LEN(sizeof(int)),
-		.cmsg_level = SOL_SOCKET,
-		.cmsg_type = SCM_RIGHTS,
-	};
-	memcpy(CMSG_DATA(attachment), &parcel, sizeof(parcel));
-	if (parcel < 0)
-		envelope.header.msg_controllen = 0;
-	return sendmsg(connection, &envelope.header, MSG_NOSIGNAL) == sizeof(*request) &&
-	       TEMP_FAILURE_RETRY(recv(connection, answer, sizeof(*answer), 0)) == sizeof(*answer);
+	return open_socket(volume, true, 0);
 }
 
 int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request request,
@@ -137,10 +156,12 @@ int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request requ
 {
 	struct parcel parcel = { .fd = -1, .memory = MAP_FAILED };
 	int err = key ? parcel_pack(&parcel, key) : 0;
-	int connection = err ? -1 : open_socket(volume, false);
+	int connection = err ? -1 : open_socket(volume, false, 0);
 	struct answer answer;
+	int none;
 
-	if (connection >= 0 && exchange(connection, &request, parcel.fd, &answer))
+	if (connection >= 0 && post(connection, &request, sizeof(request), parcel.fd) &&
+	    collect(connection, &answer, sizeof(answer), &none, 0))
 		err = answer.err ? bc_fail(answer.err, "%s", answer.message) : 0;
 	else if (!err)
 		err = bc_fail(
@@ -153,21 +174,29 @@ int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request requ
 	return err;
 }
 
+int bc_fuse_borrow_device(const struct bc_fuse_volume *volume, time_t seconds)
+{
+	struct bc_fuse_request request = { .verb = BC_FUSE_LEND_DEVICE };
+	int fd = -1, connection = open_socket(volume, false, seconds);
+	struct answer answer;
+
+	if (connection < 0)
+		return connection;
+	if (post(connection, &request, sizeof(request), -1))
+		collect(connection, &answer, sizeof(answer), &fd, seconds);
+	close(connection);
+	return fd < 0 ? -ENOTCONN : fd;
+}
+
 int bc_fuse_accept(int listener, struct bc_fuse_request *request, struct bc_secret *key)
 {
-	const struct timeval patience = { .tv_sec = REQUEST_SECONDS };
 	int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC), parcel, err = 0;
-	const struct cmsghdr *attachment;
-	struct envelope envelope;
 
 	if (connection < 0)
 		return -EIO;
-	envelope_init(&envelope, request);
-	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	if (recvmsg(connection, &envelope.header, MSG_CMSG_CLOEXEC) != sizeof(*request)) {
+	if (!collect(connection, request, sizeof(*request), &parcel, REQUEST_SECONDS)) {
 		err = -EIO;
-	} else if ((attachment = CMSG_FIRSTHDR(&envelope.header))) {
-		memcpy(&parcel, CMSG_DATA(attachment), sizeof(parcel));
+	} else if (parcel >= 0) {
 		err = parcel_unpack(parcel, key);
 		close(parcel);
 	}
@@ -182,6 +211,12 @@ void bc_fuse_answer(int connection, int err)
 
 	if (err)
 		bc_text_copy(answer.message, sizeof(answer.message), bc_error_message());
-	send(connection, &answer, sizeof(answer), MSG_NOSIGNAL);
+	post(connection, &answer, sizeof(answer), -1);
+	close(connection);
+}
+
+void bc_fuse_lend(int connection, int fd)
+{
+	post(connection, &(struct answer){ 0 }, sizeof(struct answer), fd);
 	close(connection);
 }

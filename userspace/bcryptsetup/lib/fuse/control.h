@@ -13,6 +13,7 @@ enum bc_fuse_verb {
 	BC_FUSE_END_IF_UNUSED,
 	BC_FUSE_END_WHEN_UNUSED,
 	BC_FUSE_END_NOW,
+	BC_FUSE_LEND_DEVICE, /* version 1.0's servers refuse it */
 };
 
 struct bc_fuse_request {
@@ -24,11 +25,16 @@ struct bc_fuse_request {
 int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request request,
 		const struct bc_secret *key);
 
+/* The server's own descriptor of its device, or a negative errno if none comes in @seconds. */
+int bc_fuse_borrow_device(const struct bc_fuse_volume *volume, time_t seconds);
+
 /* These two return a descriptor. */
 int bc_fuse_listen(const struct bc_fuse_volume *volume);
 /* The caller clears @key. */
 int bc_fuse_accept(int listener, struct bc_fuse_request *request, struct bc_secret *key);
 /* Sends this thread's message along with a failure, and closes @connection. */
 void bc_fuse_answer(int connection, int err);
+/* The same for a success that comes with @fd. */
+void bc_fuse_lend(int connection, int fd);
 
 #endif

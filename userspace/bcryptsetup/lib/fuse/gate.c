@@ -6,6 +6,9 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "lib/device/processes.h"
+#include "lib/mapping/mounted.h"
+
 struct bc_fuse_held {
 	STAILQ_ENTRY(bc_fuse_held) link;
 	struct bc_fuse_access access;
@@ -38,6 +41,25 @@ void bc_fuse_gate_fail(struct bc_fuse_gate *gate, fuse_req_t handle, int err)
 	fuse_reply_err(handle, err == -ENOSPC || err == -EDQUOT ? -err : EIO);
 }
 
+/*
+ * fuse2fs hands an errno on with the wrong sign, which programs see as ERANGE, or as so many bytes
+ * written. A transfer of nothing is the one failure that it reports as a failure.
+ */
+static void fail_access(struct bc_fuse_gate *gate, const struct bc_fuse_access *access, int err)
+{
+	if (!bc_process_is_named(fuse_req_ctx(access->handle)->pid, BC_MOUNT_DRIVER)) {
+		bc_fuse_gate_fail(gate, access->handle, err);
+		return;
+	}
+	gate->record->errors++;
+	if (access->data)
+		fuse_reply_write(access->handle, 0);
+	else
+		fuse_reply_buf(access->handle, NULL, 0);
+}
+
+static void hold(struct bc_fuse_gate *gate, const struct bc_fuse_access *access);
+
 static void serve(struct bc_fuse_gate *gate, const struct bc_fuse_access *access)
 {
 	uint64_t end = gate->record->size, offset = access->offset;
@@ -52,8 +74,10 @@ static void serve(struct bc_fuse_gate *gate, const struct bc_fuse_access *access
 	else if (size)
 		err = bc_fuse_io_read(gate->io, scratch, &data, size, offset);
 
-	if (err)
-		bc_fuse_gate_fail(gate, access->handle, err);
+	if (err == -ENOKEY && !gate->io->cipher)
+		hold(gate, access);
+	else if (err)
+		fail_access(gate, access, err);
 	else if (!access->data)
 		fuse_reply_buf(access->handle, (const char *)data, size);
 	else if (size || !access->size)
@@ -70,7 +94,7 @@ static void hold(struct bc_fuse_gate *gate, const struct bc_fuse_access *access)
 	if (gate->record->suspended || !gate->record->timeouts.fail)
 		held = malloc(sizeof(*held) + (access->data ? access->size : 0));
 	if (!held) {
-		bc_fuse_gate_fail(gate, access->handle, -EIO);
+		fail_access(gate, access, -EIO);
 		return;
 	}
 	held->access = *access;
@@ -102,7 +126,7 @@ static bool release_one(struct bc_fuse_gate *gate, uint64_t latest, bool serving
 	if (serving)
 		serve(gate, &held->access);
 	else
-		bc_fuse_gate_fail(gate, held->access.handle, -EIO);
+		fail_access(gate, &held->access, -EIO);
 	if (held->access.data)
 		explicit_bzero(held->data, held->access.size);
 	free(held);
@@ -125,18 +149,23 @@ uint64_t bc_fuse_gate_fail_overdue(struct bc_fuse_gate *gate)
 	return next;
 }
 
-uint64_t bc_fuse_gate_expiry(struct bc_fuse_gate *gate)
+uint64_t bc_fuse_gate_deadline(const struct bc_fuse_gate *gate)
 {
 	const struct bc_fuse_record *record = gate->record;
 	uint64_t expiry = UINT64_MAX;
 
-	if (record->locked)
-		return expiry;
 	if (record->timeouts.key)
 		expiry = record->keyed_at + record->timeouts.key * BC_FUSE_SECOND;
 	if (record->timeouts.idle)
 		expiry = MIN(expiry, record->used_at + record->timeouts.idle * BC_FUSE_SECOND);
-	return gate->expired ? 0 : expiry;
+	return expiry;
+}
+
+uint64_t bc_fuse_gate_expiry(struct bc_fuse_gate *gate)
+{
+	if (gate->expired)
+		return 0;
+	return gate->record->locked ? UINT64_MAX : bc_fuse_gate_deadline(gate);
 }
 
 /* After the machine has slept, a request may get here before the timer does. */
@@ -173,8 +202,7 @@ void bc_fuse_gate_submit(struct bc_fuse_gate *gate, const struct bc_fuse_access 
 
 void bc_fuse_gate_wipe_key(struct bc_fuse_gate *gate)
 {
-	bc_cipher_free(gate->io->cipher);
-	gate->io->cipher = NULL;
+	bc_fuse_io_wipe_key(gate->io);
 	gate->expired = false;
 }
 

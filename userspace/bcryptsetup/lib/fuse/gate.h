@@ -35,6 +35,8 @@ void bc_fuse_gate_fail(struct bc_fuse_gate *gate, fuse_req_t handle, int err);
 /* Have the server look at the time and the state again. */
 void bc_fuse_gate_ring(struct bc_fuse_gate *gate);
 
+/* When the timeouts run out for the key last given; UINT64_MAX if there are none. */
+uint64_t bc_fuse_gate_deadline(const struct bc_fuse_gate *gate);
 /* When the key must go, by bc_fuse_now(): perhaps long ago, or UINT64_MAX for never. */
 uint64_t bc_fuse_gate_expiry(struct bc_fuse_gate *gate);
 /* Fail the requests that have been held too long. Returns when to call again, as above. */

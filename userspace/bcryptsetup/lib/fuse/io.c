@@ -22,6 +22,7 @@ void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_record *record, struc
 		.record = record,
 		.device = device,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.cipher_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
 		.flush_lock = PTHREAD_MUTEX_INITIALIZER,
 		.range_left = PTHREAD_COND_INITIALIZER,
 	};
@@ -62,17 +63,32 @@ static void range_leave(struct bc_fuse_io *io, struct bc_fuse_range *range)
 	pthread_mutex_unlock(&io->lock);
 }
 
-static int decrypt(struct bc_fuse_io *io, uint8_t *sectors, size_t span, uint64_t start)
+void bc_fuse_io_wipe_key(struct bc_fuse_io *io)
 {
-	io->record->decrypted += span / BC_SECTOR;
-	return bc_cipher_crypt(io->cipher, BCRYPT_DECRYPT, sectors, sectors, span, start);
+	pthread_rwlock_wrlock(&io->cipher_lock);
+	bc_cipher_free(io->cipher);
+	io->cipher = NULL;
+	pthread_rwlock_unlock(&io->cipher_lock);
 }
 
-static int encrypt(struct bc_fuse_io *io, uint8_t *dst, const uint8_t *src, size_t span,
-		   uint64_t start)
+static int convert(struct bc_fuse_io *io, enum bcrypt_direction direction, uint8_t *dst,
+		   const uint8_t *src, size_t span, uint64_t start)
 {
-	io->record->encrypted += span / BC_SECTOR;
-	return bc_cipher_crypt(io->cipher, BCRYPT_ENCRYPT, dst, src, span, start);
+	int err = -ENOKEY;
+
+	pthread_rwlock_rdlock(&io->cipher_lock);
+	if (io->cipher) {
+		*(direction == BCRYPT_ENCRYPT ? &io->record->encrypted : &io->record->decrypted) +=
+			span / BC_SECTOR;
+		err = bc_cipher_crypt(io->cipher, direction, dst, src, span, start);
+	}
+	pthread_rwlock_unlock(&io->cipher_lock);
+	return err;
+}
+
+static int decrypt(struct bc_fuse_io *io, uint8_t *sectors, size_t span, uint64_t start)
+{
+	return convert(io, BCRYPT_DECRYPT, sectors, sectors, span, start);
 }
 
 int bc_fuse_io_read(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t **data, size_t size,
@@ -116,7 +132,7 @@ int bc_fuse_io_write(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t *dat
 		memcpy(scratch + head, data, size);
 		data = scratch;
 	}
-	err = err ?: encrypt(io, scratch, data, span, start);
+	err = err ?: convert(io, BCRYPT_ENCRYPT, scratch, data, span, start);
 	err = err ?: bc_device_write(io->device, scratch, span, io->record->offset + start);
 	range_leave(io, &range);
 	return err;

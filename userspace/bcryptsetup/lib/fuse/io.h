@@ -16,7 +16,8 @@
 struct bc_fuse_io {
 	struct bc_fuse_record *record; /* has the geometry, and takes the counts */
 	struct bc_device *device;
-	struct bc_cipher *cipher; /* NULL while locked */
+	struct bc_cipher *_Atomic cipher; /* NULL while locked */
+	pthread_rwlock_t cipher_lock; /* shared while it converts, and never across I/O */
 
 	pthread_mutex_t lock, flush_lock;
 	pthread_cond_t range_left;
@@ -26,7 +27,13 @@ struct bc_fuse_io {
 void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_record *record,
 		     struct bc_device *device);
 
-/* The range lies inside the volume. *@data will point into @scratch. */
+/* Safe while workers run. */
+void bc_fuse_io_wipe_key(struct bc_fuse_io *io);
+
+/*
+ * The range lies inside the volume. *@data will point into @scratch. Both give -ENOKEY, with nothing
+ * written, if the key was wiped while they waited for the disk.
+ */
 int bc_fuse_io_read(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t **data, size_t size,
 		    uint64_t offset);
 int bc_fuse_io_write(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t *data, size_t size,

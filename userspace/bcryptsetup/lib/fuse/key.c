@@ -49,10 +49,15 @@ static int make_cipher(const struct offer *offer)
 		.iv_offset = record->iv_offset,
 		.iv_large_sectors = record->iv_large_sectors,
 	};
+	struct bc_cipher *cipher;
+	int err;
 
 	bc_text_copy(layout.cipher, sizeof(layout.cipher), record->cipher);
 	record->keyed_at = record->used_at = bc_fuse_now();
-	return bc_cipher_new(&offer->io->cipher, &layout);
+	err = bc_cipher_new(&cipher, &layout);
+	if (!err)
+		offer->io->cipher = cipher;
+	return err;
 }
 
 static int take(void *context)

@@ -11,9 +11,8 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/loop.h"
+#include "lib/device/mapper.h"
 #include "lib/device/sysfs.h"
-
-#define MAPPER "/dev/mapper"
 
 /* 0 before Linux 5.15. */
 static uint64_t sequence_of(dev_t loop)
@@ -36,7 +35,7 @@ bool bc_fuse_node_exists(const struct bc_fuse_record *record)
 
 void bc_fuse_node_path(const struct bc_fuse_record *record, char path[PATH_MAX])
 {
-	bc_text_format(path, PATH_MAX, MAPPER "/%s", record->name);
+	bc_text_format(path, PATH_MAX, BC_MAPPER "/%s", record->name);
 }
 
 /* Read-only, since udev probes a device when a writer closes it. Once open, it cannot change. */
@@ -60,40 +59,56 @@ static bool turn_autoclear_off(int loop)
 	return !ioctl(loop, LOOP_SET_STATUS64, &status);
 }
 
+/*
+ * A server that ends removes the link after its file has stopped answering. So either it finds
+ * this link, or this finds it gone.
+ */
+static int make_link(const struct bc_fuse_record *record, const struct bc_device *file)
+{
+	struct stat st;
+
+	if (bc_mapper_link(record->name, record->loop))
+		return bc_fail_errno("cannot make " BC_MAPPER "/%s", record->name);
+	if (!fstat(file->fd, &st))
+		return 0;
+	bc_mapper_unlink(record->name, record->loop);
+	return bc_fail(-ENODEV, "%s was closed at once", record->name);
+}
+
 int bc_fuse_node_create(struct bc_fuse_record *record)
 {
-	char path[PATH_MAX], target[PATH_MAX];
-	int file, loop, err = 0;
+	struct bc_device *file;
+	char path[PATH_MAX];
+	int loop, err;
 	dev_t devno;
 
 	bc_fuse_file_path(record, path);
-	file = open(path, (record->read_only ? O_RDONLY : O_RDWR) | O_CLOEXEC);
-	if (file < 0)
-		return bc_fail_errno("cannot open %s", path);
-	loop = bc_loop_attach(file, record->name, record->sector_size, record->read_only, &devno);
-	close(file);
-	if (loop < 0)
-		return loop;
-	record->loop_sequence = sequence_of(devno);
-	record->loop = devno;
-
-	bc_fuse_node_path(record, path);
-	errno = ENODEV;
-	if (!bc_sysfs_path(devno, target, sizeof(target)) || !turn_autoclear_off(loop) ||
-	    (mkdir(MAPPER, 0755) && errno != EEXIST) || symlink(target, path))
-		err = bc_fail_errno("cannot make %s", path);
-	close(loop);
+	err = bc_device_open(&file, path, record->read_only ? BC_DEVICE_READ : BC_DEVICE_WRITE);
+	if (err)
+		return err;
+	err = loop = bc_loop_attach(file, record->sector_size, record->read_only, &devno);
+	if (loop >= 0) {
+		record->loop_sequence = sequence_of(devno);
+		record->loop = devno;
+		err = turn_autoclear_off(loop) ?
+			      make_link(record, file) :
+			      bc_fail_errno("cannot keep the loop device of %s", record->name);
+		close(loop);
+	}
+	bc_device_close(file);
 	return err;
 }
 
-void bc_fuse_node_unlink(const struct bc_fuse_record *record)
+void bc_fuse_node_unlink(const struct bc_fuse_volume *volume)
 {
-	char path[PATH_MAX];
-	struct stat st;
+	if (volume->record->loop && !bc_fuse_record_is_removed(volume))
+		bc_mapper_unlink(volume->record->name, volume->record->loop);
+}
 
-	bc_fuse_node_path(record, path);
-	if (record->loop && !stat(path, &st) && st.st_rdev == record->loop)
-		unlink(path);
+void bc_fuse_node_break_link(const struct bc_fuse_volume *volume)
+{
+	if (volume->record->loop && !bc_fuse_record_is_removed(volume))
+		bc_mapper_break(volume->record->name, volume->record->loop);
 }
 
 void bc_fuse_node_let_go(const struct bc_fuse_record *record)
@@ -115,15 +130,4 @@ bool bc_fuse_node_keep(const struct bc_fuse_record *record)
 	turn_autoclear_off(loop);
 	close(loop);
 	return true;
-}
-
-int bc_fuse_node_flush(const struct bc_fuse_record *record)
-{
-	int loop = open_node(record), err;
-
-	if (loop < 0)
-		return 0;
-	err = fsync(loop) ? bc_fail_errno("cannot flush %s", record->name) : 0;
-	close(loop);
-	return err;
 }

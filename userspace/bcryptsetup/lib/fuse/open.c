@@ -78,8 +78,7 @@ static int describe(struct bc_fuse_record *record, const struct bc_open_request 
 	bc_text_copy(record->type, sizeof(record->type), layout->type);
 	bc_text_copy(record->uuid, sizeof(record->uuid), layout->uuid);
 	bc_text_copy(record->cipher, sizeof(record->cipher), layout->cipher);
-	if (!realpath(device->path, record->device))
-		return bc_fail_errno("%s", device->path);
+	bc_device_locate(device, record->device);
 	err = bc_random(instance, sizeof(instance)) ?: bc_cipher_new(&cipher, layout);
 	if (err)
 		return err;
@@ -158,6 +157,7 @@ static void undo(const struct bc_fuse_volume *volume)
 	bc_text_copy(message, sizeof(message), bc_error_message());
 	bc_fuse_ask(volume, (struct bc_fuse_request){ .verb = BC_FUSE_END_NOW }, NULL);
 	bc_fuse_await_end(volume);
+	bc_fuse_node_unlink(volume);
 	bc_fuse_node_let_go(volume->record);
 	bc_fuse_record_remove(volume);
 	bc_error_set("%s", message);

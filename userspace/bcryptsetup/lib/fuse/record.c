@@ -15,7 +15,7 @@
 #include "lib/fuse/folder.h"
 #include "lib/mapping/mounted.h"
 
-/* A server outlives an upgrade, so whoever changes the record or the requests changes this. */
+/* A server outlives an upgrade, so whoever changes the record or a request changes this. */
 #define MAGIC 0x3130657375666362ull
 #define SUFFIX ".record"
 
@@ -202,14 +202,19 @@ int bc_fuse_record_names(int (*visit)(const char *name, void *context), void *co
 	return bc_fuse_folder_each(names_in, &(struct listing){ visit, context });
 }
 
+bool bc_fuse_record_is_removed(const struct bc_fuse_volume *volume)
+{
+	struct stat st;
+
+	return !fstat(volume->fd, &st) && !st.st_nlink;
+}
+
 int bc_fuse_record_remove(const struct bc_fuse_volume *volume)
 {
 	const struct bc_fuse_record *record = volume->record;
 	char path[PATH_MAX], socket[32];
-	struct stat st;
 
-	/* If it is gone already, its names may be another volume's by now. */
-	if (!fstat(volume->fd, &st) && !st.st_nlink)
+	if (bc_fuse_record_is_removed(volume))
 		return 0;
 	bc_fuse_file_path(record, path);
 	if (unlink(path) && errno == EBUSY) {

@@ -66,6 +66,8 @@ int bc_fuse_record_open(struct bc_fuse_volume *volume, const char *name);
 int bc_fuse_record_map(struct bc_fuse_volume *volume);
 void bc_fuse_record_close(struct bc_fuse_volume *volume);
 int bc_fuse_record_names(int (*visit)(const char *name, void *context), void *context);
+/* If so, its names may be another volume's by now. */
+bool bc_fuse_record_is_removed(const struct bc_fuse_volume *volume);
 /* Unmount the cleartext and remove the three names. */
 int bc_fuse_record_remove(const struct bc_fuse_volume *volume);
 

@@ -10,11 +10,13 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/fuse/backstop.h"
 #include "lib/fuse/control.h"
 #include "lib/fuse/daemon.h"
 #include "lib/fuse/key.h"
 #include "lib/fuse/node.h"
 #include "lib/fuse/session.h"
+#include "lib/mapping/cache.h"
 
 /* How long the command that started us may take to send the key. */
 #define START_SECONDS 300
@@ -25,6 +27,7 @@ struct server {
 	struct bc_device device;
 	struct bc_fuse_io io;
 	struct bc_fuse_gate gate;
+	struct bc_fuse_backstop backstop;
 	struct bc_fuse_session *session; /* NULL until the first key has come */
 	int bell, timer, signals;
 	uint64_t started;
@@ -43,46 +46,63 @@ static int start(struct server *server)
 {
 	int err = take_key(server);
 
-	return err ?: bc_fuse_session_new(&server->session, &server->gate);
+	return err ?: bc_fuse_backstop_start(&server->backstop) ?: bc_fuse_session_new(&server->session, &server->gate);
 }
 
+/* The backstop may have come first. */
 static void lock(struct server *server, bool suspended)
 {
+	pthread_mutex_lock(&server->backstop.lock);
 	bc_fuse_gate_wipe_key(&server->gate);
-	server->record->suspended = suspended;
-	server->record->locked = true;
-	bc_fuse_announce(&server->volume);
+	if (!server->record->locked) {
+		server->record->suspended = suspended;
+		server->record->locked = true;
+		bc_fuse_announce(&server->volume);
+	}
+	pthread_mutex_unlock(&server->backstop.lock);
 }
 
 static int resume(struct server *server)
 {
-	int err = take_key(server);
+	int err;
 
+	pthread_mutex_lock(&server->backstop.lock);
+	err = take_key(server);
 	if (!err && server->record->locked) {
-		server->record->locked = server->record->suspended = false;
+		server->record->locked = server->record->suspended = server->gate.expired = false;
 		bc_fuse_announce(&server->volume);
 	}
+	pthread_mutex_unlock(&server->backstop.lock);
+	return err;
+}
+
+static int renew_key(struct server *server)
+{
+	int err;
+
+	pthread_mutex_lock(&server->backstop.lock);
+	/* It may have timed out since the command looked, and only `resume` unlocks. */
+	err = server->record->locked ?
+		      bc_fail(-EBUSY, "%s is locked; resume it first", server->record->name) :
+		      take_key(server);
+	/* The key was given again, and the target starts its timeouts afresh too. */
+	if (!err)
+		server->record->keyed_at = server->record->used_at = bc_fuse_now();
+	pthread_mutex_unlock(&server->backstop.lock);
 	return err;
 }
 
 static int resize(struct server *server, uint64_t size)
 {
 	struct bc_device *device = &server->device;
-	int err;
+	int err = renew_key(server) ?: bc_device_measure(device);
 
-	/* It may have timed out since the command looked, and only `resume` unlocks. */
-	if (server->record->locked)
-		return bc_fail(-EBUSY, "%s is locked; resume it first", server->record->name);
-	err = take_key(server) ?: bc_device_measure(device);
 	if (!err && (size > device->size || server->record->offset > device->size - size))
 		return bc_fail(-ENODEV, "%s is too small for %s; grow it first", device->path,
 			       bc_size_text(size).text);
-	if (err)
-		return err;
-	server->record->size = size;
-	/* The key was given again, and the target starts its timeouts afresh too. */
-	server->record->keyed_at = server->record->used_at = bc_fuse_now();
-	return 0;
+	if (!err)
+		server->record->size = size;
+	return err;
 }
 
 /* No worker runs meanwhile. */
@@ -102,8 +122,7 @@ static int obey(struct server *server, const struct bc_fuse_request *request)
 	case BC_FUSE_RESIZE:
 		return resize(server, request->size);
 	case BC_FUSE_SUSPEND:
-		if (!server->record->locked)
-			lock(server, true);
+		lock(server, true);
 		errno = -bc_fuse_io_flush(&server->io);
 		return errno ? bc_fail_errno("%s is locked, but %s could not be flushed",
 					     server->record->name, server->device.path) :
@@ -117,8 +136,9 @@ static int obey(struct server *server, const struct bc_fuse_request *request)
 	case BC_FUSE_END_NOW:
 		server->ending = true;
 		return 0;
+	default:
+		return bc_fail(-EINVAL, "the FUSE server does not know that request");
 	}
-	return bc_fail(-EINVAL, "the FUSE server does not know that request");
 }
 
 static int start_workers(struct server *server)
@@ -138,6 +158,11 @@ static void take_request(struct server *server)
 		bc_secret_clear(&server->key);
 		return;
 	}
+	if (request.verb == BC_FUSE_LEND_DEVICE) {
+		bc_secret_clear(&server->key);
+		bc_fuse_lend(connection, BC_FUSE_FD_DEVICE);
+		return;
+	}
 	if (server->session)
 		bc_fuse_session_stop(server->session);
 	err = obey(server, &request);
@@ -154,7 +179,7 @@ static void take_signal(struct server *server)
 		return;
 	server->end_when_unused = true;
 	bc_fuse_io_flush(&server->io);
-	bc_fuse_node_unlink(server->record);
+	bc_fuse_node_unlink(&server->volume);
 	bc_fuse_node_let_go(server->record);
 }
 
@@ -236,18 +261,25 @@ static int set_up(struct server *server)
 	};
 	bc_fuse_io_init(&server->io, record, &server->device);
 	bc_fuse_gate_init(&server->gate, &server->io, server->bell);
+	server->backstop = (struct bc_fuse_backstop){ PTHREAD_MUTEX_INITIALIZER, &server->gate,
+ &server->volume };
 	return bc_device_measure(&server->device);
 }
 
 static void shut_down(struct server *server)
 {
-	bc_fuse_node_unlink(server->record);
+	bc_fuse_node_unlink(&server->volume);
 	bc_fuse_session_free(server->session);
+	/* `open` may have made it meanwhile. */
+	bc_fuse_node_unlink(&server->volume);
+	/* For good: the backstop must not touch the record again. */
+	pthread_mutex_lock(&server->backstop.lock);
 	bc_fuse_gate_wipe_key(&server->gate);
 	bc_fuse_io_flush(&server->io);
 	close(BC_FUSE_FD_DEVICE);
 	if (server->record->device_block_size)
 		close(BC_FUSE_FD_CLAIM);
+	bc_cache_lift_limit_of(server->record->loop);
 	/* With nothing left to serve it, the loop device must not stay. */
 	bc_fuse_node_let_go(server->record);
 	server->record->ended = true;
@@ -256,7 +288,7 @@ static void shut_down(struct server *server)
 
 int bc_fuse_serve(void)
 {
-	struct server server = { .volume.fd = BC_FUSE_FD_RECORD };
+	static struct server server = { .volume.fd = BC_FUSE_FD_RECORD };
 	int err;
 
 	if (bc_fuse_record_map(&server.volume))

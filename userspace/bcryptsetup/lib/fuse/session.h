@@ -3,8 +3,8 @@
  * The mount, and the workers that serve it.
  *
  * The key, the size and the state change only while no worker runs. So requests in flight finish
- * first, the data path needs no lock for them, and nothing of the key or the cleartext outlives a
- * stop in a worker's registers, stack or buffers.
+ * first, and nothing of the key or the cleartext outlives a
+ * stop in a worker's registers, stack or buffers. The one exception is in backstop.h.
  */
 #ifndef BC_FUSE_SESSION_H
 #define BC_FUSE_SESSION_H

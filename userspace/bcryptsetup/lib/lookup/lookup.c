@@ -40,20 +40,6 @@ struct search {
 	unsigned int count;
 };
 
-static int is_inactive_at(const struct bc_mapping *mapping, void *devno)
-{
-	return mapping->devno == *(dev_t *)devno && mapping->state != BC_MAPPING_ACTIVE;
-}
-
-/* Whether a read would wait for somebody to resume it. */
-static bool is_asleep(dev_t devno)
-{
-	uint64_t suspended;
-
-	return (bc_sysfs_number(devno, "dm/suspended", &suspended) && suspended) ||
-	       bc_mapping_each(is_inactive_at, &devno) > 0;
-}
-
 static bool has_value(const struct search *search, const char *uuid, const char *label)
 {
 	if (search->tag == TAG_UUID || search->tag == TAG_PARTUUID)
@@ -87,7 +73,7 @@ static bool fits(dev_t devno, void *context)
 	char path[PATH_MAX];
 	bool found;
 
-	if (!bc_sysfs_is_present(devno) || bc_stack_below(devno, is_asleep) ||
+	if (!bc_sysfs_is_present(devno) || bc_stack_below(devno, bc_mapping_is_asleep) ||
 	    !bc_sysfs_path(devno, path, sizeof(path)) ||
 	    bc_device_open(&device, path, BC_DEVICE_READ))
 		return false;

@@ -10,4 +10,9 @@ extern const struct bc_backend bc_backend_bcrypt, bc_backend_crypt, bc_backend_f
 /* In the order that they are tried. Ends with NULL. */
 extern const struct bc_backend *const bc_backends[];
 
+/* Describe the volume that @backend knows as @name, or give -ENODEV. */
+int bc_backend_find(const struct bc_backend *backend, const char *name, struct bc_mapping *mapping);
+/* A close has failed, since the volume is as @holder says. */
+int bc_backend_fail_busy(const struct bc_mapping *mapping, const char *holder);
+
 #endif

@@ -16,6 +16,12 @@ struct bc_timeouts {
 	bool fail; /* after expiry, fail new I/O rather than hold it */
 };
 
+/* Whether they can keep a writer waiting. */
+static inline bool bc_timeouts_hold(const struct bc_timeouts *timeouts)
+{
+	return (timeouts->key || timeouts->idle) && !timeouts->fail;
+}
+
 struct bc_open_request {
 	const char *name;
 	struct bc_device *device; /* holds the data; claimed by the caller */
@@ -45,7 +51,7 @@ struct bc_mapping {
 	char engine[96];
 	bool read_only;
 
-	char device[PATH_MAX]; /* the block device or file that holds the data */
+	char device[PATH_MAX]; /* what holds the data; for messages, as it may lead elsewhere now */
 	dev_t device_devno; /* as in struct bc_device */
 	ino_t device_inode;
 	dev_t loop; /* the loop device that we put over it, or 0 */
@@ -76,7 +82,13 @@ struct bc_backend {
 	/* The data is on the medium when this returns 0, unless it had to be deferred. */
 	int (*close)(const struct bc_mapping *mapping, enum bc_close_mode mode);
 
-	/* Flush, hold new I/O, and wipe the key. */
+	/* As bc_mapping_reach(). */
+	int (*reach)(const struct bc_mapping *mapping, enum bc_device_access access,
+		     struct bc_device **device);
+	/* Bring ->device up to date after a rename; NULL where ->find() has done so. */
+	void (*locate)(struct bc_mapping *mapping);
+
+	/* Hold new I/O, and wipe the key. */
 	int (*suspend)(const struct bc_mapping *mapping);
 	/* These two must refuse a key other than the mapping's, with -EKEYREJECTED. */
 	int (*resume)(const struct bc_mapping *mapping, const struct bc_layout *layout);
@@ -89,15 +101,32 @@ struct bc_backend {
 int bc_mapping_check_spelling(const char *name);
 /* Check that @name is well-formed and free, before the user is asked for a passphrase. */
 int bc_mapping_check_name(const char *name);
+/* For root, of a name or device that is no volume of ours: whether another tool has it open. */
+bool bc_mapping_is_foreign(const char *name);
 
 /* Warns when the back end is not the first. Describes the result in @mapping. */
 int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *mapping);
 
 /* -ENODEV if it is not open. @name may also be the cleartext's path, the data's, or UUID=. */
 int bc_mapping_find(const char *name, struct bc_mapping *mapping);
+/* Read it again, after a wait. -ENODEV if it was closed, even if its name is in use again. */
+int bc_mapping_refresh(struct bc_mapping *mapping);
 int bc_mapping_find_on(const struct bc_device *device, struct bc_mapping *mapping);
 /* Until @visit returns nonzero, which is then the result. */
 int bc_mapping_each(int (*visit)(const struct bc_mapping *mapping, void *context), void *context);
+
+/* Whether a read of the block device @devno would wait for somebody to resume it. */
+bool bc_mapping_is_asleep(dev_t devno);
+
+/*
+ * Open what holds its data, even if that was renamed, deleted or hidden by a mount. To be written,
+ * a file under a kernel back end must still have a path.
+ */
+int bc_mapping_reach(const struct bc_mapping *mapping, enum bc_device_access access,
+		     struct bc_device **device);
+/* For back ends: by ->device, if that is still the same. -ESTALE if not. */
+int bc_mapping_reach_by_path(const struct bc_mapping *mapping, enum bc_device_access access,
+			     struct bc_device **device);
 
 int bc_mapping_close(const struct bc_mapping *mapping, enum bc_close_mode mode);
 /* Close a mapping just opened, because the next step failed. Returns @err, with its message. */

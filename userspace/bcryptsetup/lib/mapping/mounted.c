@@ -12,18 +12,17 @@
 #include "lib/base/text.h"
 #include "lib/device/holder.h"
 #include "lib/device/mounts.h"
+#include "lib/device/room.h"
+#include "lib/device/sysfs.h"
+
+/* A disk that has refused a write may have this much left, or have got it back since. */
+#define NEARLY_FULL BC_MIB
 
 /* By the text alone: to look at the paths could hang on a locked volume or a dead server. */
 struct search {
 	const char *wanted;
 	char *found;
-	bool matched;
-};
-
-struct top_search {
-	const struct bc_mapping *mapping;
-	const char *directory;
-	bool ours;
+	uint64_t id;
 };
 
 static bool take_directory(const struct bc_mounted *mount, void *context)
@@ -34,51 +33,57 @@ static bool take_directory(const struct bc_mounted *mount, void *context)
 	       bc_text_copy(search->found, PATH_MAX, mount->directory);
 }
 
-/* Goes on to the end, as the last one covers the others. */
-static bool note_source(const struct bc_mounted *mount, void *context)
+static bool take_source(const struct bc_mounted *mount, void *context)
 {
-	struct search *search = context;
+	const struct search *search = context;
 
-	if (!strcmp(mount->directory, search->wanted))
-		search->matched = bc_text_copy(search->found, PATH_MAX, mount->source);
-	return false;
+	/* The source is the name that the device had when it was mounted. */
+	return mount->id == search->id && !strcmp(mount->directory, search->wanted) &&
+	       (bc_sysfs_path(mount->devno, search->found, PATH_MAX) ||
+		bc_text_copy(search->found, PATH_MAX, mount->source));
 }
 
 bool bc_mount_find(const struct bc_mapping *mapping, char directory[PATH_MAX])
 {
 	if (mapping->devno)
 		return bc_holder_mount(mapping->devno, directory, PATH_MAX);
-	return bc_mounts_find(take_directory, &(struct search){ mapping->path, directory, false });
+	return bc_mounts_find(take_directory, &(struct search){ mapping->path, directory, 0 });
 }
 
 bool bc_mount_source(const char *directory, char source[PATH_MAX])
 {
-	struct search search = { directory, source, false };
-
-	bc_mounts_find(note_source, &search);
-	return search.matched;
+	return bc_mounts_find(take_source,
+			      &(struct search){ directory, source, bc_mounts_id_at(directory) });
 }
 
-static bool note_owner(const struct bc_mounted *mount, void *context)
+int bc_mount_fail_hidden(const char *directory)
 {
-	struct top_search *search = context;
-	const struct bc_mapping *mapping = search->mapping;
-
-	if (!strcmp(mount->directory, search->directory))
-		search->ours = mapping->devno ? bc_holder_uses(mount, mapping->devno) :
-						!strcmp(mount->source, mapping->path);
-	return false;
+	return bc_fail(-EBUSY,
+		       "another file system is mounted over %s, or a folder above it; unmount that "
+		       "first",
+		       directory);
 }
 
 int bc_mount_check_uncovered(const struct bc_mapping *mapping, const char *directory)
 {
-	struct top_search search = { mapping, directory, false };
+	char source[PATH_MAX];
+	bool ours = mapping->devno ?
+			    bc_holder_is_at(mapping->devno, directory) :
+			    bc_mount_source(directory, source) && !strcmp(source, mapping->path);
 
-	bc_mounts_find(note_owner, &search);
-	if (!search.ours)
-		return bc_fail(-EBUSY, "another file system is mounted over %s; unmount that first",
-			       directory);
-	return 0;
+	return ours ? 0 : bc_mount_fail_hidden(directory);
+}
+
+const char *bc_mount_fullness(const struct bc_mapping *mapping)
+{
+	struct bc_device *device;
+	bool full;
+
+	if (!mapping->device_inode || bc_mapping_reach(mapping, BC_DEVICE_READ, &device))
+		return "";
+	full = bc_room_beside(device) < NEARLY_FULL;
+	bc_device_close(device);
+	return full ? ", because no space is left on the disk that holds the volume's file" : "";
 }
 
 /* Any file under @directory, open for writing. Otherwise -1, with errno. */
@@ -103,24 +108,29 @@ static int open_any_file(const char *directory)
 }
 
 /* syncfs() never reaches fuse2fs, but it writes out everything for fsync() on a writable file. */
-static int sync_driver(const char *directory)
+static int sync_driver(const struct bc_mapping *mapping, const char *directory)
 {
 	int fd = open_any_file(directory), err;
+	const char *why;
 
 	if (fd < 0 && errno == EROFS)
 		return 0;
-	if (fd < 0)
-		return bc_fail(-EIO,
-			       "cannot flush %s: fuse2fs needs a writable file in it for that",
-			       directory);
-	err = fsync(fd) ? bc_fail_errno("cannot flush %s", directory) : 0;
-	close(fd);
-	return err;
+	err = fd < 0 || fsync(fd);
+	if (fd >= 0)
+		close(fd);
+	if (!err)
+		return 0;
+	/* What fuse2fs gives as errno is not to be believed. */
+	why = bc_mount_fullness(mapping);
+	return bc_fail(-EIO, "cannot flush %s%s", directory,
+		       *why   ? why :
+		       fd < 0 ? ": fuse2fs needs a writable file in it for that" :
+				": fuse2fs reports an error");
 }
 
-static int sync_kernel(const char *directory)
+int bc_mount_sync_directory(const char *directory)
 {
-	int fd = open(directory, O_RDONLY | O_CLOEXEC);
+	int fd = open(directory, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	int err = fd < 0 || syncfs(fd) ? bc_fail_errno("cannot flush %s", directory) : 0;
 
 	if (fd >= 0)
@@ -136,7 +146,7 @@ int bc_mount_sync(const struct bc_mapping *mapping, const char *directory)
 		return bc_fail(-EBUSY, "cannot flush %s: another file system is mounted over it",
 			       directory);
 	/* The first also sends fuse2fs what programs have written to mapped files. */
-	return sync_kernel(directory) ?: mapping->devno ? 0 : sync_driver(directory);
+	return bc_mount_sync_directory(directory) ?: mapping->devno ? 0 : sync_driver(mapping, directory);
 }
 
 int bc_mount_detach(const char *path, bool lazily)

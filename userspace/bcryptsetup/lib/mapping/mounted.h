@@ -5,16 +5,24 @@
 
 #include "lib/mapping/mapping.h"
 
+#define BC_MOUNT_DRIVER "fuse2fs" /* mounts for an ordinary user */
+
 /* Where @mapping is mounted. False if it is not. */
 bool bc_mount_find(const struct bc_mapping *mapping, char directory[PATH_MAX]);
-/* What is mounted, topmost, at the canonical path @directory. False if nothing is. */
+/* What is seen mounted at the canonical path @directory: its device, or else its source's text. */
 bool bc_mount_source(const char *directory, char source[PATH_MAX]);
 /* -EBUSY if another file system hides @mapping's at @directory. */
 int bc_mount_check_uncovered(const struct bc_mapping *mapping, const char *directory);
+int bc_mount_fail_hidden(const char *directory);
 
+/* syncfs(), for a @directory that the caller has seen to be uncovered. */
+int bc_mount_sync_directory(const char *directory);
 /* Write out what is cached. That waits for as long as @mapping is locked. */
 int bc_mount_sync(const struct bc_mapping *mapping, const char *directory);
 /* Unmount, through fusermount3 for an ordinary user. -EBUSY if it is in use, unless @lazily. */
 int bc_mount_detach(const char *path, bool lazily);
+
+/* Words to follow a failed write to @mapping: why, if its file's disk is full, or else none. */
+const char *bc_mount_fullness(const struct bc_mapping *mapping);
 
 #endif

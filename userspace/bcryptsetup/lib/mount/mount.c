@@ -11,12 +11,11 @@
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/device/holder.h"
+#include "lib/device/processes.h"
 #include "lib/device/signature.h"
 #include "lib/mapping/mounted.h"
 #include "lib/mount/owner.h"
 
-#define DRIVER "fuse2fs"
 /* For its last writes and their flush, on a slow stick. */
 #define DRIVER_PATIENCE_SECONDS 300
 #define POLL_US 20000
@@ -41,8 +40,8 @@ int bc_mount_check(const char *path, char directory[PATH_MAX])
 		return bc_fail(-EACCES,
 			       "cannot mount at %s: permission denied; give a folder of your own",
 			       path);
-	if (!bc_process_find(DRIVER, found, sizeof(found)))
-		return bc_fail(-ENOENT, "mounting without root needs " DRIVER
+	if (!bc_process_find(BC_MOUNT_DRIVER, found, sizeof(found)))
+		return bc_fail(-ENOENT, "mounting without root needs " BC_MOUNT_DRIVER
 					"; install it, or use `export`");
 	return 0;
 }
@@ -62,7 +61,10 @@ static int identify(const struct bc_mapping *mapping, struct bc_signature *conte
 			       mapping->device);
 	return bc_fail(
 		-ENODEV,
-		"%s holds no file system that is known here; `open` it and run mkfs if it is new, or fsck if it held files",
+		"%s holds no file system that is known here. If it held files, write nothing yet: "
+		"after a re-encryption or with another volume's header, the key is wrong, and only "
+		"the right header helps; otherwise run fsck on a copy. If it is new, `open` it and "
+		"run mkfs",
 		mapping->device);
 }
 
@@ -71,9 +73,28 @@ static bool has_no_owners(const char *type)
 	return !strcmp(type, "vfat") || !strcmp(type, "exfat") || !strcmp(type, "ntfs");
 }
 
+static int is_twin(const struct bc_mapping *other, void *wanted)
+{
+	const struct bc_mapping *mapping = wanted;
+
+	return mapping->layout.uuid[0] && !strcmp(other->layout.uuid, mapping->layout.uuid) &&
+	       strcmp(other->name, mapping->name) != 0;
+}
+
+/* Whether a copy of it is open too, and so has a file system with the same UUID. */
+static bool has_twin(const struct bc_mapping *mapping)
+{
+	return bc_mapping_each(is_twin, (void *)mapping) > 0;
+}
+
+static bool has_journal(const char *type)
+{
+	return !strcmp(type, "ext3") || !strcmp(type, "ext4") || !strcmp(type, "xfs");
+}
+
 /* The user's options come last, and so they win. */
 static int list_options(char list[OPTIONS_MAX], const struct bc_mapping *mapping, const char *type,
-			const char *options)
+			bool skip_journal, const char *options)
 {
 	struct bc_owner owner = bc_owner_invoking();
 	char ours[64] = "";
@@ -84,33 +105,29 @@ static int list_options(char list[OPTIONS_MAX], const struct bc_mapping *mapping
 	else if (has_no_owners(type))
 		bc_text_format(ours, sizeof(ours), ",uid=%u,gid=%u,umask=077", owner.user,
 			       owner.group);
-	if (!bc_text_format(list, OPTIONS_MAX, "nosuid,nodev%s%s%s%s",
-			    mapping->read_only ? ",ro" : "", ours, options ? "," : "",
+	else if (!strcmp(type, "xfs") && has_twin(mapping))
+		bc_text_copy(ours, sizeof(ours), ",nouuid");
+	if (!bc_text_format(list, OPTIONS_MAX, "nosuid,nodev%s%s%s%s%s",
+			    mapping->read_only ? ",ro" : "", skip_journal ? ",norecovery" : "", ours, options ? "," : "",
 			    options ?: ""))
 		return bc_fail(-EINVAL, "the mount options are too long");
 	return 0;
 }
 
-int bc_mount(const struct bc_mapping *mapping, const char *directory, const char *options)
+static int run_mount(const struct bc_mapping *mapping, const char *type, const char *directory,
+		     bool skip_journal, const char *options)
 {
 	char list[OPTIONS_MAX], mounted[PATH_MAX];
-	struct bc_signature content;
-	int err = identify(mapping, &content);
+	int err = list_options(list, mapping, type, skip_journal, options);
 
-	err = err ?: list_options(list, mapping, content.type, options);
 	if (err)
 		return err;
 	if (geteuid() == 0)
-		err = bc_process_run((const char *const[]){ "mount", "-t", content.type, "-o", list,
+		err = bc_process_run((const char *const[]){ "mount", "-t", type, "-o", list,
 							    mapping->path, directory, NULL });
-	else if (bc_text_after(content.type, "ext"))
-		err = bc_process_run((const char *const[]){ DRIVER, mapping->path, directory, "-o",
-							    list, NULL });
 	else
-		return bc_fail(
-			-EPERM,
-			"%s holds %s, and only ext2, ext3 and ext4 mount without root; run as root, or use `open` or `export`",
-			mapping->device, content.type);
+		err = bc_process_run((const char *const[]){ BC_MOUNT_DRIVER, mapping->path,
+							    directory, "-o", list, NULL });
 	if (err)
 		return bc_fail(err, "cannot mount %s: %s", mapping->device, bc_error_message());
 	/* Some failures of the driver, and `nofail`, end in success. */
@@ -118,6 +135,38 @@ int bc_mount(const struct bc_mapping *mapping, const char *directory, const char
 		return bc_fail(-EIO,
 			       "cannot mount %s; check the options, or `open` it and run fsck",
 			       mapping->device);
+	return 0;
+}
+
+int bc_mount(const struct bc_mapping *mapping, const char *directory, const char *options)
+{
+	struct bc_signature content;
+	int err = identify(mapping, &content);
+
+	if (err)
+		return err;
+	if (geteuid() != 0 && !bc_text_after(content.type, "ext"))
+		return bc_fail(
+			-EPERM,
+			"%s holds %s, and only ext2, ext3 and ext4 mount without root; run as root, or use `open` or `export`",
+			mapping->device, content.type);
+	/* It would take this for another path to the first, and might write either. */
+	if (!strcmp(content.type, "btrfs") && has_twin(mapping))
+		return bc_fail(-EBUSY,
+			       "a copy of %s is open, and btrfs cannot tell the two apart; close that "
+			       "first",
+			       mapping->device);
+	err = run_mount(mapping, content.type, directory, false, options);
+	if (err && mapping->read_only && has_journal(content.type)) {
+		err = run_mount(mapping, content.type, directory, true, options);
+		if (!err)
+			bc_warn("%s was not unmounted cleanly, and its journal cannot be replayed "
+				"read-only; the latest changes may be missing until it is mounted "
+				"for writing",
+				mapping->device);
+	}
+	if (err)
+		return err;
 	if (!mapping->devno && (mapping->timeouts.key || mapping->timeouts.idle))
 		bc_warn("without root, cached files in %s stay readable after a timeout",
 			directory);
@@ -142,6 +191,8 @@ int bc_mount_find_mapping(const char *name, struct bc_mapping *mapping)
 	int err = mounted && source[0] != '/' ? -ENODEV :
 						bc_mapping_find(mounted ? source : name, mapping);
 
+	if (err == -ENODEV && geteuid() == 0 && bc_mapping_is_foreign(mounted ? source : name))
+		return err;
 	if (err == -ENODEV && mounted)
 		return bc_fail(err, "what is mounted at %s is no open volume; use umount(8)", name);
 	if (err == -ENODEV)
@@ -155,12 +206,10 @@ int bc_mount_find_mapping(const char *name, struct bc_mapping *mapping)
 static void await_driver(const struct bc_mapping *mapping)
 {
 	double deadline = bc_clock() + DRIVER_PATIENCE_SECONDS;
-	char user[BC_MESSAGE_MAX];
 
-	do {
+	do
 		usleep(POLL_US);
-		bc_holder_describe_file(mapping->path, user, sizeof(user));
-	} while (strstr(user, "(" DRIVER ")") && bc_clock() < deadline);
+	while (bc_process_named_has(BC_MOUNT_DRIVER, mapping->path) && bc_clock() < deadline);
 }
 
 /* The driver has nobody to tell when a write from its cache fails, but the server counts those. */
@@ -170,7 +219,23 @@ static int check_driver(const struct bc_mapping *mapping)
 
 	if (mapping->read_only || bc_mapping_find(mapping->name, &now) || !now.errors)
 		return 0;
-	return bc_fail(-EIO, "I/O to %s failed while it was mounted", mapping->device);
+	return bc_fail(-EIO, "I/O to %s failed while it was mounted%s", mapping->device,
+		       bc_mount_fullness(mapping));
+}
+
+static int fail_in_use(const char *directory)
+{
+	char user[BC_MESSAGE_MAX];
+
+	if (bc_process_with_path(directory, user, sizeof(user)))
+		return bc_fail(-EBUSY,
+			       "%s is in use, and %s; leave it and close its files (`fuser -vm` lists "
+			       "them), or give --force",
+			       directory, user);
+	return bc_fail(-EBUSY,
+		       "%s is in use, perhaps by a mount, a loop device or another user's program; "
+		       "release it, or give --force",
+		       directory);
 }
 
 int bc_unmount(const struct bc_mapping *mapping)
@@ -192,16 +257,15 @@ int bc_unmount(const struct bc_mapping *mapping)
 		err = bc_mount_detach(directory, false);
 	}
 	if (err == -EBUSY)
-		return bc_fail(
-			err,
-			"%s is in use; leave it and close its files (`fuser -vm` lists them), or give --force",
-			directory);
+		return fail_in_use(directory);
 	if (!err && !mapping->devno) {
 		await_driver(mapping);
 		if (check_driver(mapping))
 			bc_text_copy(lost, sizeof(lost), bc_error_message());
 	}
 	err = err ?: bc_mapping_close(mapping, BC_CLOSE_IF_UNUSED);
+	if (err && lost[0])
+		bc_warn("%s; recent changes may be lost, so run fsck", lost);
 	if (!err && lost[0])
 		return bc_fail(-EIO,
 			       "%s; it is closed now, but recent changes may be lost, so run fsck",

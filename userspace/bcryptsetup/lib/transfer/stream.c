@@ -27,29 +27,32 @@ static bool is_stored(const struct stat *st)
 	return S_ISREG(st->st_mode) || S_ISBLK(st->st_mode);
 }
 
-static bool is_same(const struct stat *a, const char *other)
+static bool is_same(const struct stat *a, const struct stat *b)
 {
-	struct stat b;
-
-	if (stat(other, &b) || !is_stored(a))
-		return false;
 	if (S_ISBLK(a->st_mode))
-		return S_ISBLK(b.st_mode) && a->st_rdev == b.st_rdev;
-	return a->st_dev == b.st_dev && a->st_ino == b.st_ino;
+		return S_ISBLK(b->st_mode) && a->st_rdev == b->st_rdev;
+	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-bool bc_stream_reads(const struct bc_stream *input, const char *other)
+bool bc_stream_reads(const struct bc_stream *input, int other)
 {
-	struct stat st;
+	struct stat a, b;
 
-	return !fstat(input->fd, &st) && is_same(&st, other);
+	return !fstat(input->fd, &a) && !fstat(other, &b) && is_same(&a, &b);
+}
+
+bool bc_stream_would_write_to(const char *path, int other)
+{
+	struct stat a, b;
+
+	return examine_output(path, &a) && !fstat(other, &b) && is_same(&a, &b);
 }
 
 bool bc_stream_would_write(const char *path, const char *other)
 {
-	struct stat st;
+	struct stat a, b;
 
-	return examine_output(path, &st) && is_same(&st, other);
+	return examine_output(path, &a) && !stat(other, &b) && is_same(&a, &b);
 }
 
 static int open_descriptor(struct bc_stream *stream, const char *path, int standard)

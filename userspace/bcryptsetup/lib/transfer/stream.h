@@ -18,7 +18,8 @@ struct bc_stream {
 /* Whether @path is "-", or another name for the standard descriptor @fd. */
 bool bc_stream_is_standard(const char *path, int fd);
 /* Whether the input, or the output called @path, is the file or block device @other. */
-bool bc_stream_reads(const struct bc_stream *input, const char *other);
+bool bc_stream_reads(const struct bc_stream *input, int other);
+bool bc_stream_would_write_to(const char *path, int other);
 bool bc_stream_would_write(const char *path, const char *other);
 
 int bc_stream_open_input(struct bc_stream *stream, const char *path);

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/mapping/watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "cli/mapping/verbs.h"
+#include "lib/base/error.h"
+#include "lib/base/process.h"
+#include "lib/device/mapper.h"
+#include "lib/mapping/cache.h"
+
+struct cli_option opt_timeout_hook = {
+	.name = "timeout-hook",
+	.kind = CLI_PATH,
+	.value_name = "PROGRAM",
+	.help = "run this, with the volume's name, when the key has expired",
+};
+
+/* As an absolute path, since the watcher does not stay in the caller's folder. */
+static int find_hook(char hook[PATH_MAX])
+{
+	char path[PATH_MAX];
+
+	hook[0] = '\0';
+	if (!opt_timeout_hook.given ||
+	    (bc_process_find(opt_timeout_hook.text, path, sizeof(path)) && realpath(path, hook)))
+		return 0;
+	return bc_fail(-EINVAL,
+		       "--timeout-hook %s is not a program that can be run; check the path",
+		       opt_timeout_hook.text);
+}
+
+int cli_watch_check_hook(void)
+{
+	char hook[PATH_MAX];
+
+	return find_hook(hook);
+}
+
+/* A fresh program rather than a fork, so that it has never held a secret. */
+int cli_watch_start(const struct bc_mapping *mapping)
+{
+	char hook[PATH_MAX];
+	int err = find_hook(hook);
+	const char *const argv[] = {
+		"bcryptsetup", "watch", mapping->name, hook[0] ? "--timeout-hook" : NULL,
+		hook,	       NULL,
+	};
+
+	return err ?: bc_process_detach("/proc/self/exe", argv);
+}
+
+static void log_warning(const char *message)
+{
+	syslog(LOG_WARNING, "%s", message);
+}
+
+static void act_on_expiry(const struct bc_mapping *mapping, const char *hook)
+{
+	syslog(LOG_NOTICE, "the key of %s has expired", mapping->name);
+	if (bc_timeouts_hold(&mapping->timeouts))
+		bc_cache_limit_unwritten(mapping);
+	bc_cache_drop(mapping);
+	if (hook[0] && bc_process_run((const char *const[]){ hook, mapping->name, NULL }))
+		log_warning(bc_error_message());
+}
+
+static int watch(const char *name)
+{
+	struct bc_mapping mapping;
+	uint32_t handled = 0;
+	bool expired = false;
+	char hook[PATH_MAX];
+	int err = find_hook(hook) ?: bc_mapping_find(name, &mapping);
+
+	if (err)
+		return err;
+	if (chdir("/"))
+		return bc_fail_errno("cannot leave the working directory");
+	bc_set_warning_handler(log_warning);
+	while (!err) {
+		/* The event count tells a second expiry from the first, if we missed the resume. */
+		if (mapping.state == BC_MAPPING_LOCKED && !mapping.suspended &&
+		    (!expired || mapping.event != handled)) {
+			expired = true;
+			handled = mapping.event;
+			act_on_expiry(&mapping, hook);
+		}
+		err = mapping.backend->wait(&mapping) ?: bc_mapping_refresh(&mapping);
+	}
+	return err == -ENODEV ? 0 : err;
+}
+
+static int run_watch(const struct cli_call *call)
+{
+	int err = watch(call->operands[0]);
+
+	if (!strchr(call->operands[0], '/'))
+		bc_mapper_tidy(call->operands[0]);
+	return err;
+}
+
+const struct cli_verb verb_watch = {
+	.name = "watch",
+	.operands = "NAME",
+	.summary = "act each time that a volume's key expires",
+	.details =
+		"Drops the cached cleartext and runs the hook, until the volume is closed. `open` "
+		"starts this in the background when it sets a timeout. The key expires whether or "
+		"not a watcher runs. One also runs wherever udev would not take a name out of "
+		"/dev/mapper when its device goes: for root's FUSE volumes, and after `close "
+		"--deferred` without udev.",
+	.example = "bcryptsetup watch data --timeout-hook /usr/local/bin/tell-me",
+	.options = CLI_OPTIONS(&opt_timeout_hook),
+	.run = run_watch,
+};
