@@ -10,6 +10,7 @@ import pytest
 
 import guests
 from guests import STOCK, build, shell
+from tests.cli import advice
 
 KERNEL_PARAMETERS = ("stock", "guest", "stock_name")
 FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12", "newest": "newest"}
@@ -201,6 +202,7 @@ class Cli:
             self.path, *args, stdin=stdin, code=code, env=env, cwd=cwd, timeout=timeout
         )
         assert result.code >= 0 and result.code != SANITIZER_EXIT, result.err
+        assert not list(advice.faults_of_run(self.path, args, result.err))
         return result
 
 

@@ -61,6 +61,8 @@ def test_with_udev(stock612, machine):
             echo x >/dev/mapper/data
             bcryptsetup close data; [ ! -L /dev/mapper/data ]
         done
+        unlock vault data; exec 7</dev/mapper/data; bcryptsetup close --deferred data
+        udevadm settle; [ -b /dev/mapper/data ]; exec 7<&-; await '[ ! -L /dev/mapper/data ]'
         tail -n +2 /proc/sysvipc/sem
         """
     )

@@ -42,6 +42,12 @@ def test_resume_takes_no_other_key(sh, backend):
 
 
 @both_targets
+def test_resume_wakes_a_volume_that_dmsetup_suspended(sh, backend):
+    sh(f"make --size 1M vault; unlock {backend} vault data; dmsetup suspend data")
+    sh(f"bcryptsetup resume -d key data; {READ}")
+
+
+@both_targets
 def test_a_suspended_volume_in_use_closes_by_force(sh, backend):
     sh(MOUNTED.format(backend) + "bcryptsetup suspend data")
     sh("bcryptsetup close data", code=5)
@@ -84,8 +90,11 @@ def test_resize_does_not_wake_a_volume_that_was_suspended_at_its_prompt(sh):
     sh(
         """
         make --size 1M vault; unlock vault data; mkfifo typed; exec 3<>typed
-        bcryptsetup resize --size 2M data <typed & await "grep -q poll /proc/$!/wchan || sleep 2"
-        bcryptsetup suspend data; echo secret >&3; wait $! || true; state data locked
+        strace -o trace -e trace=ppoll bcryptsetup resize --size 2M data <typed 2>err &
+        await 'grep -qs ppoll trace'; bcryptsetup suspend data; echo secret >&3
+        code=0; wait $! || code=$?
+        [ $code = 5 ]; grep -q 'data is locked' err; state data locked
+        [ $(stat -c %s vault) = $((5 << 20)) ]
         """
     )
 

@@ -139,7 +139,9 @@ int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *m
 	if (!opt_type.given && !opt_header.given &&
 	    (!strcmp(mapping->type, "plain") || !strcmp(mapping->type, "tcrypt")))
 		err = cli_option_set(&opt_type, mapping->type);
-	return err ?: bc_mapping_reach(mapping, BC_DEVICE_READ, &source->device) ?: unlock_data(source, CLI_SOURCE_KEY);
+	return err								  ?:
+		       bc_mapping_reach(mapping, BC_DEVICE_READ, &source->device) ?:
+		       unlock_data(source, CLI_SOURCE_KEY);
 }
 
 void cli_source_release(struct cli_source *source)

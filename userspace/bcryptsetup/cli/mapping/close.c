@@ -19,9 +19,10 @@ static int run_close(const struct cli_call *call)
 	if (opt_deferred.given && opt_force.given)
 		return bc_fail(-EINVAL, "--deferred waits and --force does not; give one of them");
 	err = bc_mapping_find(call->operands[0], &mapping) ?: bc_swap_stop(&mapping);
-	err = err ?: bc_mapping_close(&mapping, opt_force.given ? BC_CLOSE_FORCED :
-						opt_deferred.given ? BC_CLOSE_DEFERRED :
-								     BC_CLOSE_IF_UNUSED);
+	err = err   ?:
+		      bc_mapping_close(&mapping, opt_force.given    ? BC_CLOSE_FORCED :
+						 opt_deferred.given ? BC_CLOSE_DEFERRED :
+								      BC_CLOSE_IF_UNUSED);
 	/* Without udev, nothing else would remove the node when the device goes. */
 	if (!err && opt_deferred.given && bc_mapper_is_node(mapping.name))
 		err = cli_watch_start(&mapping);

@@ -98,11 +98,13 @@ static int test_passphrase(const char *device)
 
 	if (err)
 		return err;
-	cli_options_warn(CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS, &opt_json),
-			 when);
+	cli_options_warn(
+		CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS, &opt_json),
+		when);
 	if (opt_type.given && !strcmp(opt_type.text, "plain"))
-		return bc_fail(-EINVAL, "a plain volume takes any passphrase, so none can be tested; "
-					"open it with --readonly and look at the data");
+		return bc_fail(-EINVAL,
+			       "a plain volume takes any passphrase, so none can be tested; "
+			       "open it with --readonly and look at the data");
 	err = cli_source_unlock(&source, device, CLI_SOURCE_KEY);
 	cli_source_release(&source);
 	return err;
@@ -132,10 +134,11 @@ const struct cli_verb verb_open = {
 	.alias = "luksOpen",
 	.operands = "DEV [NAME]",
 	.summary = "unlock a volume and map its cleartext",
-	.details = "The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
-		   "whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so on for copies, and the path is "
-		   "printed. The first back end that works is used: bcrypt (our module), crypt "
-		   "(stock dm-crypt), then fuse. A write-protected device opens read-only.",
+	.details =
+		"The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
+		"whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so on for copies, and the path is "
+		"printed. The first back end that works is used: bcrypt (our module), crypt "
+		"(stock dm-crypt), then fuse. A write-protected device opens read-only.",
 	.example = "bcryptsetup open /dev/sdb1 data\n"
 		   "bcryptsetup open --readonly --key-file disk.key vault.img",
 	.options = CLI_OPTIONS(CLI_OPEN_OPTIONS, &opt_test_passphrase, &opt_json),

@@ -40,10 +40,11 @@ static int choose_size(const struct bc_mapping *mapping, struct cli_source *sour
 			       most < room ? "its LUKS2 header fixes that size" :
 					     "enlarge it first");
 	if (!size && most < now->size)
-		return bc_fail(-ENODEV,
-			       "%s has less room than %s takes; enlarge it, or shrink the volume with "
-			       "--size",
-			       device->path, mapping->name);
+		return bc_fail(
+			-ENODEV,
+			"%s has less room than %s takes; enlarge it, or shrink the volume with "
+			"--size",
+			device->path, mapping->name);
 	layout->size = size ?: most;
 	return 0;
 }
@@ -54,20 +55,20 @@ int cli_stretch(struct bc_mapping *mapping, uint64_t size)
 	int err = 0;
 
 	if (strcmp(mapping->type, "plain") != 0 && !bc_text_after(mapping->type, "luks"))
-		return bc_fail(-EOPNOTSUPP,
-			       "%s is %s%s, and only our own, LUKS and plain volumes can be resized",
-			       mapping->name, mapping->type[0] ? "of the type " : "a bare table",
-			       mapping->type);
+		return bc_fail(
+			-EOPNOTSUPP,
+			"%s is %s%s, and only our own, LUKS and plain volumes can be resized",
+			mapping->name, mapping->type[0] ? "of the type " : "a bare table",
+			mapping->type);
 	if (mapping->loop)
 		err = bc_loop_follow_size(mapping->loop);
 	if (!err)
 		err = cli_source_unlock_open(&source, mapping) ?:
-			      choose_size(mapping, &source, size);
+								 choose_size(mapping, &source, size);
 	if (!err && source.layout.size < mapping->layout.size)
-		err = cli_confirm_shrink(mapping->name, mapping->layout.size, source.layout.size,
-					 true) ?:
+		err = cli_confirm_shrink(mapping->name, mapping->layout.size, source.layout.size, true) ?:
 			      bc_mapping_refresh(mapping) ?:
-			      bc_mapping_flush(mapping);
+							    bc_mapping_flush(mapping);
 	if (!err)
 		err = bc_mapping_resize(mapping, &source.layout);
 	cli_source_release(&source);

@@ -96,10 +96,11 @@ static int reserve_stdin(void)
 	const struct cli_option *option = cli_key_option_find(is_stdin, NULL);
 
 	if (option)
-		return bc_fail(-EINVAL,
-			       "standard input cannot carry both the data and --%s; give one of them "
-			       "as a file",
-			       option->name);
+		return bc_fail(
+			-EINVAL,
+			"standard input cannot carry both the data and --%s; give one of them "
+			"as a file",
+			option->name);
 	cli_reserve_stdin();
 	return empty_stdin();
 }

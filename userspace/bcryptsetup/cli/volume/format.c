@@ -113,17 +113,20 @@ static int check_no_key(const struct place *place)
 {
 	const struct cli_option *option = cli_key_option_find(is_same_file, place->device);
 
-	return option ? bc_fail(-EINVAL,
-				"%s is the file of --%s, which formatting would destroy; name another",
-				place->name, option->name) :
-			0;
+	return option ?
+		       bc_fail(-EINVAL,
+			       "%s is the file of --%s, which formatting would destroy; name another",
+			       place->name, option->name) :
+		       0;
 }
 
 static int look_at(struct place *place)
 {
 	struct bc_signature signature;
 	struct bc_identity identity;
-	int err = check_no_key(place) ?: bc_device_claim(place->device) ?: bc_volume_identify(place->device, &identity);
+	int err = check_no_key(place)			 ?:
+			  bc_device_claim(place->device) ?:
+			  bc_volume_identify(place->device, &identity);
 
 	if (err)
 		return err;
@@ -252,7 +255,7 @@ static int prepare_space(struct job *job)
 		range = (struct bc_range){ 0, job->device_size };
 	/* This may be refused, so it comes before the old volume is destroyed. */
 	err = cli_file_extend(device, opt_size.given ? range.offset : old_size,
- opt_size.given ? range.offset + range.length : old_size);
+			      opt_size.given ? range.offset + range.length : old_size);
 	if (err || range.offset >= old_size)
 		return err;
 	range.length = MIN(range.length, old_size - range.offset);

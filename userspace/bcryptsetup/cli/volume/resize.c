@@ -47,10 +47,11 @@ static int weigh_path(struct job *job, const char *name)
 	    (!device->is_block || device->devno != mapping->loop) && holds_volume(device)) {
 		job->is_open = false;
 		if (!strcmp(name, mapping->name))
-			err = bc_fail(-EINVAL,
-				      "%s is both a file here and the name of the open volume on %s; "
-				      "give ./%s or %s",
-				      name, mapping->device, name, mapping->path);
+			err = bc_fail(
+				-EINVAL,
+				"%s is both a file here and the name of the open volume on %s; "
+				"give ./%s or %s",
+				name, mapping->device, name, mapping->path);
 	}
 	bc_device_close(device);
 	return err;
@@ -110,7 +111,9 @@ static int read_volume(struct job *job)
 			       "%s is a %s volume, which is resized only while bcryptsetup has it "
 			       "open; opening it takes all of a grown device",
 			       job->data->path, format->title);
-	return err ?: cli_volume_read(&job->volume, bands) ?: bc_volume_check_changeable(job->volume);
+	return err					    ?:
+		       cli_volume_read(&job->volume, bands) ?:
+							      bc_volume_check_changeable(job->volume);
 }
 
 static int load(struct job *job, const char *name)
@@ -203,7 +206,7 @@ static int confirm(const struct job *job)
 	if (!shrinks(job))
 		return 0;
 	return cli_confirm_shrink(job->data->path, job->volume->header.data_size,
- job->geometry.data_size, job->is_open);
+				  job->geometry.data_size, job->is_open);
 }
 
 /*
@@ -266,10 +269,11 @@ const struct cli_verb verb_resize = {
 	.name = "resize",
 	.operands = "DEV|NAME",
 	.summary = "follow a grown device or file, open or closed",
-	.details = "With --size it sets the cleartext's size, or with +SIZE adds to it, and extends "
-		   "or cuts a file to match. Grow the file system afterwards; shrink it before. Of "
-		   "an open LUKS or plain volume, only the mapping changes: enlarge its device or "
-		   "file first.",
+	.details =
+		"With --size it sets the cleartext's size, or with +SIZE adds to it, and extends "
+		"or cuts a file to match. Grow the file system afterwards; shrink it before. Of "
+		"an open LUKS or plain volume, only the mapping changes: enlarge its device or "
+		"file first.",
 	.example = "bcryptsetup resize /dev/sdb1\n"
 		   "bcryptsetup resize vault.img --size +1.5G",
 	.grows = true,

@@ -124,10 +124,11 @@ static int check_loops_over(struct bc_device *device)
 							  device->size) };
 
 	if (!bc_sysfs_is_mounted() && !is_open_only_here(device))
-		return bc_fail(-EBUSY,
-			       "cannot tell whether %s is in use, because /sys cannot be read; mount "
-			       "sysfs there",
-			       device->path);
+		return bc_fail(
+			-EBUSY,
+			"cannot tell whether %s is in use, because /sys cannot be read; mount "
+			"sysfs there",
+			device->path);
 	return bc_sysfs_find_any(loop_overlaps, &search) ? fail_held(device, search.found) : 0;
 }
 

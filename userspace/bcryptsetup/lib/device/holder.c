@@ -69,8 +69,8 @@ bool bc_holder_mount(dev_t devno, char *directory, size_t size)
 
 bool bc_holder_is_at(dev_t devno, const char *directory)
 {
-	return bc_mounts_find(has_id, &(struct mount_search){ .devno = devno,
-							      .id = bc_mounts_id_at(directory) });
+	return bc_mounts_find(
+		has_id, &(struct mount_search){ .devno = devno, .id = bc_mounts_id_at(directory) });
 }
 
 bool bc_holder_is_swap(dev_t devno)

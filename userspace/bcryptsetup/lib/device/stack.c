@@ -72,5 +72,6 @@ static bool descend(dev_t devno, void *context)
 
 bool bc_stack_below(dev_t devno, bool (*test)(dev_t devno))
 {
-	return descend(devno, &(struct walk){ .visit = ask, .context = &(struct question){ test } });
+	return descend(devno,
+		       &(struct walk){ .visit = ask, .context = &(struct question){ test } });
 }

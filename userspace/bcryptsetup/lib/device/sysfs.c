@@ -4,18 +4,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "lib/base/text.h"
 
 bool bc_sysfs_is_mounted(void)
 {
-	return !access("/sys/dev/block", R_OK | X_OK);
+	struct statfs fs;
+
+	return !statfs("/sys/dev/block", &fs) && fs.f_type == SYSFS_MAGIC &&
+	       !access("/sys/dev/block", R_OK | X_OK);
 }
 
 static bool attribute_path(dev_t devno, const char *attribute, char path[PATH_MAX])
@@ -169,4 +174,9 @@ bool bc_sysfs_is_present(dev_t devno)
 	uint64_t sectors;
 
 	return bc_sysfs_number(devno, "size", &sectors) && sectors;
+}
+
+bool bc_sysfs_is_gone(dev_t devno)
+{
+	return !bc_sysfs_is_present(devno) && bc_sysfs_is_mounted();
 }

@@ -32,6 +32,8 @@ bool bc_sysfs_node(dev_t devno, char *path, size_t size);
 int bc_sysfs_open(dev_t devno, int flags);
 /* Whether it is there and has a medium. A disk that was pulled out while in use has size 0. */
 bool bc_sysfs_is_present(dev_t devno);
+/* Whether it is known not to be. */
+bool bc_sysfs_is_gone(dev_t devno);
 
 bool bc_parse_devno(const char *text, dev_t *devno);
 

@@ -11,6 +11,7 @@
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/device/mapper.h"
+#include "lib/device/sysfs.h"
 
 #define UDEV_POLL_US 2000
 #define UDEV_PATIENCE_US 10000000
@@ -66,7 +67,8 @@ static void wait_for_udev(uint32_t cookie)
 static int run(struct dm_task *task, const char *doing, const char *name)
 {
 	if (!task)
-		return bc_fail(-EIO, "cannot %s %s: device-mapper does not answer", doing, name);
+		return bc_fail(-EIO, "cannot %s %s: device-mapper does not answer%s", doing, name,
+			       access("/proc/devices", R_OK) ? " without /proc; mount that" : "");
 	if (dm_task_run(task))
 		return 0;
 	errno = dm_task_get_errno(task) ?: EIO;
@@ -96,7 +98,9 @@ static int finish_with_udev(struct dm_task *task, bool ready, uint16_t flags, co
 
 bool bc_dm_running(void)
 {
-	return geteuid() == 0 && !access("/sys/class/misc/device-mapper", F_OK);
+	return geteuid() == 0 && !access(bc_sysfs_is_mounted() ? "/sys/class/misc/device-mapper" :
+								 BC_MAPPER "/control",
+					 F_OK);
 }
 
 int bc_dm_require_target(const char *target)
@@ -201,7 +205,7 @@ int bc_dm_remove(const char *name, enum bc_dm_removal when)
 	struct dm_task *task = new_task(DM_DEVICE_REMOVE, name);
 
 	return finish_with_udev(task, task && (when == BC_DM_NOW || dm_task_deferred_remove(task)),
- when == BC_DM_LATER_NAMED ? DM_UDEV_DISABLE_LIBRARY_FALLBACK : 0,
+				when == BC_DM_LATER_NAMED ? DM_UDEV_DISABLE_LIBRARY_FALLBACK : 0,
 				"remove", name);
 }
 

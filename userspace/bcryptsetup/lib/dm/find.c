@@ -70,7 +70,7 @@ static void describe_device(struct bc_mapping *mapping, dev_t lower)
 			       minor(lower));
 	}
 	/* File systems with no block device, such as tmpfs, have major number 0. */
-	if (major(mapping->device_devno) && !bc_sysfs_is_present(mapping->device_devno))
+	if (major(mapping->device_devno) && bc_sysfs_is_gone(mapping->device_devno))
 		mapping->state = BC_MAPPING_DISCONNECTED;
 }
 

@@ -41,13 +41,20 @@ static int note_key(const struct bc_mapping *mapping)
 
 static int check_noted_key(const struct bc_mapping *mapping, const struct bc_dm_key *key)
 {
-	char noted[sizeof(key->reference)] = "";
+	struct bc_dm_source source;
+	int err = bc_dm_find_source(mapping, &source);
 
-	if (readlink(note_path(mapping).text, noted, sizeof(noted) - 1) < 0)
-		return bc_fail(-EINVAL,
-			       "%s was not suspended by bcryptsetup; close it and open it again",
-			       mapping->name);
-	return strcmp(noted, key->reference) ? -EKEYREJECTED : 0;
+	if (err)
+		return err;
+	/* After a bare `dmsetup suspend`, the table still has the reference. */
+	if (!source.key[0] &&
+	    readlink(note_path(mapping).text, source.key, sizeof(source.key) - 1) < 0)
+		return bc_fail(
+			-EINVAL,
+			"the key of %s was wiped by another tool, so nothing can check a new "
+			"one; resume it with that tool",
+			mapping->name);
+	return strcmp(source.key, key->reference) ? -EKEYREJECTED : 0;
 }
 
 int bc_dm_lock(const struct bc_mapping *mapping)

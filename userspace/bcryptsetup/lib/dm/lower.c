@@ -36,8 +36,7 @@ int bc_dm_lower_get(struct bc_dm_lower *lower, struct bc_device *device,
 	*lower = (struct bc_dm_lower){ .devno = device->devno, .loop_fd = -1 };
 	bc_device_yield_to_kernel(device);
 	if (!device->is_block)
-		lower->loop_fd = bc_loop_attach(device, block_size, read_only,
-						&lower->devno);
+		lower->loop_fd = bc_loop_attach(device, block_size, read_only, &lower->devno);
 	else if (off_blocks || must_shield)
 		lower->loop_fd = attach_exclusively(device, block_size, read_only, &lower->devno);
 	else

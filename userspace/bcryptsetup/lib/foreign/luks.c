@@ -64,7 +64,8 @@ static void take_flags(struct bc_layout *layout, json_object *metadata)
 	json_object *list = member(member(metadata, "config"), "flags");
 
 	for (size_t at = 0;
-	     json_object_is_type(list, json_type_array) && at < json_object_array_length(list); at++) {
+	     json_object_is_type(list, json_type_array) && at < json_object_array_length(list);
+	     at++) {
 		const char *flag = text_of(json_object_array_get_idx(list, at));
 
 		layout->allow_discards |= !strcmp(flag, "allow-discards");

@@ -64,7 +64,7 @@ static void describe_state(const struct bc_fuse_volume *volume, struct bc_mappin
 	mapping->event = record->event;
 	mapping->timeouts = record->timeouts;
 	if (!bc_fuse_is_served(volume) ||
-	    (record->device_in_sysfs && !bc_sysfs_is_present(record->device_devno))) {
+	    (record->device_in_sysfs && bc_sysfs_is_gone(record->device_devno))) {
 		mapping->state = BC_MAPPING_DISCONNECTED;
 	} else if (record->locked) {
 		mapping->state = BC_MAPPING_LOCKED;
@@ -88,7 +88,7 @@ static int find(const char *name, struct bc_mapping *mapping)
 		return err;
 	bc_text_copy(mapping->instance, sizeof(mapping->instance), volume.record->instance);
 	(volume.record->loop ? bc_fuse_node_path : bc_fuse_file_path)(volume.record, mapping->path);
-	if (bc_fuse_node_exists(volume.record))
+	if (bc_fuse_node_exists(volume.record) || !bc_sysfs_is_mounted())
 		mapping->devno = volume.record->loop;
 	/* A deferred close, or the server's death, has taken the link away. */
 	if (mapping->devno && access(mapping->path, F_OK))

@@ -28,7 +28,8 @@ static uint64_t look(struct bc_fuse_backstop *backstop)
 		bc_fuse_gate_ring(gate);
 	}
 	/* No key that is given from now on can expire sooner. */
-	return now + MIN(timeouts->key ?: UINT64_MAX, timeouts->idle ?: UINT64_MAX) * BC_FUSE_SECOND;
+	return now +
+	       MIN(timeouts->key ?: UINT64_MAX, timeouts->idle ?: UINT64_MAX) * BC_FUSE_SECOND;
 }
 
 static _Noreturn void *keep_watch(void *context)

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/device/holder.h"
 #include "lib/device/processes.h"
+#include "lib/device/sysfs.h"
 #include "lib/fuse/backend.h"
 #include "lib/fuse/control.h"
 #include "lib/fuse/node.h"
@@ -176,7 +177,13 @@ int bc_fuse_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 
 	if (err)
 		return err;
-	if (mode == BC_CLOSE_FORCED)
+	/* Its loop device would seem to be gone, and so unused. */
+	if (volume.record->loop && !bc_sysfs_is_mounted())
+		err = bc_fail(
+			-EBUSY,
+			"cannot tell whether %s is in use, because /sys cannot be read; mount sysfs there",
+			mapping->name);
+	else if (mode == BC_CLOSE_FORCED)
 		err = end_now(&volume, mapping);
 	else if (mode == BC_CLOSE_IF_UNUSED)
 		err = end_if_unused(&volume, mapping);

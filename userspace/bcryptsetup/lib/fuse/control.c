@@ -134,8 +134,9 @@ static int open_socket(const struct bc_fuse_volume *volume, bool listening, time
 	if (listening)
 		unlinkat(folder, name, 0);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) || (listening ? bind(fd, (void *)&address, sizeof(address)) || listen(fd, 16) :
-				   connect(fd, (void *)&address, sizeof(address)))) {
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	    (listening ? bind(fd, (void *)&address, sizeof(address)) || listen(fd, 16) :
+			 connect(fd, (void *)&address, sizeof(address)))) {
 		int err = bc_fail_errno("%s/%s", volume->record->folder, name);
 
 		if (fd >= 0)

@@ -46,7 +46,9 @@ static int start(struct server *server)
 {
 	int err = take_key(server);
 
-	return err ?: bc_fuse_backstop_start(&server->backstop) ?: bc_fuse_session_new(&server->session, &server->gate);
+	return err						 ?:
+		       bc_fuse_backstop_start(&server->backstop) ?:
+		       bc_fuse_session_new(&server->session, &server->gate);
 }
 
 /* The backstop may have come first. */
@@ -262,7 +264,7 @@ static int set_up(struct server *server)
 	bc_fuse_io_init(&server->io, record, &server->device);
 	bc_fuse_gate_init(&server->gate, &server->io, server->bell);
 	server->backstop = (struct bc_fuse_backstop){ PTHREAD_MUTEX_INITIALIZER, &server->gate,
- &server->volume };
+						      &server->volume };
 	return bc_device_measure(&server->device);
 }
 

@@ -149,7 +149,8 @@ int bc_fuse_session_new(struct bc_fuse_session **made, struct bc_fuse_gate *gate
 	sigaction(WAKE_SIGNAL, &(struct sigaction){ .sa_handler = on_wake_signal }, NULL);
 
 	/* The mode keeps others out; without allow_other, root with another group would be too. */
-	snprintf(options, sizeof(options), "-osubtype=" BC_FUSE_SUBTYPE ",default_permissions,noexec%s%s",
+	snprintf(options, sizeof(options),
+		 "-osubtype=" BC_FUSE_SUBTYPE ",default_permissions,noexec%s%s",
 		 gate->record->read_only ? ",ro" : "", geteuid() ? "" : ",allow_other");
 	session->fuse = fuse_session_new(&args, &bc_fuse_file_operations,
 					 sizeof(bc_fuse_file_operations), gate);

@@ -68,7 +68,8 @@ int bc_mapping_check_name(const char *name)
 		return bc_fail(-EBUSY, "the name %s is in use for %s; close that or choose another",
 			       name, mapping.device);
 	if (geteuid() == 0 && bc_mapper_is_taken(name))
-		return bc_fail(-EBUSY, "the name %s is in use: " BC_MAPPER "/%s exists; choose another",
+		return bc_fail(-EBUSY,
+			       "the name %s is in use: " BC_MAPPER "/%s exists; choose another",
 			       name, name);
 	return 0;
 }
@@ -157,8 +158,8 @@ static int find_by_uuid(const char *uuid, struct bc_mapping *mapping)
 	struct bc_mapping twin;
 
 	if (!err && !find_match(is_twin, mapping, &twin))
-		return bc_fail(-EINVAL, "UUID=%s fits both %s and %s; give one of those names", uuid,
-			       mapping->name, twin.name);
+		return bc_fail(-EINVAL, "UUID=%s fits both %s and %s; give one of those names",
+			       uuid, mapping->name, twin.name);
 	return err;
 }
 
@@ -218,11 +219,13 @@ static bool name_its_maker(dev_t devno, void *context)
 		return false;
 	bc_sysfs_text(devno, "dm/uuid", uuid, sizeof(uuid));
 	if (bc_text_after(uuid, "CRYPT-"))
-		bc_error_set("%s was opened by cryptsetup, not by bcryptsetup; use cryptsetup on it",
-			     name);
+		bc_error_set(
+			"%s was opened by cryptsetup, not by bcryptsetup; use cryptsetup on it",
+			name);
 	else
-		bc_error_set("%s was opened by another tool%s, not by bcryptsetup; see `dmsetup info %s`",
-			     name, bc_text_after(uuid, "LVM-") ? " (LVM)" : "", name);
+		bc_error_set(
+			"%s was opened by another tool%s, not by bcryptsetup; see `dmsetup info %s`",
+			name, bc_text_after(uuid, "LVM-") ? " (LVM)" : "", name);
 	return true;
 }
 

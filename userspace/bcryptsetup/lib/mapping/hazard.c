@@ -103,6 +103,6 @@ int bc_hazard_check_timeout(const struct bc_mapping *mapping, bool force)
 	if (err)
 		return err;
 	root = force ? 0 : is_boot_root(mapping, &content);
-	return refuse(mapping, !strcmp(content.type, "swap") || !strcmp(content.type, "swsuspend"),
-		      root > 0) ?: root;
+	return refuse(mapping, !strcmp(content.type, "swap") || !strcmp(content.type, "swsuspend"), root > 0) ?:
+		       root;
 }

@@ -116,7 +116,8 @@ int bc_backend_fail_busy(const struct bc_mapping *mapping, const char *holder)
 			       "%s is %s; its device or its server is gone, so run `bcryptsetup "
 			       "close --force %s`",
 			       mapping->name, holder, mapping->name);
-	return bc_fail(-EBUSY, "%s is %s; release it first, or run `bcryptsetup close --deferred %s`",
+	return bc_fail(-EBUSY,
+		       "%s is %s; release it first, or run `bcryptsetup close --deferred %s`",
 		       mapping->name, holder, mapping->name);
 }
 

@@ -146,7 +146,9 @@ int bc_mount_sync(const struct bc_mapping *mapping, const char *directory)
 		return bc_fail(-EBUSY, "cannot flush %s: another file system is mounted over it",
 			       directory);
 	/* The first also sends fuse2fs what programs have written to mapped files. */
-	return bc_mount_sync_directory(directory) ?: mapping->devno ? 0 : sync_driver(mapping, directory);
+	return bc_mount_sync_directory(directory) ?:
+		       mapping->devno		  ? 0 :
+						    sync_driver(mapping, directory);
 }
 
 int bc_mount_detach(const char *path, bool lazily)

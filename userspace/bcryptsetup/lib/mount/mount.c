@@ -108,8 +108,8 @@ static int list_options(char list[OPTIONS_MAX], const struct bc_mapping *mapping
 	else if (!strcmp(type, "xfs") && has_twin(mapping))
 		bc_text_copy(ours, sizeof(ours), ",nouuid");
 	if (!bc_text_format(list, OPTIONS_MAX, "nosuid,nodev%s%s%s%s%s",
-			    mapping->read_only ? ",ro" : "", skip_journal ? ",norecovery" : "", ours, options ? "," : "",
-			    options ?: ""))
+			    mapping->read_only ? ",ro" : "", skip_journal ? ",norecovery" : "",
+			    ours, options ? "," : "", options ?: ""))
 		return bc_fail(-EINVAL, "the mount options are too long");
 	return 0;
 }
@@ -152,10 +152,11 @@ int bc_mount(const struct bc_mapping *mapping, const char *directory, const char
 			mapping->device, content.type);
 	/* It would take this for another path to the first, and might write either. */
 	if (!strcmp(content.type, "btrfs") && has_twin(mapping))
-		return bc_fail(-EBUSY,
-			       "a copy of %s is open, and btrfs cannot tell the two apart; close that "
-			       "first",
-			       mapping->device);
+		return bc_fail(
+			-EBUSY,
+			"a copy of %s is open, and btrfs cannot tell the two apart; close that "
+			"first",
+			mapping->device);
 	err = run_mount(mapping, content.type, directory, false, options);
 	if (err && mapping->read_only && has_journal(content.type)) {
 		err = run_mount(mapping, content.type, directory, true, options);
@@ -228,10 +229,11 @@ static int fail_in_use(const char *directory)
 	char user[BC_MESSAGE_MAX];
 
 	if (bc_process_with_path(directory, user, sizeof(user)))
-		return bc_fail(-EBUSY,
-			       "%s is in use, and %s; leave it and close its files (`fuser -vm` lists "
-			       "them), or give --force",
-			       directory, user);
+		return bc_fail(
+			-EBUSY,
+			"%s is in use, and %s; leave it and close its files (`fuser -vm` lists "
+			"them), or give --force",
+			directory, user);
 	return bc_fail(-EBUSY,
 		       "%s is in use, perhaps by a mount, a loop device or another user's program; "
 		       "release it, or give --force",
@@ -246,7 +248,7 @@ int bc_unmount(const struct bc_mapping *mapping)
 	if (mapping->state == BC_MAPPING_LOCKED && bc_mount_find(mapping, directory))
 		return bc_fail(
 			-EBUSY,
-			"%s is locked, so it cannot be written; run `bcryptsetup resume %s`, or give --force",
+			"%s is locked, so it cannot be written; run `bcryptsetup resume %s`, or give --force to lose what is still unwritten",
 			directory, mapping->name);
 	while (!err && bc_mount_find(mapping, directory)) {
 		if (bc_mount_check_uncovered(mapping, directory))

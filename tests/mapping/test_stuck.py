@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""One stuck volume holds up nothing else."""
+
+import pytest
+
+from tests.fuse.guest_shell import run
+
+
+def test_suspend_and_hooks_go_on_beside_an_unmount_that_waits(native):
+    run(
+        native,
+        """
+        mkdir m; new --size 4M --fs ext4 stuck; new --size 1M a; new --size 1M b
+        bcryptsetup open -d key stuck stuck; mount /dev/mapper/stuck m; echo x >m/file
+        dmsetup message stuck 0 key wipe
+        umount m & waiting=$!; blocks $waiting
+        printf '#!/bin/sh\\necho $1 >%s/ran\\n' $PWD >hook; chmod +x hook
+        bcryptsetup open -d key --key-timeout 1 --timeout-hook ./hook b b
+        bcryptsetup open -d key a a
+        said=$(bcryptsetup suspend a 2>&1); [[ $said = *'may remain in the page cache'* ]]
+        is $(field a state) locked
+        await '[ -s ran ]'
+        kill -0 $waiting; bcryptsetup resume -d key stuck; wait $waiting
+        """,
+    )
+
+
+@pytest.mark.guests("native", "6.1")
+def test_a_writer_that_waits_for_the_key_leaves_dirty_pages_for_other_disks(guest):
+    run(
+        guest,
+        """
+        new --size 128M --sparse v; bcryptsetup open -d key --key-timeout 1h v data
+        trap "sysctl -q $(sysctl vm.dirty_ratio vm.dirty_background_ratio | tr -d ' ' | xargs)" EXIT
+        sysctl -q vm.dirty_bytes=$((32 << 20)) vm.dirty_background_bytes=$((16 << 20))
+        exec 7>/dev/mapper/data; dmsetup message data 0 key wipe
+        dd if=/dev/zero bs=64K count=1536 >&7 & writer=$!
+        written() { sed -n 's/^pos:\\s*//p' /proc/$$/fdinfo/7; }
+        await '(($(written)))'
+        await 'before=$(written); sleep 2; (($(written) - before < 1 << 19))'
+        (($(written) < 12 << 20))
+        bcryptsetup resume -d key data; wait $writer
+        """,
+    )
+
+
+@pytest.mark.parametrize("backend", ["bcrypt", "fuse"])
+def test_the_limit_on_dirty_pages_ends_with_its_reason(native, backend):
+    run(
+        native,
+        f"""
+        new --size 1M v; bcryptsetup open -d key --backend {backend} v data
+        bdi=/sys/class/bdi/$(stat -Lc %Hr:%Lr /dev/mapper/data)
+        limit() {{ cat $bdi/max_ratio $bdi/strict_limit | xargs; }}
+        bcryptsetup suspend data; is "$(limit)" '9 1'
+        bcryptsetup resume -d key data; is "$(limit)" '100 0'
+        echo 50 >$bdi/max_ratio
+        bcryptsetup suspend data; bcryptsetup resume -d key data; is "$(limit)" '50 0'
+        echo 100 >$bdi/max_ratio
+        bcryptsetup suspend data; bcryptsetup close data
+        [ ! -e $bdi ] || is "$(limit)" '100 0'
+        """,
+    )
+
+
+def test_the_fuse_server_wipes_its_key_though_its_disk_stalls(native):
+    [disk] = native.ram_disks(1, 8)
+    run(
+        native,
+        f"""
+        dmsetup create slow --table '0 16384 linear {disk} 0'; new /dev/mapper/slow
+        new --size 1M other
+        fuse_open --idle-timeout 3 /dev/mapper/slow data
+        echo precious | dd of=/dev/mapper/data conv=fsync status=none
+        dmsetup suspend slow
+        dd if=/dev/mapper/data of=read count=1 iflag=direct & reader=$!
+        await '[ $(field data state) = locked ]'
+        bcryptsetup open -d key other other; bcryptsetup suspend other
+        dmsetup resume slow; blocks $reader; [ ! -s read ]
+        bcryptsetup resume -d key data; wait $reader; is "$(head -1 read)" precious
+        """,
+    )
+
+
+def test_a_stopped_server_delays_no_other_volume(native):
+    run(
+        native,
+        """
+        new --size 1M v; fuse_open v data; kill -STOP $(server data)
+        new --size 1M other; bcryptsetup open -d key other other; bcryptsetup suspend other
+        is "$(bcryptsetup list | wc -l)" 3
+        kill -CONT $(server data)
+        """,
+    )
+
+
+def test_suspend_passes_by_a_locked_volume_inside(native):
+    run(
+        native,
+        """
+        mkdir m; new --size 8M v; bcryptsetup open -d key v outer
+        new --fs ext4 /dev/mapper/outer; bcryptsetup open -d key /dev/mapper/outer inner
+        mount /dev/mapper/inner m; echo x >m/file; dmsetup message inner 0 key wipe
+        fails 0 'inner while it is locked' bcryptsetup suspend outer
+        bcryptsetup resume -d key outer; bcryptsetup resume -d key inner
+        """,
+    )
