@@ -22,7 +22,7 @@ def test_an_ordinary_user_formats_mounts_and_reads_back(native):
         fails 5 'mounted at /scratch/my vault' bcryptsetup close v.img
         bcryptsetup umount 'my vault/'
         # No waiting: everything is over when it returns.
-        is "$(pgrep -f '^bcryptsetup serve' -r RSD)$(ls 'my vault')" ''
+        fails 1 '' pgrep -f '^bcryptsetup serve' -r RSD; is "$(ls -a 'my vault' | xargs)" '. ..'
         fails 1 '' grep 'a sentence' v.img
 
         bcryptsetup mount -d key --readonly v.img 'my vault'

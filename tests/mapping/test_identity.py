@@ -228,3 +228,53 @@ def test_a_file_renamed_at_the_prompt_is_still_the_one_that_opens(native):
         is $(field data device) $PWD/w
         """,
     )
+
+
+def test_a_resize_that_waited_at_its_prompt_undoes_no_later_one(native):
+    run(
+        native,
+        """
+        truncate -s 4M l; cryptsetup luksFormat -q -d key -M luks1 --pbkdf-force-iterations 1000 l
+        bcryptsetup open -d key l data; truncate -s 12M l; mkfifo typed; exec 7<>typed
+        strace -o trace -e trace=read bcryptsetup resize --size +1M data <typed 2>err &
+        await 'grep -qs "^read(0" trace'; bcryptsetup resize -d key data; echo secret >&7
+        fails 5 '' wait $!; grep -q 'resized meanwhile' err
+        is $(field data size_bytes) $((10 << 20))
+        """,
+    )
+
+
+def test_no_shrink_goes_on_over_a_driver_that_cannot_be_flushed(native):
+    run(
+        native,
+        """
+        new --size 4M --fs ext4 v; bcryptsetup resize -d key --size 8M v
+        mkdir m; bcryptsetup mount -d key v m; exec 7>m/file; fusermount3 -uz m
+        fails 5 'cannot flush' bcryptsetup resize -q --force -d key --size 6M v
+        """,
+        user=True,
+    )
+
+
+def test_no_shrink_goes_on_over_the_like_of_btrfs_in_another_namespace(native):
+    run(
+        native,
+        """
+        mkdir m; new --size 2M v; bcryptsetup open -d key v data
+        unshare -m sh -c 'mount -t tmpfs /dev/mapper/data m; exec sleep 600' &
+        await "grep -q sleep /proc/$!/comm"
+        fails 5 "process $! " bcryptsetup resize -q --force -d key --size 1M data
+        """,
+    )
+
+
+def test_a_shrunk_and_deleted_file_resumes_from_its_tail_bands(native):
+    run(
+        native,
+        """
+        new --size 16M v; bcryptsetup open -d key v data
+        bcryptsetup resize -q --force -d key --size 4M data
+        dd if=/dev/zero of=v bs=1M count=2 conv=notrunc,fsync status=none; rm v
+        bcryptsetup suspend data; bcryptsetup resume -d key data
+        """,
+    )

@@ -294,7 +294,8 @@ def test_a_disk_moves_to_an_enclosure_with_large_blocks(sh, size):
     sh(
         f"""
         truncate -s 8M disk; loop=$(losetup -f --show disk); make {size} $loop; unlock $loop data
-        cat /dev/urandom >/dev/mapper/data || true; cat /dev/mapper/data >before
+        head -c $(blockdev --getsize64 /dev/mapper/data) /dev/urandom >/dev/mapper/data
+        cat /dev/mapper/data >before
         bcryptsetup close data; losetup -d $loop; loop=$(losetup -f --show -b 4096 disk)
         for backend in bcrypt crypt; do
             unlock --backend $backend $loop data; cmp before /dev/mapper/data

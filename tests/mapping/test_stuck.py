@@ -36,7 +36,7 @@ def test_a_writer_that_waits_for_the_key_leaves_dirty_pages_for_other_disks(gues
         exec 7>/dev/mapper/data; dmsetup message data 0 key wipe
         dd if=/dev/zero bs=64K count=1536 >&7 & writer=$!
         written() { sed -n 's/^pos:\\s*//p' /proc/$$/fdinfo/7; }
-        await '(($(written)))'
+        blocks $writer
         await 'before=$(written); sleep 2; (($(written) - before < 1 << 19))'
         (($(written) < 12 << 20))
         bcryptsetup resume -d key data; wait $writer
@@ -103,5 +103,32 @@ def test_suspend_passes_by_a_locked_volume_inside(native):
         mount /dev/mapper/inner m; echo x >m/file; dmsetup message inner 0 key wipe
         fails 0 'inner while it is locked' bcryptsetup suspend outer
         bcryptsetup resume -d key outer; bcryptsetup resume -d key inner
+        """,
+    )
+
+
+def test_list_shows_a_volume_whose_file_lies_in_a_stuck_one(native):
+    run(
+        native,
+        """
+        mkdir o; new --size 16M --fs ext4 outer; bcryptsetup mount -d key outer o
+        new --size 1M o/file; fuse_open o/file inner; bcryptsetup suspend outer
+        dd if=/dev/zero of=o/big bs=1M count=2 conv=fsync & blocks $!
+        is "$(bcryptsetup list | wc -l)" 3
+        bcryptsetup resume -d key outer; wait $!
+        """,
+        user=True,
+    )
+
+
+def test_a_hook_runs_though_some_loop_device_is_stuck(native):
+    run(
+        native,
+        """
+        new --size 1M v; bcryptsetup open -d key --key-timeout 1h --timeout-hook touch v data
+        mkdir m; mkfs.ext4 -q other 4M; fuse2fs other m -o attr_timeout=0
+        head -c 1M /dev/zero >m/file; losetup -f m/file; pkill -STOP -x fuse2fs
+        dmsetup message data 0 key wipe; await '[ -e /data ]'
+        rm /data; pkill -CONT -x fuse2fs
         """,
     )

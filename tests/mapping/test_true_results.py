@@ -200,3 +200,27 @@ def test_an_open_plain_volume_grows_under_its_own_key_alone(native):
         bcryptsetup resize -d raw data; is $(field data size_bytes) $((2 << 20))
         """,
     )
+
+
+def test_swap_that_cannot_be_located_holds_back_only_a_volume_that_could_carry_it(native):
+    run(
+        native,
+        f"""{BLIND}
+        echo '/gone/swapfile file 1024 0 -2' >swaps; lost='mount --bind swaps /proc/swaps'
+        mkdir m; new --size 4M --fs ext4 v; bcryptsetup open -d key v data
+        blind "$lost" suspend data; bcryptsetup resume -d key data; mount /dev/mapper/data m
+        fails 5 '/gone/swapfile' blind "$lost" suspend data
+        fails 5 '/gone/swapfile' blind "$lost" close --force data
+        blind "$lost" suspend --force data; blind "$lost" close --force data
+        """,
+    )
+
+
+def test_format_takes_a_file_whose_space_is_reserved(native):
+    run(
+        native,
+        """
+        mkdir small; mount -t tmpfs -o size=12M none small; fallocate -l 8M small/v
+        new --size 4M small/v; is $(tr -d '\\0' <small/v | wc -c | cut -c1-2) 83
+        """,
+    )

@@ -25,8 +25,9 @@ const struct cli_verb verb_detach = {
 	.name = "detach",
 	.operands = "NAME",
 	.summary = "close a volume if it is open",
-	.details = "This is what the shutdown runs. Unlike `close`, it succeeds if the volume is "
-		   "not open, and needs no --force for one whose device was pulled out.",
+	.details =
+		"This is what the shutdown runs. Unlike `close`, it succeeds if the volume is "
+		"not open, and needs no --force for one whose device was pulled out. It fails if another tool has a volume open under that name.",
 	.example = "bcryptsetup detach data",
 	.run = run_detach,
 };

@@ -49,9 +49,10 @@ static int choose_size(const struct bc_mapping *mapping, struct cli_source *sour
 	return 0;
 }
 
-int cli_stretch(struct bc_mapping *mapping, uint64_t size)
+int cli_stretch(const struct bc_mapping *mapping, uint64_t size)
 {
 	struct cli_source source = { 0 };
+	struct bc_mapping now = *mapping;
 	int err = 0;
 
 	if (strcmp(mapping->type, "plain") != 0 && !bc_text_after(mapping->type, "luks"))
@@ -67,8 +68,8 @@ int cli_stretch(struct bc_mapping *mapping, uint64_t size)
 								 choose_size(mapping, &source, size);
 	if (!err && source.layout.size < mapping->layout.size)
 		err = cli_confirm_shrink(mapping->name, mapping->layout.size, source.layout.size, true) ?:
-			      bc_mapping_refresh(mapping) ?:
-							    bc_mapping_flush(mapping);
+			      bc_mapping_refresh(&now) ?:
+							 bc_mapping_flush(&now);
 	if (!err)
 		err = bc_mapping_resize(mapping, &source.layout);
 	cli_source_release(&source);

@@ -6,7 +6,7 @@
 #include "lib/mapping/mapping.h"
 
 /* To @size bytes, or with 0 to the device's end. */
-int cli_stretch(struct bc_mapping *mapping, uint64_t size);
+int cli_stretch(const struct bc_mapping *mapping, uint64_t size);
 
 /* Ask before cleartext of @from bytes on @name is cut to @to. */
 int cli_confirm_shrink(const char *name, uint64_t from, uint64_t to, bool is_open);

@@ -28,8 +28,8 @@ static int take_key(struct bc_mapping *mapping)
 	if (err || mapping->state == BC_MAPPING_LOCKED)
 		return err;
 	err = mapping->backend->suspend(mapping);
-	if (!err && !mapping->read_only)
-		bc_cache_limit_unwritten(mapping);
+	if (!err)
+		bc_cache_fit_limits(mapping);
 	return err;
 }
 
@@ -63,9 +63,9 @@ static int run_resume(const struct cli_call *call)
 		err = bc_mapping_refresh(&mapping) ?: check_connected(&mapping);
 	if (!err)
 		err = mapping.backend->resume(&mapping, &source.layout);
-	if (!err && !bc_timeouts_hold(&mapping.timeouts))
-		bc_cache_lift_limit(&mapping);
 	cli_source_release(&source);
+	if (!err)
+		bc_cache_fit_limits(&mapping);
 	return err;
 }
 

@@ -61,8 +61,7 @@ static void log_warning(const char *message)
 static void act_on_expiry(const struct bc_mapping *mapping, const char *hook)
 {
 	syslog(LOG_NOTICE, "the key of %s has expired", mapping->name);
-	if (bc_timeouts_hold(&mapping->timeouts))
-		bc_cache_limit_unwritten(mapping);
+	bc_cache_fit_limits(mapping);
 	bc_cache_drop(mapping);
 	if (hook[0] && bc_process_run((const char *const[]){ hook, mapping->name, NULL }))
 		log_warning(bc_error_message());

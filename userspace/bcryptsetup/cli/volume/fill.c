@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/volume/fill.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/output.h"
@@ -37,11 +38,15 @@ static struct bc_range next_hole(const struct bc_device *file, uint64_t at, uint
 /* Better now than after an hour, with the file system full meanwhile. */
 static int check_room(const struct bc_device *file, uint64_t at, uint64_t end)
 {
-	uint64_t needed = 0, room = bc_room_beside(file);
+	uint64_t needed = 0, room = bc_room_beside(file), whole = MAX(end, file->size);
+	struct stat st;
 
 	for (struct bc_range hole; (hole = next_hole(file, at, end)).length;
 	     at = hole.offset + hole.length)
 		needed += hole.length;
+	/* Space that was reserved but never written looks like a hole. */
+	if (!fstat(file->fd, &st))
+		needed = MIN(needed, whole - MIN(whole, (uint64_t)st.st_blocks * BC_SECTOR));
 	if (room < needed)
 		return bc_fail(-ENOSPC,
 			       "%s: no space: it needs %s, and its file system has %s; give a "

@@ -254,7 +254,7 @@ static int prepare_space(struct job *job)
 	if (!opt_header.given || !(opt_size.given || opt_offset.given))
 		range = (struct bc_range){ 0, job->device_size };
 	/* This may be refused, so it comes before the old volume is destroyed. */
-	err = cli_file_extend(device, opt_size.given ? range.offset : old_size,
+	err = cli_file_extend(device, opt_size.given && had_data ? range.offset : old_size,
 			      opt_size.given ? range.offset + range.length : old_size);
 	if (err || range.offset >= old_size)
 		return err;
@@ -263,7 +263,7 @@ static int prepare_space(struct job *job)
 	if (err)
 		return err;
 
-	if (opt_wipe.given)
+	if (opt_wipe.given || (opt_size.given && !had_data && !opt_sparse.given))
 		return cli_fill(device, range);
 	if (had_data && !opt_integrity.given)
 		bc_warn("%s is not wiped, so any old cleartext remains on it until it is overwritten; "

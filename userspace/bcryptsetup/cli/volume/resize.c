@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/claim.h"
+#include "lib/device/loop.h"
 #include "lib/lookup/lookup.h"
 #include "lib/mapping/flush.h"
 
@@ -179,7 +180,11 @@ static int shrink(struct job *job)
 
 	if (!err)
 		err = bc_volume_resize(job->volume, &job->geometry);
-	return !err && cut ? bc_device_truncate(job->data, job->geometry.device_size) : err;
+	if (err || !cut)
+		return err;
+	err = bc_device_truncate(job->data, job->geometry.device_size);
+	return !err && job->is_open && job->mapping.loop ? bc_loop_follow_size(job->mapping.loop) :
+							   err;
 }
 
 /* Nothing that was seen before a prompt is relied on: all of it is looked at again, under the lock. */

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/device/holder.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/mounts.h"
 #include "lib/device/processes.h"
+#include "lib/device/stack.h"
 #include "lib/device/sysfs.h"
 
 struct description {
@@ -114,13 +117,24 @@ static bool is_lost(const struct bc_mounted *area, void *context)
 	(void)context;
 	if (!stat(area->source, &st))
 		return false;
-	bc_error_set("the swap area %s is not at that path", area->source);
+	bc_error_set("the swap area %s is not at that path, as seen from here", area->source);
 	return true;
 }
 
-bool bc_holder_sees_all(void)
+/* Swap claims its device, directly or through a file system. */
+static bool may_be_claimed(dev_t devno)
 {
-	return bc_holder_sees_swap() && sees_tables() && !bc_swaps_find(is_lost, NULL);
+	int fd = bc_sysfs_open(devno, O_RDONLY | O_EXCL);
+
+	if (fd >= 0)
+		close(fd);
+	return fd < 0;
+}
+
+bool bc_holder_sees_all(dev_t devno)
+{
+	return bc_holder_sees_swap() && sees_tables() &&
+	       (!bc_swaps_find(is_lost, NULL) || !bc_stack_above(devno, may_be_claimed));
 }
 
 int bc_holder_unmount_lazily(dev_t devno)

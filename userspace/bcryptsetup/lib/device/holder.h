@@ -14,8 +14,11 @@ bool bc_holder_is_at(dev_t devno, const char *directory);
 /* The device itself, or a file on it. */
 bool bc_holder_is_swap(dev_t devno);
 bool bc_holder_is_root(dev_t devno);
-/* Whether a "no" from those two can be believed. If not, the message says what is in the way. */
-bool bc_holder_sees_all(void);
+/*
+ * Whether a "no" from those two can be believed, for @devno and all above it. If not,
+ * the message says what is in the way.
+ */
+bool bc_holder_sees_all(dev_t devno);
 /* The least of that: every swap area is listed, if perhaps under a path that leads nowhere. */
 bool bc_holder_sees_swap(void);
 /* Mounted, swap, or under another device: a hold that waiting will not end. */

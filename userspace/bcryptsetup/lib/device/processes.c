@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "lib/base/text.h"
@@ -14,6 +15,7 @@
 
 struct search {
 	dev_t devno;
+	bool indirect; /* only mounts that report a number of their own count */
 	const char *path;
 	const char *name; /* the only program that counts, or NULL */
 	char words[PATH_MAX + 64]; /* what comes before the process */
@@ -33,11 +35,28 @@ static void read_command_name(long pid, char *name, int size)
 		fclose(file);
 }
 
+/* Threads may have names of their own. */
+static long process_of(long thread)
+{
+	char line[128];
+	FILE *file;
+
+	snprintf(line, sizeof(line), "/proc/%ld/status", thread);
+	file = fopen(line, "re");
+	if (!file)
+		return thread;
+	while (fgets(line, sizeof(line), file))
+		if (bc_text_after(line, "Tgid:"))
+			thread = strtol(line + strlen("Tgid:"), NULL, 10);
+	fclose(file);
+	return thread;
+}
+
 bool bc_process_is_named(long pid, const char *name)
 {
 	char found[32];
 
-	read_command_name(pid, found, sizeof(found));
+	read_command_name(process_of(pid), found, sizeof(found));
 	return !strcmp(found, name);
 }
 
@@ -108,7 +127,8 @@ static bool note_mount(const struct bc_mounted *mount, void *context)
 {
 	struct search *search = context;
 
-	return bc_mounts_is_of(mount, search->devno) &&
+	return (!search->indirect || !major(mount->devno)) &&
+	       bc_mounts_is_of(mount, search->devno) &&
 	       bc_text_format(search->words, sizeof(search->words),
 			      "mounted at %s in the mount namespace of", mount->directory);
 }
@@ -122,4 +142,10 @@ bool bc_process_with_mount(dev_t devno, char *text, size_t size)
 {
 	return find("/proc/[0-9]*/mountinfo", lists_mount, &(struct search){ .devno = devno }, text,
 		    size);
+}
+
+bool bc_process_with_indirect_mount(dev_t devno, char *text, size_t size)
+{
+	return find("/proc/[0-9]*/mountinfo", lists_mount,
+		    &(struct search){ .devno = devno, .indirect = true }, text, size);
 }

@@ -7,12 +7,14 @@
 
 #include "lib/base/util.h"
 
-/* These three put words to follow "X is" in @text, or give false. */
+/* These put words to follow "X is" in @text, or give false. */
 bool bc_process_with_device(dev_t devno, char *text, size_t size);
 /* The file at the canonical @path, or anything under it, open or as a working directory. */
 bool bc_process_with_path(const char *path, char *text, size_t size);
 /* One in whose mount namespace the device is mounted. */
 bool bc_process_with_mount(dev_t devno, char *text, size_t size);
+/* The same for btrfs or a FUSE driver, to which the kernel does not lead from the device. */
+bool bc_process_with_indirect_mount(dev_t devno, char *text, size_t size);
 
 /* Whether the process or thread @pid runs the program @name. */
 bool bc_process_is_named(long pid, const char *name);

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "lib/base/error.h"
+#include "lib/device/holder.h"
 #include "lib/device/loop.h"
+#include "lib/device/mounts.h"
 #include "lib/dm/key.h"
 
 static int open_bcrypt(const struct bc_open_request *request)
@@ -46,13 +48,19 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 	return err;
 }
 
-/* The loop device shows the very file, but cannot change its size or share its locks. */
 static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
 		 struct bc_device **device)
 {
-	return access == BC_DEVICE_READ ?
-		       bc_device_open_number(device, mapping->loop, mapping->device, access) :
-		       bc_mapping_reach_by_path(mapping, access, device);
+	dev_t holder = bc_mounts_device_of(mapping->device, mapping->device_devno);
+	int err = -ESTALE;
+
+	/* Under another mount, the path could lead into this very volume, and wait for its key. */
+	if (access != BC_DEVICE_READ || bc_holder_is_at(holder, mapping->device))
+		err = bc_mapping_reach_by_path(mapping, access, device);
+	/* The loop device shows the very file, but cannot change its size or share its locks. */
+	if (err && access == BC_DEVICE_READ)
+		err = bc_device_open_number(device, mapping->loop, mapping->device, access);
+	return err;
 }
 
 static int wait_for_event(const struct bc_mapping *mapping)

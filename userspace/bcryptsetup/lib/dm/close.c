@@ -99,6 +99,8 @@ int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 	if (err != -EBUSY || mode != BC_CLOSE_DEFERRED)
 		return err;
 	err = bc_dm_remove(mapping->name, BC_DM_LATER_NAMED);
+	if (!err && !bc_mapper_is_taken(mapping->name))
+		bc_dm_restore_node(mapping->name);
 	/* Its last user may have just gone. */
 	bc_mapper_tidy(mapping->name);
 	return err;

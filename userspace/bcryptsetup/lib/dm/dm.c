@@ -149,7 +149,7 @@ static int resume(const char *name, bool flush, bool hidden)
 		hidden ? UDEV_IGNORE : 0, "resume", name);
 }
 
-/* Take back half of a change, keeping the message of the failure. */
+/* Take back a part of a change, keeping the message of any failure. */
 static void undo(int type, const char *name)
 {
 	struct dm_task *task = new_task(type, name);
@@ -207,6 +207,11 @@ int bc_dm_remove(const char *name, enum bc_dm_removal when)
 	return finish_with_udev(task, task && (when == BC_DM_NOW || dm_task_deferred_remove(task)),
 				when == BC_DM_LATER_NAMED ? DM_UDEV_DISABLE_LIBRARY_FALLBACK : 0,
 				"remove", name);
+}
+
+void bc_dm_restore_node(const char *name)
+{
+	undo(DM_DEVICE_MKNODES, name);
 }
 
 int bc_dm_rename(const char *name, const char *new_name)

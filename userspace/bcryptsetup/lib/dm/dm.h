@@ -44,10 +44,12 @@ int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, 
 enum bc_dm_removal {
 	BC_DM_NOW,
 	BC_DM_LATER, /* when its last user lets go */
-	BC_DM_LATER_NAMED, /* and its node stays meanwhile; without udev, longer */
+	BC_DM_LATER_NAMED, /* and udev's link stays meanwhile */
 };
 
 int bc_dm_remove(const char *name, enum bc_dm_removal when);
+/* Without udev, a removal takes the node at once. This makes it again, if the device remains. */
+void bc_dm_restore_node(const char *name);
 int bc_dm_rename(const char *name, const char *new_name);
 /* Also drops a table that was loaded but not put in force, since it holds a key of its own. */
 int bc_dm_suspend(const char *name);

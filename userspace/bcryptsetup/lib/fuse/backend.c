@@ -13,9 +13,6 @@
 #include "lib/fuse/node.h"
 #include "lib/mapping/mounted.h"
 
-#define REACH_SECONDS 10
-#define LOCATE_SECONDS 1
-
 int bc_fuse_reach(struct bc_fuse_volume *volume, const struct bc_mapping *mapping)
 {
 	int err = bc_fuse_record_open(volume, mapping->name);
@@ -150,9 +147,8 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 	return err;
 }
 
-/* -ENOTCONN if the server is dead or stuck, or has outlived an upgrade. */
-static int borrow(const struct bc_mapping *mapping, enum bc_device_access access, time_t seconds,
-		  struct bc_device **device)
+static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
+		 struct bc_device **device)
 {
 	struct bc_fuse_volume volume;
 	int fd, err = bc_fuse_reach(&volume, mapping);
@@ -160,31 +156,24 @@ static int borrow(const struct bc_mapping *mapping, enum bc_device_access access
 	*device = NULL;
 	if (err)
 		return err;
-	fd = bc_fuse_borrow_device(&volume, seconds);
+	fd = bc_fuse_borrow_device(&volume);
 	bc_fuse_record_close(&volume);
+	/* The server is dead or stuck, or has outlived an upgrade. */
 	if (fd < 0)
-		return -ENOTCONN;
+		return bc_mapping_reach_by_path(mapping, access, device);
 	err = bc_device_open_fd(device, fd, mapping->device, access);
 	close(fd);
 	return err;
 }
 
-static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
-		 struct bc_device **device)
-{
-	int err = borrow(mapping, access, REACH_SECONDS, device);
-
-	return err == -ENOTCONN ? bc_mapping_reach_by_path(mapping, access, device) : err;
-}
-
 static void locate(struct bc_mapping *mapping)
 {
-	struct bc_device *file;
+	struct bc_fuse_volume volume;
 
-	if (mapping->device_inode && !borrow(mapping, BC_DEVICE_READ, LOCATE_SECONDS, &file)) {
-		bc_device_locate(file, mapping->device);
-		bc_device_close(file);
-	}
+	if (!mapping->device_inode || bc_fuse_reach(&volume, mapping))
+		return;
+	bc_fuse_ask_path(&volume, mapping->device);
+	bc_fuse_record_close(&volume);
 }
 
 static int wait_for_event(const struct bc_mapping *mapping)

@@ -153,7 +153,7 @@ static int clean_up(const struct bc_fuse_volume *volume, const struct bc_mapping
 	bc_fuse_await_end(volume);
 	if (!record->ended) {
 		bc_fuse_node_unlink(volume);
-		bc_cache_lift_limit_of(record->loop);
+		bc_cache_limit_device(record->loop, false);
 		bc_fuse_node_let_go(record);
 		err = bc_fuse_record_remove(volume);
 	}

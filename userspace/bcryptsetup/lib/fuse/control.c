@@ -14,6 +14,8 @@
 
 /* So that a command which stops half way does not hold up the server's timers for long. */
 #define REQUEST_SECONDS 2
+#define BORROW_SECONDS 10
+#define PATH_SECONDS 1
 
 struct answer {
 	int err;
@@ -175,18 +177,37 @@ int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request requ
 	return err;
 }
 
-int bc_fuse_borrow_device(const struct bc_fuse_volume *volume, time_t seconds)
+static bool query(const struct bc_fuse_volume *volume, enum bc_fuse_verb verb, time_t seconds,
+		  void *reply, size_t size, int *fd)
 {
-	struct bc_fuse_request request = { .verb = BC_FUSE_LEND_DEVICE };
-	int fd = -1, connection = open_socket(volume, false, seconds);
-	struct answer answer;
+	struct bc_fuse_request request = { .verb = verb };
+	int connection = open_socket(volume, false, seconds);
+	bool answered = connection >= 0 && post(connection, &request, sizeof(request), -1) &&
+			collect(connection, reply, size, fd, seconds);
 
-	if (connection < 0)
-		return connection;
-	if (post(connection, &request, sizeof(request), -1))
-		collect(connection, &answer, sizeof(answer), &fd, seconds);
-	close(connection);
+	if (connection >= 0)
+		close(connection);
+	return answered;
+}
+
+int bc_fuse_borrow_device(const struct bc_fuse_volume *volume)
+{
+	struct answer answer;
+	int fd = -1;
+
+	query(volume, BC_FUSE_LEND_DEVICE, BORROW_SECONDS, &answer, sizeof(answer), &fd);
 	return fd < 0 ? -ENOTCONN : fd;
+}
+
+/* Not by borrowing: even to close a file can wait on the file system that holds it. */
+void bc_fuse_ask_path(const struct bc_fuse_volume *volume, char path[PATH_MAX])
+{
+	char told[PATH_MAX];
+	int none;
+
+	if (query(volume, BC_FUSE_LOCATE, PATH_SECONDS, told, sizeof(told), &none) &&
+	    told[0] == '/')
+		bc_text_copy(path, PATH_MAX, told);
 }
 
 int bc_fuse_accept(int listener, struct bc_fuse_request *request, struct bc_secret *key)
@@ -219,5 +240,11 @@ void bc_fuse_answer(int connection, int err)
 void bc_fuse_lend(int connection, int fd)
 {
 	post(connection, &(struct answer){ 0 }, sizeof(struct answer), fd);
+	close(connection);
+}
+
+void bc_fuse_tell_path(int connection, char path[PATH_MAX])
+{
+	post(connection, path, PATH_MAX, -1);
 	close(connection);
 }

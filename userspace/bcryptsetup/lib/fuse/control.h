@@ -13,7 +13,8 @@ enum bc_fuse_verb {
 	BC_FUSE_END_IF_UNUSED,
 	BC_FUSE_END_WHEN_UNUSED,
 	BC_FUSE_END_NOW,
-	BC_FUSE_LEND_DEVICE, /* version 1.0's servers refuse it */
+	BC_FUSE_LEND_DEVICE, /* version 1.0's servers refuse these two */
+	BC_FUSE_LOCATE,
 };
 
 struct bc_fuse_request {
@@ -25,8 +26,10 @@ struct bc_fuse_request {
 int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request request,
 		const struct bc_secret *key);
 
-/* The server's own descriptor of its device, or a negative errno if none comes in @seconds. */
-int bc_fuse_borrow_device(const struct bc_fuse_volume *volume, time_t seconds);
+/* The server's own descriptor of its device, or -ENOTCONN if none comes in a few seconds. */
+int bc_fuse_borrow_device(const struct bc_fuse_volume *volume);
+/* Set @path to the present one of its device, if the server tells that within a second. */
+void bc_fuse_ask_path(const struct bc_fuse_volume *volume, char path[PATH_MAX]);
 
 /* These two return a descriptor. */
 int bc_fuse_listen(const struct bc_fuse_volume *volume);
@@ -36,5 +39,6 @@ int bc_fuse_accept(int listener, struct bc_fuse_request *request, struct bc_secr
 void bc_fuse_answer(int connection, int err);
 /* The same for a success that comes with @fd. */
 void bc_fuse_lend(int connection, int fd);
+void bc_fuse_tell_path(int connection, char path[PATH_MAX]);
 
 #endif

@@ -151,6 +151,20 @@ static int start_workers(struct server *server)
 	return err;
 }
 
+/* These change nothing, so the workers go on. */
+static bool answer_at_once(struct server *server, int connection, enum bc_fuse_verb verb)
+{
+	char path[PATH_MAX] = "";
+
+	if (verb == BC_FUSE_LEND_DEVICE) {
+		bc_fuse_lend(connection, BC_FUSE_FD_DEVICE);
+	} else if (verb == BC_FUSE_LOCATE) {
+		bc_device_locate(&server->device, path);
+		bc_fuse_tell_path(connection, path);
+	}
+	return verb == BC_FUSE_LEND_DEVICE || verb == BC_FUSE_LOCATE;
+}
+
 static void take_request(struct server *server)
 {
 	struct bc_fuse_request request;
@@ -160,9 +174,8 @@ static void take_request(struct server *server)
 		bc_secret_clear(&server->key);
 		return;
 	}
-	if (request.verb == BC_FUSE_LEND_DEVICE) {
+	if (answer_at_once(server, connection, request.verb)) {
 		bc_secret_clear(&server->key);
-		bc_fuse_lend(connection, BC_FUSE_FD_DEVICE);
 		return;
 	}
 	if (server->session)
@@ -281,7 +294,8 @@ static void shut_down(struct server *server)
 	close(BC_FUSE_FD_DEVICE);
 	if (server->record->device_block_size)
 		close(BC_FUSE_FD_CLAIM);
-	bc_cache_lift_limit_of(server->record->loop);
+	/* The loop device would keep it for its next user. */
+	bc_cache_limit_device(server->record->loop, false);
 	/* With nothing left to serve it, the loop device must not stay. */
 	bc_fuse_node_let_go(server->record);
 	server->record->ended = true;

@@ -17,6 +17,7 @@
 /* In percent of the machine's allowance. Odd, so that it can be told from an administrator's. */
 #define UNWRITTEN_LIMIT 9
 #define UNWRITTEN_DEFAULT 100
+#define HOLDING_MAX 256
 
 /* The file is not cached, except for those who map it privately or ask for read-ahead. */
 static int drop_file(const char *path)
@@ -28,16 +29,6 @@ static int drop_file(const char *path)
 	err = posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 	close(fd);
 	return err;
-}
-
-/* It may be left behind, so it keeps nothing of ours open. */
-static _Noreturn void drop_as_child(void)
-{
-	int fd;
-
-	closefrom(STDIN_FILENO);
-	fd = chdir("/") ? -1 : open("/proc/sys/vm/drop_caches", O_WRONLY | O_CLOEXEC);
-	_exit(fd >= 0 && write(fd, "3", 1) == 1 ? 0 : errno);
 }
 
 /* A large cache takes long, so only a child that has stopped using the CPU counts as stuck. */
@@ -61,22 +52,34 @@ static int await_while_working(pid_t child)
 	return ended < 0 ? errno : WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
 }
 
+/* Gives @job's errno. Its process may be left behind, so that keeps nothing of ours open. */
+static int run_apart(int (*job)(void *context), void *context)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		closefrom(STDIN_FILENO);
+		_exit(chdir("/") ? errno : job(context));
+	}
+	return child < 0 ? errno : await_while_working(child);
+}
+
 /*
  * Linux can drop the pages of one file, but those of a file system only with all the others. For
  * that it waits on each, and so for ever on one whose unmount waits for a locked volume.
  */
-static int drop_everything(void)
+static int drop_everything(void *context)
 {
-	pid_t child = fork();
+	int fd = open("/proc/sys/vm/drop_caches", O_WRONLY | O_CLOEXEC);
 
-	if (!child)
-		drop_as_child();
-	return child < 0 ? errno : await_while_working(child);
+	(void)context;
+	return fd >= 0 && write(fd, "3", 1) == 1 ? 0 : errno;
 }
 
 void bc_cache_drop(const struct bc_mapping *mapping)
 {
-	int err = mapping->devno ? drop_everything() : drop_file(mapping->path);
+	int err = mapping->devno ? run_apart(drop_everything, NULL) :
+				   drop_file(mapping->path);
 
 	if (err)
 		bc_warn("cleartext of %s may remain in the page cache: %s", mapping->name,
@@ -85,33 +88,57 @@ void bc_cache_drop(const struct bc_mapping *mapping)
 					   strerror(err));
 }
 
-static bool set_limit(dev_t devno, void *limiting)
+void bc_cache_limit_device(dev_t devno, bool on)
 {
-	bool on = *(bool *)limiting;
 	uint64_t ratio;
 
-	if (bc_sysfs_number(devno, "bdi/max_ratio", &ratio) &&
-	    ratio == (on ? UNWRITTEN_DEFAULT : UNWRITTEN_LIMIT)) {
-		bc_sysfs_set(devno, "bdi/max_ratio", on ? UNWRITTEN_LIMIT : UNWRITTEN_DEFAULT);
-		/* Before Linux 6.2 there is no such file, and only our target can set this. */
-		bc_sysfs_set(devno, "bdi/strict_limit", on);
-	}
+	if (!bc_sysfs_number(devno, "bdi/max_ratio", &ratio) ||
+	    ratio != (on ? UNWRITTEN_DEFAULT : UNWRITTEN_LIMIT))
+		return;
+	bc_sysfs_set(devno, "bdi/max_ratio", on ? UNWRITTEN_LIMIT : UNWRITTEN_DEFAULT);
+	/* Before Linux 6.2 there is no such file, and only our target can set this. */
+	bc_sysfs_set(devno, "bdi/strict_limit", on);
+}
+
+struct fitting {
+	dev_t base;
+	bool locked;
+	dev_t holding[HOLDING_MAX]; /* the volumes that can keep a writer waiting */
+	size_t count;
+};
+
+static int note_holding(const struct bc_mapping *mapping, void *context)
+{
+	struct fitting *fitting = context;
+	bool locked = mapping->state == BC_MAPPING_LOCKED;
+
+	fitting->locked |= locked && mapping->devno == fitting->base;
+	if ((locked || bc_timeouts_hold(&mapping->timeouts)) && fitting->count < HOLDING_MAX)
+		fitting->holding[fitting->count++] = mapping->devno;
+	return 0;
+}
+
+static bool fit_limit(dev_t devno, void *context)
+{
+	const struct fitting *fitting = context;
+	bool on = fitting->locked;
+
+	for (size_t i = 0; i < fitting->count; i++)
+		on |= fitting->holding[i] == devno;
+	bc_cache_limit_device(devno, on);
 	return false;
 }
 
-void bc_cache_limit_unwritten(const struct bc_mapping *mapping)
+static int fit_limits_above(void *fitting)
 {
-	if (mapping->devno)
-		bc_stack_each_above(mapping->devno, set_limit, &(bool){ true });
+	return bc_stack_each_above(((struct fitting *)fitting)->base, fit_limit, fitting);
 }
 
-void bc_cache_lift_limit(const struct bc_mapping *mapping)
+/* Apart, since the search asks every loop device, and one may stand on something that is stuck. */
+void bc_cache_fit_limits(const struct bc_mapping *mapping)
 {
-	if (mapping->devno)
-		bc_stack_each_above(mapping->devno, set_limit, &(bool){ false });
-}
+	struct fitting fitting = { .base = mapping->devno };
 
-void bc_cache_lift_limit_of(dev_t devno)
-{
-	set_limit(devno, &(bool){ false });
+	if (mapping->devno && !mapping->read_only && !bc_mapping_each(note_holding, &fitting))
+		run_apart(fit_limits_above, &fitting);
 }

@@ -9,12 +9,11 @@
 void bc_cache_drop(const struct bc_mapping *mapping);
 
 /*
- * Keep writers that wait for the volume, or for a device on top of it, from using up the machine's
- * allowance of unwritten pages. A limit that the administrator has set is left alone.
+ * Keep writers that wait for a device from using up the machine's allowance of unwritten pages. A
+ * limit that the administrator has set is left alone.
  */
-void bc_cache_limit_unwritten(const struct bc_mapping *mapping);
-void bc_cache_lift_limit(const struct bc_mapping *mapping);
-/* For one device. A loop device would keep the limit for its next user. */
-void bc_cache_lift_limit_of(dev_t devno);
+void bc_cache_limit_device(dev_t devno, bool on);
+/* After a volume has locked or resumed, do that for it and for the devices on top. This forks. */
+void bc_cache_fit_limits(const struct bc_mapping *mapping);
 
 #endif

@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/device/holder.h"
 #include "lib/device/mounts.h"
+#include "lib/device/processes.h"
 #include "lib/device/stack.h"
 #include "lib/device/sysfs.h"
 #include "lib/mapping/mounted.h"
@@ -46,6 +47,8 @@ static int flush_device(dev_t devno)
 		return bc_fail(-EBUSY, "cannot flush %s while it is locked or suspended", name);
 	if (!reachable && bc_mounts_find(is_mounted_indirectly, &devno))
 		return bc_mount_fail_hidden(directory);
+	if (!reachable && bc_process_with_indirect_mount(devno, directory, sizeof(directory)))
+		return bc_fail(-EBUSY, "cannot flush %s from here: it is %s", name, directory);
 	return (reachable ? bc_mount_sync_directory(directory) : 0) ?:
 		       flush_through_device(devno, name, !reachable);
 }
@@ -76,6 +79,11 @@ int bc_mapping_flush(const struct bc_mapping *mapping)
 		bc_stack_each_above(mapping->devno, flush_and_go_on, &err);
 	else if (bc_mount_find(mapping, directory))
 		err = bc_mount_sync(mapping, directory);
+	else if (bc_process_named_has(BC_MOUNT_DRIVER, mapping->path))
+		err = bc_fail(-EBUSY,
+			      "cannot flush %s: " BC_MOUNT_DRIVER
+			      " serves it where no path here leads; close the files in it first",
+			      mapping->name);
 	if (!err && !(bc_mounts_are_listed() && (!mapping->devno || bc_sysfs_is_mounted())))
 		return bc_fail(-EIO, "cannot find all that is mounted on %s; mount /proc and /sys",
 			       mapping->name);

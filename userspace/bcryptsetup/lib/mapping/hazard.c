@@ -41,7 +41,7 @@ int bc_hazard_check_lock(const struct bc_mapping *mapping, bool force)
 		     !force && bc_stack_above(mapping->devno, bc_holder_is_root));
 	if (!err && !bc_holder_sees_swap())
 		return fail_unknown(mapping, "mount /proc and /sys");
-	if (!err && !force && !bc_holder_sees_all())
+	if (!err && !force && !bc_holder_sees_all(mapping->devno))
 		return fail_unknown(mapping, "give --force if it holds neither");
 	return err;
 }
@@ -57,7 +57,8 @@ int bc_hazard_check_cut(const struct bc_mapping *mapping)
 			-EBUSY,
 			"%s holds active swap or the root file system, which --force would crash; release it first",
 			mapping->name);
-	if (!bc_holder_sees_all())
+	/* Swap on a locked volume is out of reach as it is, and this may be the only way out. */
+	if (mapping->state == BC_MAPPING_ACTIVE && !bc_holder_sees_all(mapping->devno))
 		return fail_unknown(mapping, "release it, and close it without --force");
 	return 0;
 }

@@ -50,7 +50,7 @@ static int settle_in(const struct bc_backend *backend, const struct bc_open_requ
 	if (!request->read_only)
 		bc_room_warn_of_holes(request->device);
 	if (bc_timeouts_hold(&request->timeouts))
-		bc_cache_limit_unwritten(mapping);
+		bc_cache_limit_device(mapping->devno, true);
 	return 0;
 }
 
@@ -152,6 +152,8 @@ int bc_mapping_resize(const struct bc_mapping *mapping, const struct bc_layout *
 
 	if (err)
 		return err;
+	if (now.layout.size != mapping->layout.size)
+		return bc_fail(-EBUSY, "%s was resized meanwhile; look at it again", mapping->name);
 	if (now.state != BC_MAPPING_ACTIVE || now.suspended)
 		return bc_fail(-EBUSY, "%s is locked or disconnected; resume or close it first",
 			       mapping->name);
