@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/foreign/luks.h"
 
+#include <libcryptsetup.h>
 #include <string.h>
 
 #include "cli/foreign/foreign.h"
 #include "cli/foreign/formats/secret.h"
 #include "cli/verb.h"
 #include "lib/base/error.h"
+#include "lib/keys/memory_hard.h"
 
 static int read_header(struct bc_luks *luks, const struct bc_device *header)
 {
@@ -16,6 +18,34 @@ static int read_header(struct bc_luks *luks, const struct bc_device *header)
 	if (!err && strncmp(luks->layout.type, wanted, strlen(wanted)) != 0)
 		return bc_fail(-ENODEV, "%s is %s, not %s; leave out --type", header->path,
 			       luks->layout.type, wanted);
+	return err;
+}
+
+static int unlock_in_turn(const struct bc_luks *luks, const struct bc_secret *secret, int wanted,
+			  struct bc_secret *key)
+{
+	uint32_t least_kib = UINT32_MAX, most_kib = 0;
+	struct bc_memory_hard_lock lock;
+	int err;
+
+	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++) {
+		struct crypt_pbkdf_type kdf = { 0 };
+
+		if (!luks->slots[slot] || (wanted >= 0 && slot != wanted))
+			continue;
+		crypt_keyslot_get_pbkdf(luks->context, slot, &kdf);
+		least_kib = MIN(least_kib, kdf.max_memory_kb);
+		most_kib = MAX(most_kib, kdf.max_memory_kb);
+	}
+	if (!most_kib)
+		return bc_luks_unlock(luks, secret, wanted, key);
+	lock = bc_memory_hard_lock();
+	err = bc_memory_hard_check(least_kib);
+	if (err)
+		err = bc_fail(err, "%s: %s", luks->header->path, bc_error_message());
+	else
+		err = bc_luks_unlock(luks, secret, wanted, key);
+	bc_memory_hard_unlock(lock);
 	return err;
 }
 
@@ -31,7 +61,7 @@ static int get_key(const struct bc_luks *luks, const char *name, struct bc_secre
 		struct bc_secret secret = { 0 };
 
 		err = cli_foreign_secret(&secret, opt_key_file.text, name) ?:
-			      bc_luks_unlock(luks, &secret, slot, key);
+			      unlock_in_turn(luks, &secret, slot, key);
 		bc_secret_clear(&secret);
 	} while (cli_secret_retry(err, ++attempt));
 	return err;
