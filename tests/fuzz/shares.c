@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A share file. However its lines end, it must give the same shares. */
 #include "fuzz.h"
-#include "lib/keys/shares.h"
+#include "lib/keys/pool.h"
 
 #define PAYLOAD_MARK 0xff
 
@@ -30,35 +30,48 @@ static struct bc_secret expand(const uint8_t *data, size_t size)
 	return (struct bc_secret){ exact, size };
 }
 
-static int read_file(struct bc_shares *shares, struct bc_secret file)
+struct outcome {
+	int err;
+	struct bc_pool_count count;
+	uint8_t secret[BC_GENERATED_SIZE];
+};
+
+static struct outcome read_file(struct bc_secret file)
 {
 	static const uint8_t volume_id[BC_ID_SIZE];
+	struct bc_pool *pool = bc_pool_new(volume_id);
+	struct outcome outcome = { 0 };
+	const uint8_t *secret;
 
-	shares->count = 0;
-	return bc_shares_add_file(shares, file, volume_id, "fuzzed");
+	REQUIRE(pool);
+	outcome.err = bc_pool_add(pool, file, "fuzzed");
+	outcome.count = bc_pool_count(pool);
+	secret = bc_pool_next_secret(pool);
+	if (secret) {
+		REQUIRE(outcome.count.needed && outcome.count.given >= outcome.count.needed);
+		memcpy(outcome.secret, secret, sizeof(outcome.secret));
+		bc_pool_warn_of_bad_shares(pool);
+	} else {
+		REQUIRE(bc_pool_fail_short(pool));
+	}
+	bc_pool_free(pool);
+	return outcome;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct bc_shares shares, again;
-	uint8_t secret[BC_GENERATED_SIZE];
+	struct outcome first, again;
 	struct bc_secret file;
-	int err;
 
 	if (!size)
 		return 0;
 	file = expand(data, size);
-	err = read_file(&shares, file);
-	REQUIRE(!bc_shares_combine(&shares, secret) == bc_shares_suffice(&shares));
-
+	first = read_file(file);
 	for (size_t i = 0; i < file.size; i++)
 		if (file.data[i] == '\n' && (!i || file.data[i - 1] != '\r'))
 			file.data[i] = '\r';
-	/* Two line ends may have become one CRLF, which counts towards a line's limit. */
-	if (file.size <= BC_PASSPHRASE_MAX) {
-		REQUIRE(read_file(&again, file) == err && again.count == shares.count);
-		REQUIRE(!memcmp(again.list, shares.list, shares.count * sizeof(*shares.list)));
-	}
+	again = read_file(file);
+	REQUIRE(!memcmp(&first, &again, sizeof(first)));
 	free(file.data);
 	return 0;
 }

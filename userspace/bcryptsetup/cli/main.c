@@ -34,9 +34,12 @@ static int exit_code(int err)
 
 static int protect_process(void)
 {
-	/* Were standard error closed, a volume could get its number and receive our messages. */
+	/*
+	 * Were one of these closed, a volume could get its number and receive our messages. Input and
+	 * output are opened the wrong way round, so that to use them is still an error.
+	 */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY) != fd)
 			return bc_fail_errno("cannot open /dev/null");
 	if (prctl(PR_SET_DUMPABLE, 0))
 		return bc_fail_errno("cannot turn core dumps off");
@@ -65,7 +68,7 @@ static int run(int argc, char **argv)
 	else
 		err = verb->run(&call);
 	if ((fflush(stdout) || ferror(stdout)) && err >= 0)
-		return bc_fail(-EIO, "cannot write to standard output");
+		return bc_fail(-EIO, "cannot write to standard output; check where it leads");
 	if (!err && opt_verbose.given)
 		cli_note("done");
 	return err;

@@ -63,6 +63,9 @@ static int read_byte(const struct reader *reader, uint8_t *byte)
 			result = read(input, byte, 1);
 		if (result >= 0)
 			return (int)result;
+		/* Standard input was closed. */
+		if (errno == EBADF)
+			return 0;
 		if (errno != EINTR && errno != EAGAIN)
 			return bc_fail_errno("cannot read the answer");
 	}
@@ -103,8 +106,7 @@ static int read_line(const struct reader *reader, struct bc_secret *line)
 		if (!got || (reader->keys && *byte == reader->keys->c_cc[VEOF])) {
 			if (!line->size)
 				return bc_fail(-ENODATA,
-					       "no passphrase was given; type or pipe one, "
-					       "or use --key-file");
+					       "no passphrase was given; type or pipe one");
 			break;
 		}
 		if (*byte == '\n') {
@@ -123,7 +125,7 @@ static int read_line(const struct reader *reader, struct bc_secret *line)
 			break;
 	}
 	if (too_long || line->size > CLI_LINE_MAX)
-		return bc_fail(-EMSGSIZE, "the passphrase is longer than %d bytes; use --key-file",
+		return bc_fail(-EMSGSIZE, "the passphrase is longer than %d bytes; shorten it",
 			       CLI_LINE_MAX);
 	return 0;
 }
@@ -211,8 +213,8 @@ int cli_prompt_secret(const char *prompt, uint64_t timeout, struct bc_secret *li
 	if (agent)
 		return ask_agent(prompt, timeout, line);
 	if (input < 0)
-		return bc_fail(-ENODATA, "standard input is taken and there is no terminal to ask "
-					 "for the passphrase at; use --key-file");
+		return bc_fail(-ENODATA, "standard input is taken, so the passphrase cannot be "
+					 "asked for; run this at a terminal");
 	err = bc_secret_init(line, LINE_BUFFER);
 	if (err)
 		return err;

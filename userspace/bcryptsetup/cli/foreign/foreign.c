@@ -53,6 +53,7 @@ static struct cli_option *const own_options[] = {
 	&opt_factor_file,
 	&opt_key_command,
 	&opt_share_file,
+	&opt_volume_key_file,
 	&opt_persistent,
 	&opt_partition,
 	NULL,

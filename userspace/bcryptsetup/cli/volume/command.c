@@ -60,7 +60,7 @@ static int collect(struct bc_secret *answer, pid_t pid, int output, const char *
 	int status, err;
 
 	snprintf(name, sizeof(name), "the answer of %s", program);
-	err = cli_key_stream_read(answer, output, name, 0);
+	err = cli_key_stream_read(answer, output, name);
 	abandoned = err && err != -ENODATA;
 	if (abandoned)
 		kill(pid, SIGKILL);

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `add-key` and `change-key`. */
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/device.h"
 #include "cli/output.h"
+#include "cli/prompt.h"
+#include "cli/volume/deliver.h"
 #include "cli/volume/newkey.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/keys/shares.h"
+#include "lib/volume/volume_key.h"
 
 static struct cli_option opt_recovery = {
 	.name = "recovery",
@@ -34,7 +37,9 @@ static struct cli_option opt_new_key_slot = {
 struct generated {
 	uint8_t secret[BC_GENERATED_SIZE];
 	struct bc_shares shares;
-	char text[BC_KEYTEXT_SIZE];
+	char text[BC_SHARES_MAX * BC_KEYTEXT_SIZE];
+	size_t length;
+	bool delivered;
 };
 
 static int parse_shares(struct bc_slot *description)
@@ -52,6 +57,25 @@ static int parse_shares(struct bc_slot *description)
 	return 0;
 }
 
+static bool is_generated(void)
+{
+	return opt_recovery.given || opt_shares.given;
+}
+
+static int check_key_file_parts(void)
+{
+	if (is_generated())
+		cli_options_warn(CLI_OPTIONS(&opt_new_keyfile_offset, &opt_new_keyfile_size,
+					     &opt_verify_passphrase),
+				 "on a key that is generated");
+	if (opt_new_keyfile.given && !opt_key_file.given &&
+	    (opt_keyfile_offset.given || opt_keyfile_size.given))
+		return bc_fail(-EINVAL,
+			       "--keyfile-offset and --keyfile-size need --key-file; for the new key, "
+			       "use --new-keyfile-offset and --new-keyfile-size");
+	return 0;
+}
+
 static int prepare(struct bc_new_key *key, const struct cli_call *call)
 {
 	/* The only label that these verbs can mean is the key's. */
@@ -64,8 +88,10 @@ static int prepare(struct bc_new_key *key, const struct cli_call *call)
 		err = bc_fail(-EINVAL, "--recovery and --shares each generate the key, so they go "
 				       "with no other way of giving it");
 	if (!err)
-		err = cli_new_key_prepare(key);
-	return !err && opt_shares.given ? parse_shares(&key->description) : err;
+		err = check_key_file_parts() ?: cli_new_key_prepare(key);
+	if (!err && opt_shares.given)
+		err = parse_shares(&key->description);
+	return !err && is_generated() ? cli_deliver_check() : err;
 }
 
 static int generate(struct generated *generated, struct bc_new_key *key,
@@ -83,58 +109,82 @@ static int generate(struct generated *generated, struct bc_new_key *key,
 	return err ?: bc_credential_new(&key->credential, &secret, BC_SECRET_GENERATED, NULL);
 }
 
-static bool print_text(struct generated *generated, const struct bc_keytext_form *form,
-		       const void *payload)
+static void append_line(struct generated *generated, const struct bc_keytext_form *form,
+			const void *payload)
 {
-	size_t length;
+	char *line = generated->text + generated->length;
 
-	bc_keytext_write(form, generated->text, payload);
-	length = strlen(generated->text);
-	generated->text[length++] = '\n';
-	return !cli_print_secret(generated->text, length);
+	bc_keytext_write(form, line, payload);
+	generated->length += strlen(line);
+	generated->text[generated->length++] = '\n';
 }
 
-static int print_generated(struct generated *generated, const struct bc_new_key *key)
+static int deliver(void *context)
 {
-	bool printed =
-		opt_shares.given || print_text(generated, &bc_recovery_form, generated->secret);
+	struct generated *generated = context;
+	int err;
 
-	for (unsigned int i = 0; printed && i < generated->shares.count; i++)
-		printed = print_text(generated, &bc_share_form, &generated->shares.list[i]);
-	if (!printed)
-		return bc_fail(-EIO,
-			       "the new key could not be printed; remove it with kill-slot %d, and "
-			       "try again",
-			       key->slot);
-	if (isatty(STDOUT_FILENO))
-		cli_note("this is key slot %d, and is shown only now; keep it away from the volume",
-			 key->slot);
-	return 0;
+	if (opt_recovery.given)
+		append_line(generated, &bc_recovery_form, generated->secret);
+	for (unsigned int i = 0; i < generated->shares.count; i++)
+		append_line(generated, &bc_share_form, &generated->shares.list[i]);
+	err = cli_deliver(generated->text, generated->length);
+	generated->delivered = !err;
+	return err;
 }
 
+/* The key is printed first, so that whatever stops us, none is enrolled that nobody has. */
 static int add_generated(struct bc_volume *volume, struct bc_new_key *key)
 {
 	struct generated *generated = bc_secret_alloc(sizeof(*generated));
 	int err = generated ? generate(generated, key, volume) : -ENOMEM;
 
+	key->deliver = deliver;
+	key->context = generated;
 	if (!err)
-		err = bc_volume_add_key(volume, key) ?: print_generated(generated, key);
+		err = bc_volume_add_key(volume, key);
+	if (err && generated && generated->delivered)
+		bc_warn("the key that was printed may not have been enrolled; do not rely on it");
+	if (!err && isatty(STDOUT_FILENO))
+		cli_note("this is key slot %d, and is shown only now; keep it away from the volume",
+			 key->slot);
 	bc_secret_free(generated);
 	return err;
 }
 
-static int add(struct bc_volume *volume, struct bc_new_key *key)
+static int unlock_for_adding(struct bc_volume *volume, const char *name)
+{
+	struct cli_unlocking how = {
+		.prompt = "Any existing passphrase",
+		.any_slot = !opt_new_key_slot.given,
+		/* A script needs it to drop the old keys, and a wrong volume key would lose the data. */
+		.force_is_taken = opt_batch.given,
+	};
+	int err;
+
+	/* A detached header's keys can be managed while its data is elsewhere. */
+	if (opt_volume_key_file.given)
+		cli_device_open(&how.data, name, BC_DEVICE_READ);
+	err = cli_volume_unlock_as(volume, &how);
+	bc_device_close(how.data);
+	if (err || !bc_volume_key_is_assumed(volume))
+		return err;
+	return cli_confirm(true,
+			   "%s has no lock for its volume key, so the new key will replace all its "
+			   "other keys",
+			   volume->device->path);
+}
+
+static int add(struct bc_volume *volume, struct bc_new_key *key, const char *name)
 {
 	const struct cli_option *slot = opt_new_key_slot.given ? &opt_new_key_slot : &opt_key_slot;
-	struct cli_unlocking how = { .prompt = "Any existing passphrase",
-				     .any_slot = !opt_new_key_slot.given };
-	int err = cli_volume_unlock_as(volume, &how);
+	int err = unlock_for_adding(volume, name);
 
 	if (err)
 		return err;
 	if (slot->given)
 		key->slot = (int)slot->number;
-	if (opt_recovery.given || opt_shares.given)
+	if (is_generated())
 		return add_generated(volume, key);
 	err = bc_volume_next_challenge(volume, false, key->challenge);
 	if (!err)
@@ -170,7 +220,7 @@ static int change(struct bc_volume *volume, struct bc_new_key *key)
 	return err;
 }
 
-static int run(const struct cli_call *call, int (*enrol)(struct bc_volume *, struct bc_new_key *))
+static int run(const struct cli_call *call, bool replacing)
 {
 	struct bc_volume *volume = NULL;
 	struct bc_new_key key = { 0 };
@@ -178,19 +228,19 @@ static int run(const struct cli_call *call, int (*enrol)(struct bc_volume *, str
 		prepare(&key, call) ?: cli_volume_load(&volume, call->operands[0], BC_DEVICE_WRITE);
 
 	if (!err)
-		err = enrol(volume, &key);
+		err = replacing ? change(volume, &key) : add(volume, &key, call->operands[0]);
 	bc_secret_free(key.credential);
 	return cli_volume_close(volume, err);
 }
 
 static int run_add_key(const struct cli_call *call)
 {
-	return run(call, add);
+	return run(call, false);
 }
 
 static int run_change_key(const struct cli_call *call)
 {
-	return run(call, change);
+	return run(call, true);
 }
 
 const struct cli_verb verb_add_key = {
@@ -199,13 +249,13 @@ const struct cli_verb verb_add_key = {
 	.operands = "DEV [NEWKEYFILE]",
 	.summary = "add a passphrase or another kind of key",
 	.details =
-		"Any existing key allows it. From a pipe, the first line is that key and the second "
-		"is the new one. A volume holds 64 keys.",
+		"Any existing key allows it, and so does the volume key. From a pipe, the first line "
+		"is the existing key and the second is the new one. A volume holds 64 keys.",
 	.example = "bcryptsetup add-key /dev/sdb1 --key-label alice\n"
 		   "bcryptsetup add-key /dev/sdb1 --recovery\n"
 		   "bcryptsetup add-key /dev/sdb1 --shares 3/5",
 	.options = CLI_OPTIONS(&opt_recovery, &opt_shares, CLI_NEW_KEY_OPTIONS, &opt_label,
-			       &opt_new_key_slot, CLI_UNLOCK_OPTIONS, &opt_header, &opt_force),
+			       &opt_new_key_slot, CLI_UNLOCK_OPTIONS, &opt_volume_key_file, &opt_header, &opt_force),
 	.run = run_add_key,
 };
 

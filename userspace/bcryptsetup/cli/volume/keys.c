@@ -49,7 +49,7 @@ const struct cli_verb verb_list_keys = {
 	.summary = "show each key's slot, kind, KDF cost and label",
 	.details = "It takes a key, because without one nobody can even count them.",
 	.example = "bcryptsetup list-keys /dev/sdb1",
-	.options = CLI_OPTIONS(&opt_json, &opt_header, CLI_UNLOCK_OPTIONS),
+	.options = CLI_OPTIONS(&opt_json, &opt_header, CLI_UNLOCK_OPTIONS, &opt_volume_key_file),
 	.run = run_list_keys,
 };
 
@@ -128,6 +128,6 @@ const struct cli_verb verb_kill_slot = {
 	.summary = "remove a key by its slot number",
 	.details = "Any key allows it, so a forgotten or stolen one can be removed.",
 	.example = "bcryptsetup kill-slot /dev/sdb1 2",
-	.options = CLI_OPTIONS(&opt_header, &opt_force, CLI_UNLOCK_OPTIONS),
+	.options = CLI_OPTIONS(&opt_header, &opt_force, CLI_UNLOCK_OPTIONS, &opt_volume_key_file),
 	.run = run_kill_slot,
 };

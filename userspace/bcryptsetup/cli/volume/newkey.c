@@ -6,6 +6,7 @@
 #include <openssl/crypto.h>
 
 #include "cli/prompt.h"
+#include "cli/verb.h"
 #include "cli/volume/command.h"
 #include "cli/volume/unlock.h"
 #include "lib/base/error.h"
@@ -135,20 +136,31 @@ static int ask_once_more(const struct bc_secret *passphrase, const char *name)
 	return err;
 }
 
-int cli_new_passphrase_read(struct bc_secret *passphrase, const char *name)
+static int ask_twice(struct bc_secret *passphrase, const char *name, const struct cli_option *file)
 {
 	int err = cli_passphrase_read(passphrase, "New passphrase", name);
 
-	return !err && cli_interactive() ? ask_once_more(passphrase, name) : err;
+	if (err == -ENODATA)
+		err = bc_fail(err, "%s needs a new passphrase: %s", name, bc_error_message());
+	if (!err && cli_interactive())
+		err = ask_once_more(passphrase, name);
+	return cli_advise_file(err, file);
 }
 
-static int ask(struct bc_secret *passphrase, const char *name)
+int cli_new_passphrase_read(struct bc_secret *passphrase, const char *name)
 {
-	int err = cli_new_passphrase_read(passphrase, name);
+	cli_options_warn(CLI_OPTIONS(&opt_new_keyfile_offset, &opt_new_keyfile_size),
+			 "without --new-keyfile");
+	return ask_twice(passphrase, name, &opt_new_keyfile);
+}
+
+static int ask(struct bc_secret *passphrase, const char *name, const struct cli_option *file)
+{
+	int err = ask_twice(passphrase, name, file);
 
 	/* The prompt would take it for the first of several, and never try it alone. */
 	if (!err && bc_share_match(*passphrase) == BC_KEYTEXT_GOOD)
-		return bc_fail(-EINVAL, "that is a share, which cannot be a passphrase as well");
+		return bc_fail(-EINVAL, "that is a share, which cannot be a passphrase as well; choose another");
 	return err;
 }
 
@@ -175,12 +187,13 @@ static int read_secret(struct bc_secret *secret, const struct source *source,
 	if (!source->file->given && (source->offset->given || source->size->given))
 		return bc_fail(-EINVAL, "--%s and --%s need --%s", source->offset->name,
 			       source->size->name, source->file->name);
+	if (source->file->given || source->command->given)
+		cli_options_warn(CLI_OPTIONS(&opt_verify_passphrase), "on a key that is not typed");
 	if (source->command->given)
 		return cli_key_command_run(secret, source->command->text, key->challenge);
 	if (!source->file->given)
-		return ask(secret, name);
-	err = cli_key_file_read(secret, source->file->text, source->offset->number,
-				source->size->number);
+		return ask(secret, name, source->file);
+	err = cli_key_part_read(secret, source->file->text, source->offset, source->size);
 	if (!err)
 		warn_of_newline(secret, source->file->text);
 	return err;
@@ -213,7 +226,7 @@ static int read_key(struct bc_new_key *key, const struct source *source, const c
 				source->factor->given  ? BC_KEY_TWO_FACTOR :
 							 BC_KEY_PASSPHRASE;
 	if (source->factor->given)
-		err = cli_key_file_read(&factor, source->factor->text, 0, 0);
+		err = cli_factor_read(&factor, source->factor->text);
 	if (!err)
 		err = read_secret(&secret, source, key, name);
 	if (!err && source->command->given)

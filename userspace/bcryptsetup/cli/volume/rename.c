@@ -30,7 +30,9 @@ static int rename_volume(struct bc_volume **volume, const char *name)
 
 	if (!err)
 		err = cli_volume_load(volume, name, BC_DEVICE_WRITE);
-	if (!err && !bc_volume_is_swap(*volume))
+	if (!err && bc_volume_is_swap(*volume))
+		cli_options_warn(CLI_OPTIONS(CLI_UNLOCK_OPTIONS), "on swap, which has no keys");
+	else if (!err)
 		err = cli_volume_unlock(*volume);
 	return err ?: bc_volume_rename(*volume, opt_uuid.given ? uuid : NULL, opt_label.text);
 }
@@ -56,6 +58,8 @@ static int run_uuid(const struct cli_call *call)
 	struct bc_volume *volume = NULL;
 	int err = cli_option_from_operand(&opt_uuid, opt_set.text);
 
+	if (!is_renaming())
+		cli_options_warn(CLI_OPTIONS(CLI_UNLOCK_OPTIONS, &opt_force), "without --set");
 	if (!err)
 		err = is_renaming() ? rename_volume(&volume, call->operands[0]) :
 				      cli_volume_load(&volume, call->operands[0], BC_DEVICE_READ);

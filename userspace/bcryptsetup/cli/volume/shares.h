@@ -9,8 +9,11 @@
 
 extern struct cli_option opt_share_file;
 
-/* From each --share-file, or starting with the line @typed; then asks until there are enough. */
-int cli_shares_read(struct bc_credential **credential, const struct bc_volume *volume,
-		    const struct bc_secret *typed);
+/*
+ * Takes each --share-file, or starts with the line @typed, and asks for more as need be. @attempt
+ * gets the secrets that they may stand for, until it gives 0.
+ */
+int cli_shares_unlock(const struct bc_volume *volume, const struct bc_secret *typed,
+		      int (*attempt)(const uint8_t *secret, void *context), void *context);
 
 #endif

@@ -4,10 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/verb.h"
 #include "cli/volume/command.h"
+#include "cli/volume/volume_key.h"
 #include "lib/base/text.h"
-#include "lib/format/bytes.h"
 #include "lib/format/result.h"
+#include "lib/keys/sheet.h"
+
+/* Each costs a KDF. */
+#define RECOVERY_KEYS_MAX 16
 
 struct cli_option opt_factor_file = {
 	.name = "factor-file",
@@ -31,7 +36,7 @@ struct session {
 bool cli_key_given(void)
 {
 	return opt_key_file.given || opt_key_command.given || opt_share_file.given ||
-	       opt_factor_file.given;
+	       opt_factor_file.given || opt_volume_key_file.given;
 }
 
 static int try_credential(const struct session *session)
@@ -47,23 +52,62 @@ static int try_credential(const struct session *session)
 	return err;
 }
 
-static int try_secret(const struct session *session, const struct bc_secret *secret)
+static int try_generated(const uint8_t *secret, void *context)
 {
-	const struct bc_secret *factor = session->factor.size ? &session->factor : NULL;
-	int err = bc_credential_new(&session->how->credential, secret, BC_SECRET_FILE, factor);
+	const struct session *session = context;
+	int err = bc_credential_new(&session->how->credential,
+				    &(struct bc_secret){ (uint8_t *)secret, BC_GENERATED_SIZE },
+				    BC_SECRET_GENERATED, NULL);
 
 	return err ?: try_credential(session);
 }
 
-static int try_shares(const struct session *session, const struct bc_secret *typed)
+/* Recovery keys among other text, which as a whole has failed with @err. */
+static int try_sheet(struct session *session, struct bc_secret text, int err)
 {
-	int err = cli_shares_read(&session->how->credential, session->volume, typed);
+	uint8_t key[BC_GENERATED_SIZE];
+	unsigned int tried = 0, mistyped_line = 0;
+	enum bc_keytext_match match;
+	struct bc_sheet sheet = { 0 };
 
-	return err ?: try_credential(session);
+	if (bc_keytext_read(&bc_recovery_form, key, text.data, text.size) != BC_KEYTEXT_GOOD &&
+	    !bc_sheet_open(&sheet, text)) {
+		while (err && tried < RECOVERY_KEYS_MAX &&
+		       (match = bc_sheet_next(&sheet, &bc_recovery_form, key))) {
+			if (match == BC_KEYTEXT_MISTYPED) {
+				mistyped_line = sheet.line;
+				continue;
+			}
+			err = try_generated(key, session);
+			tried++;
+		}
+	}
+	explicit_bzero(key, sizeof(key));
+	bc_sheet_close(&sheet);
+	if (err && mistyped_line && bc_failed_as(BC_WRONG_SECRET))
+		return bc_fail_as(BC_MISTYPED_RECOVERY_KEY,
+				  "%s: the recovery key on line %u has a typo; compare it with the "
+				  "original",
+				  session->volume->device->path, mistyped_line);
+	return err;
+}
+
+static int try_secret(struct session *session, const struct bc_secret *secret)
+{
+	const struct bc_secret *factor = session->factor.size ? &session->factor : NULL;
+	int err = bc_credential_new(&session->how->credential, secret, BC_SECRET_FILE, factor) ?:
+			  try_credential(session);
+
+	return err && !factor && secret->size <= BC_SHEET_MAX ? try_sheet(session, *secret, err) : err;
+}
+
+static int try_shares(struct session *session, const struct bc_secret *typed)
+{
+	return cli_shares_unlock(session->volume, typed, try_generated, session);
 }
 
 /* An answer to another band's challenge is merely wrong, which must not hide a better reason. */
-static int try_command(const struct session *session)
+static int try_command(struct session *session)
 {
 	const uint8_t *challenges[BC_EXAMINED_MAX];
 	unsigned int count = bc_volume_challenges(session->volume, challenges);
@@ -90,7 +134,7 @@ static int try_command(const struct session *session)
 }
 
 /* A key file, or a line: a passphrase, a recovery key, or the first of some shares. */
-static int try_entry(const struct session *session)
+static int try_entry(struct session *session)
 {
 	enum bc_keytext_match share = BC_KEYTEXT_OTHER;
 	struct bc_secret secret;
@@ -105,15 +149,16 @@ static int try_entry(const struct session *session)
 		err = try_secret(session, &secret);
 	if (share == BC_KEYTEXT_GOOD || (share == BC_KEYTEXT_MISTYPED && err == -EKEYREJECTED))
 		err = try_shares(session, &secret);
-	if (err == -EKEYREJECTED && bc_is_utf16(secret.data, secret.size))
-		bc_warn("the secret is UTF-16; if it is a passphrase or a recovery key, save it as "
-			"UTF-8");
+	if (err == -EKEYREJECTED)
+		cli_hint_at_key_file(secret, true);
 	bc_secret_clear(&secret);
 	return err;
 }
 
-static int try_until_done(const struct session *session)
+static int try_until_done(struct session *session)
 {
+	if (opt_volume_key_file.given)
+		return cli_unlock_by_volume_key(session->volume, session->how);
 	if (opt_share_file.given)
 		return try_shares(session, NULL);
 	if (opt_key_command.given)
@@ -126,12 +171,33 @@ static int try_until_done(const struct session *session)
 	}
 }
 
-static int check_sources(void)
+static int check_sources(const struct cli_unlocking *how)
 {
-	if (!!opt_key_file.given + !!opt_key_command.given + !!opt_share_file.given > 1)
-		return bc_fail(-EINVAL, "give one of --key-file, --key-command and --share-file");
-	if (opt_share_file.given && opt_factor_file.given)
-		return bc_fail(-EINVAL, "shares take no --factor-file");
+	const struct cli_option *const sources[] = { &opt_key_file, &opt_key_command,
+						     &opt_share_file, &opt_volume_key_file };
+	const struct cli_option *source = NULL;
+	char when[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		if (!sources[i]->given)
+			continue;
+		if (source)
+			return bc_fail(-EINVAL, "give one of --%s and --%s, not both", source->name,
+				       sources[i]->name);
+		source = sources[i];
+	}
+	if (!source)
+		return 0;
+	snprintf(when, sizeof(when), "with --%s", source->name);
+	/* Shares that are missing from the files are asked for. */
+	if (source != &opt_share_file)
+		cli_options_warn(CLI_OPTIONS(&opt_tries), when);
+	if (source != &opt_key_file)
+		cli_options_warn(CLI_OPTIONS(&opt_keyfile_offset, &opt_keyfile_size), when);
+	if (source == &opt_volume_key_file && !how->any_slot)
+		return cli_options_refuse(CLI_OPTIONS(&opt_factor_file, &opt_key_slot), when);
+	if (source == &opt_volume_key_file || source == &opt_share_file)
+		return cli_options_refuse(CLI_OPTIONS(&opt_factor_file), when);
 	return 0;
 }
 
@@ -155,11 +221,11 @@ void cli_volume_warn_of_bands(const struct bc_volume *volume)
 int cli_volume_unlock_as(struct bc_volume *volume, struct cli_unlocking *how)
 {
 	struct session session = { volume, how, { 0 } };
-	int err = check_sources() ?: bc_volume_check_keyed(volume);
+	int err = check_sources(how) ?: bc_volume_check_keyed(volume);
 
 	how->credential = NULL;
 	if (!err && opt_factor_file.given)
-		err = cli_key_file_read(&session.factor, opt_factor_file.text, 0, 0);
+		err = cli_factor_read(&session.factor, opt_factor_file.text);
 	if (!err)
 		err = try_until_done(&session);
 	bc_secret_clear(&session.factor);

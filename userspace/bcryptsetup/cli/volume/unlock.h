@@ -17,7 +17,9 @@ int cli_volume_unlock(struct bc_volume *volume);
 
 struct cli_unlocking {
 	const char *prompt; /* "Passphrase to remove"; NULL for the usual one */
-	struct bc_device *data; /* holds the data, where the caller has that open */
+	/* Holds the data, or is NULL. With it, a volume key may be merely assumed (volume_key.h). */
+	struct bc_device *data;
+	bool force_is_taken; /* it means something else here, so it vouches for no volume key */
 	bool any_slot; /* --key-slot means something else to this verb */
 	bool no_warning;
 	bool keep_credential;

@@ -21,8 +21,7 @@
 #define JUNGSEONG_O_YAE 0x11a7
 #define SURROGATE 0xd800
 
-/* A view into @secret. */
-static struct bc_secret trimmed(struct bc_secret secret)
+struct bc_secret bc_secret_trimmed(struct bc_secret secret)
 {
 	if (secret.size >= BOM_SIZE && !memcmp(secret.data, BOM, BOM_SIZE)) {
 		secret.data += BOM_SIZE;
@@ -110,7 +109,7 @@ static int add_cleaned(struct bc_credential *credential, const struct bc_secret 
 		       const struct bc_secret *second, bool enrol_it)
 {
 	/* A view, where it will do: a second copy of 8 MiB would not fit in locked memory. */
-	struct bc_secret nfc = { 0 }, clean = trimmed(*first);
+	struct bc_secret nfc = { 0 }, clean = bc_secret_trimmed(*first);
 	int err = 0;
 
 	if (is_text(&clean)) {

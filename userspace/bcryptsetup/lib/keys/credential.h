@@ -31,6 +31,9 @@ enum bc_secret_form {
 	BC_SECRET_GENERATED, /* our own random bytes: never cleaned */
 };
 
+/* A view into @secret, without a byte order mark and one line ending. */
+struct bc_secret bc_secret_trimmed(struct bc_secret secret);
+
 /* @second is the factor file, or NULL. Free the result with bc_secret_free(). */
 int bc_credential_new(struct bc_credential **credential, const struct bc_secret *first,
 		      enum bc_secret_form form, const struct bc_secret *second);

@@ -99,7 +99,7 @@ int bc_hmac(uint8_t mac[BC_MAC_SIZE], const uint8_t *key, size_t key_size, const
 		       bc_fail_crypto("HMAC");
 }
 
-int bc_hkdf(uint8_t key[BC_KEY_SIZE], const uint8_t *input, size_t input_size,
+int bc_hkdf(uint8_t *key, size_t key_size, const uint8_t *input, size_t input_size,
 	    const uint8_t salt[BC_ID_SIZE], const char *label)
 {
 	const OSSL_PARAM parameters[] = {
@@ -112,7 +112,7 @@ int bc_hkdf(uint8_t key[BC_KEY_SIZE], const uint8_t *input, size_t input_size,
 	};
 	EVP_KDF *kdf = EVP_KDF_fetch(NULL, OSSL_KDF_NAME_HKDF, NULL);
 	EVP_KDF_CTX *context = kdf ? EVP_KDF_CTX_new(kdf) : NULL;
-	bool done = context && EVP_KDF_derive(context, key, BC_KEY_SIZE, parameters) > 0;
+	bool done = context && EVP_KDF_derive(context, key, key_size, parameters) > 0;
 
 	EVP_KDF_CTX_free(context);
 	EVP_KDF_free(kdf);

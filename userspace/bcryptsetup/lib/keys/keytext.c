@@ -31,6 +31,11 @@ static size_t symbol_count(const struct bc_keytext_form *form)
 	return (form->payload_size + SUM_SIZE) * 8 / SYMBOL_BITS;
 }
 
+size_t bc_keytext_length(const struct bc_keytext_form *form)
+{
+	return PREFIX_SIZE + symbol_count(form);
+}
+
 static void append_sum(const struct bc_keytext_form *form, struct record *record)
 {
 	memcpy(record->prefix, form->prefix, PREFIX_SIZE);
@@ -65,7 +70,8 @@ static bool is_spacing(utf8proc_int32_t c)
 	       (c >= 0x2010 && c <= 0x2015) || c == 0x2212 || c == 0xfeff;
 }
 
-size_t bc_keytext_spacing(const uint8_t *text, size_t size)
+/* How many bytes at the start of @text are spacing, as typed or as a word processor leaves it. */
+static size_t spacing(const uint8_t *text, size_t size)
 {
 	size_t at = 0;
 
@@ -86,7 +92,7 @@ static size_t fold(uint8_t *folded, const uint8_t *text, size_t size)
 	size_t length = 0;
 
 	for (size_t at = 0; at < size;) {
-		size_t skip = bc_keytext_spacing(text + at, size - at);
+		size_t skip = spacing(text + at, size - at);
 		uint8_t c = text[at];
 
 		at += skip ?: 1;
@@ -138,7 +144,7 @@ enum bc_keytext_match bc_keytext_read(const struct bc_keytext_form *form, uint8_
 	has_body = length >= symbols && decode(form, payload, folded + length - symbols);
 	explicit_bzero(folded, length);
 
-	if (has_prefix && has_body && length == PREFIX_SIZE + symbols)
+	if (has_prefix && has_body && length == bc_keytext_length(form))
 		return BC_KEYTEXT_GOOD;
 	return has_prefix || has_body ? BC_KEYTEXT_MISTYPED : BC_KEYTEXT_OTHER;
 }

@@ -27,7 +27,7 @@ void bc_keytext_write(const struct bc_keytext_form *form, char text[BC_KEYTEXT_S
 /* @payload is meaningful only if the text is good. */
 enum bc_keytext_match bc_keytext_read(const struct bc_keytext_form *form, uint8_t *payload,
 				      const uint8_t *text, size_t size);
-/* How many bytes at the start of @text are spacing, as typed or as a word processor leaves it. */
-size_t bc_keytext_spacing(const uint8_t *text, size_t size);
+/* Of the text without its hyphens. */
+size_t bc_keytext_length(const struct bc_keytext_form *form);
 
 #endif

@@ -6,11 +6,11 @@
 #include <openssl/crypto.h>
 
 #include "lib/base/error.h"
-#include "lib/base/secret.h"
 #include "lib/keys/kdf.h"
 
 #define CHECK_LABEL "dm-bcrypt v1 lock check"
 #define BOX_LABEL "dm-bcrypt v1 lock"
+#define VOLUME_KEY_LABEL "dm-bcrypt v1 volume key lock"
 #define CHECK_SIZE 16
 
 enum {
@@ -52,13 +52,20 @@ static struct bc_box box_of(const uint8_t *lock, const struct bc_lock_key *key,
 				sizeof(*associated) };
 }
 
+int bc_second_lock_key(struct bc_lock_key *key, struct bc_secret volume_key,
+		       const uint8_t *volume_id)
+{
+	return bc_hkdf((uint8_t *)key, sizeof(*key), volume_key.data, volume_key.size, volume_id,
+		       VOLUME_KEY_LABEL);
+}
+
 int bc_lock_make(uint8_t *lock, const struct bc_lock_key *key, struct bc_lock_place place,
 		 const uint8_t master_key[BC_MASTER_KEY_SIZE])
 {
 	struct associated associated;
 	struct bc_box box = box_of(lock, key, place, &associated);
 	uint8_t check[BC_MAC_SIZE];
-	int err = bc_random(lock, BC_LOCK_SIZE) ?: compute_check(check, key, lock);
+	int err = bc_random(lock, BC_NONCE_SIZE) ?: compute_check(check, key, lock);
 
 	if (err)
 		return err;

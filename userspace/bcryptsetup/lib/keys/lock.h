@@ -3,11 +3,14 @@
 #ifndef BC_KEYS_LOCK_H
 #define BC_KEYS_LOCK_H
 
+#include "lib/base/secret.h"
 #include "lib/keys/crypto.h"
 
 #define BC_MASTER_KEY_SIZE 256
 /* The rest of a lock sector is filler. */
 #define BC_LOCK_USED 300
+/* The filler may end in a second lock, which the volume key opens. */
+#define BC_SECOND_LOCK_AT (BC_LOCK_SIZE - BC_LOCK_USED)
 
 /* The KDF's output. */
 struct bc_lock_key {
@@ -21,7 +24,10 @@ struct bc_lock_place {
 	unsigned int position;
 };
 
-/* Fills the sector @lock. Its first BC_NONCE_SIZE bytes are the nonce. */
+int bc_second_lock_key(struct bc_lock_key *key, struct bc_secret volume_key,
+		       const uint8_t *volume_id);
+
+/* Fills BC_LOCK_USED bytes. The first BC_NONCE_SIZE of them are the nonce. */
 int bc_lock_make(uint8_t *lock, const struct bc_lock_key *key, struct bc_lock_place place,
 		 const uint8_t master_key[BC_MASTER_KEY_SIZE]);
 

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "lib/format/result.h"
-
 _Static_assert(sizeof(struct bc_share) == 30, "a share has no padding");
 
 /* With no table and no branch, since the operands are secret. */
@@ -63,86 +61,41 @@ int bc_shares_split(struct bc_shares *shares, const uint8_t secret[BC_GENERATED_
 	return err;
 }
 
-static int check_share(const struct bc_shares *shares, const struct bc_share *share,
-		       const uint8_t *volume_id, const char *name)
-{
-	const struct bc_share *first = shares->list;
-
-	if (memcmp(share->volume, volume_id, sizeof(share->volume)) != 0)
-		return bc_fail_as(BC_FOREIGN_SHARE,
-				  "%s is a foreign share: it belongs to another volume", name);
-	if (shares->count && (memcmp(share->set, first->set, sizeof(share->set)) != 0 ||
-			      share->threshold != first->threshold))
-		return bc_fail_as(BC_FOREIGN_SHARE,
-				  "%s is a foreign share: it is of another set than the first "
-				  "share given; use shares that were printed together",
-				  name);
-	for (unsigned int i = 0; i < shares->count; i++)
-		if (shares->list[i].x == share->x)
-			return bc_fail_as(BC_REPEATED_SHARE,
-					  "%s repeats share number %u; give a different one", name,
-					  share->x);
-	return 0;
-}
-
-static enum bc_keytext_match read_share(struct bc_share *share, struct bc_secret text)
-{
-	return bc_keytext_read(&bc_share_form, (uint8_t *)share, text.data, text.size);
-}
-
 enum bc_keytext_match bc_share_match(struct bc_secret text)
 {
 	struct bc_share share;
-	enum bc_keytext_match match = read_share(&share, text);
+	enum bc_keytext_match match =
+		bc_keytext_read(&bc_share_form, (uint8_t *)&share, text.data, text.size);
 
 	explicit_bzero(&share, sizeof(share));
 	return match;
 }
 
-int bc_shares_add(struct bc_shares *shares, struct bc_secret text, const uint8_t *volume_id,
-		  const char *name)
+bool bc_shares_interpolate(const struct bc_share *const *shares, unsigned int count, uint8_t x,
+			   uint8_t y[BC_GENERATED_SIZE])
 {
-	struct bc_share share;
-	int err;
-
-	if (read_share(&share, text) != BC_KEYTEXT_GOOD || share.threshold < 2 || !share.x)
-		err = bc_fail_as(BC_MISTYPED_SHARE,
-				 "%s has a typo, or is not a share; compare it with the original",
-				 name);
-	else
-		err = check_share(shares, &share, volume_id, name);
-	/* There is room: 255 shares use up every x. */
-	if (!err)
-		shares->list[shares->count++] = share;
-	explicit_bzero(&share, sizeof(share));
-	return err;
-}
-
-bool bc_shares_suffice(const struct bc_shares *shares)
-{
-	return shares->count && shares->count >= shares->list[0].threshold;
-}
-
-int bc_shares_combine(const struct bc_shares *shares, uint8_t secret[BC_GENERATED_SIZE])
-{
-	const struct bc_share *end = shares->list + shares->list[0].threshold;
-
-	if (!shares->count)
-		return bc_fail_as(BC_TOO_FEW_SHARES, "no share was given");
-	if (!bc_shares_suffice(shares))
-		return bc_fail_as(BC_TOO_FEW_SHARES, "this key takes %u shares, and %u %s given",
-				  shares->list[0].threshold, shares->count,
-				  shares->count == 1 ? "was" : "were");
-	memset(secret, 0, BC_GENERATED_SIZE);
-	for (const struct bc_share *share = shares->list; share < end; share++) {
-		uint8_t weight = 1; /* its Lagrange polynomial at 0 */
-
-		for (const struct bc_share *other = shares->list; other < end; other++)
-			if (other != share)
-				weight = multiply(weight,
-						  multiply(other->x, invert(other->x ^ share->x)));
-		for (size_t i = 0; i < BC_GENERATED_SIZE; i++)
-			secret[i] ^= multiply(share->y[i], weight);
+	memset(y, 0, BC_GENERATED_SIZE);
+	/* Checking a large set against itself would otherwise take count^3 steps. */
+	for (unsigned int i = 0; i < count; i++) {
+		if (shares[i]->x == x) {
+			memcpy(y, shares[i]->y, BC_GENERATED_SIZE);
+			return true;
+		}
 	}
-	return 0;
+	for (unsigned int i = 0; i < count; i++) {
+		uint8_t above = 1, below = 1, weight; /* its Lagrange polynomial at @x */
+
+		for (unsigned int other = 0; other < count; other++) {
+			if (other == i)
+				continue;
+			above = multiply(above, shares[other]->x ^ x);
+			below = multiply(below, shares[other]->x ^ shares[i]->x);
+		}
+		if (!below)
+			return false;
+		weight = multiply(above, invert(below));
+		for (size_t at = 0; at < BC_GENERATED_SIZE; at++)
+			y[at] ^= multiply(shares[i]->y[at], weight);
+	}
+	return true;
 }

@@ -31,13 +31,8 @@ int bc_shares_split(struct bc_shares *shares, const uint8_t secret[BC_GENERATED_
 /* Whether @text is a share, or was meant as one. */
 enum bc_keytext_match bc_share_match(struct bc_secret text);
 
-/* Takes one more share, or says what is wrong with it, calling it @name. */
-int bc_shares_add(struct bc_shares *shares, struct bc_secret text, const uint8_t *volume_id,
-		  const char *name);
-/* sharefile.c. The same for all that the file @path holds, which is @text. */
-int bc_shares_add_file(struct bc_shares *shares, struct bc_secret text, const uint8_t *volume_id,
-		       const char *path);
-bool bc_shares_suffice(const struct bc_shares *shares);
-int bc_shares_combine(const struct bc_shares *shares, uint8_t secret[BC_GENERATED_SIZE]);
+/* The value at @x of the polynomials through @shares: the secret, at 0. False if two share an x. */
+bool bc_shares_interpolate(const struct bc_share *const *shares, unsigned int count, uint8_t x,
+			   uint8_t y[BC_GENERATED_SIZE]);
 
 #endif

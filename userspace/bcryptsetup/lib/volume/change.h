@@ -32,6 +32,10 @@ struct bc_new_key {
 	struct bc_slot description; /* kind, label and shares; the rest is filled in */
 	uint8_t challenge[BC_CHALLENGE_SIZE]; /* what a command answered */
 	int slot; /* where it must go, or BC_ANY_SLOT; then where it went */
+
+	/* If set, bc_volume_add_key() calls it just before it writes, and gives up if it fails. */
+	int (*deliver)(void *context);
+	void *context;
 };
 
 /* For a new volume: does the slow step, which can fail, before anything is overwritten. */
@@ -39,6 +43,7 @@ int bc_new_key_derive(struct bc_new_key *key);
 /* The challenge for a new command key; @replacing the caller's own. */
 int bc_volume_next_challenge(const struct bc_volume *volume, bool replacing,
 			     uint8_t challenge[BC_CHALLENGE_SIZE]);
+/* Under a volume key that is only assumed (volume_key.h), this drops every other key. */
 int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key);
 /* Replaces the key that unlocked the volume. */
 int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/volume/internal.h"
+#include "lib/volume/volume_key.h"
 
 static void drop_unused_profiles(struct bc_header *header, const struct bc_sealed *sealed)
 {
@@ -22,6 +23,11 @@ int bc_volume_write(struct bc_volume *volume, enum bc_commit mode)
 	const char *fault;
 	int err = 0;
 
+	if (!bc_header_is_keyless(header) && !bc_slots_used(&volume->keys->sealed))
+		return bc_fail(-EBADMSG,
+			       "%s has no key left; add one with `bcryptsetup add-key "
+			       "--volume-key-file`",
+			       volume->device->path);
 	header->band_offset = 0;
 	if (header->sequence < BC_SEQUENCE_MAX || mode != BC_COMMIT_REGARDLESS)
 		header->sequence++;
@@ -85,13 +91,26 @@ int bc_volume_finish_wipes(struct bc_volume *volume)
 	return bc_volume_commit(volume, BC_COMMIT_ALL);
 }
 
+static bool caller_is_entitled(const struct bc_volume *volume)
+{
+	if (!volume->keys)
+		return bc_volume_is_swap(volume);
+	return volume->keys->slot >= 0 || volume->keys->position == BC_BY_VOLUME_KEY;
+}
+
 int bc_volume_take(struct bc_volume *volume)
 {
-	int err = bc_device_lock(volume->device) ?: bc_volume_reload(volume);
+	int err;
 
+	if (bc_volume_key_is_assumed(volume))
+		return bc_fail(-EKEYREJECTED,
+			       "%s: this volume key does not allow a change to the header; use a "
+			       "passphrase or another key",
+			       volume->device->path);
+	err = bc_device_lock(volume->device) ?: bc_volume_reload(volume);
 	if (err)
 		return err;
-	if (volume->keys ? volume->keys->slot < 0 : !bc_volume_is_swap(volume))
+	if (!caller_is_entitled(volume))
 		return bc_fail(-EKEYREJECTED,
 			       "%s: its keys were changed meanwhile; try again with a current one",
 			       volume->device->path);
@@ -110,6 +129,17 @@ static int secure_salvage(struct bc_volume *volume)
 									   bc_volume_reload(volume);
 }
 
+/* A mended sector has a new filler, and so needs its second lock again. */
+static int mend_locks(struct bc_volume *volume, uint64_t lost)
+{
+	int err = bc_volume_mend_locks(volume, lost);
+
+	for (unsigned int position = 0; !err && volume->keys && position < BC_LOCKS; position++)
+		if (lost >> position & 1 && bc_slot_at(&volume->keys->sealed, position) >= 0)
+			err = bc_volume_place_second_lock(volume, position);
+	return err;
+}
+
 int bc_volume_begin(struct bc_volume *volume)
 {
 	int err = bc_volume_take(volume);
@@ -118,8 +148,8 @@ int bc_volume_begin(struct bc_volume *volume)
 	if (err)
 		return err;
 	lost = bc_volume_gather_locks(volume, volume->locks);
-	err = bc_volume_mend_locks(volume, lost);
-	/* Securing one side of a conflict would overwrite the others unheard. */
+	err = mend_locks(volume, lost);
+	/* Merge conflicting headers first; writing one now would destroy the others. */
 	if (!err && volume->conflict)
 		err = bc_volume_resolve_conflict(volume);
 	else if (!err && lost)
@@ -128,6 +158,9 @@ int bc_volume_begin(struct bc_volume *volume)
 		return err;
 	if (lost || volume->conflict) {
 		bc_volume_drop_lost_keys(volume);
+		/* Only the volume key gets here with no key left, and it may be about to add one. */
+		if (volume->keys && !bc_slots_used(&volume->keys->sealed))
+			return 0;
 		err = bc_volume_commit(volume, BC_COMMIT_ANY);
 	} else if (!bc_volume_count_bands(volume, BC_BAND_GOOD)) {
 		err = bc_volume_heal(volume, BC_COMMIT_ANY);

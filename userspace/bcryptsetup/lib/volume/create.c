@@ -91,13 +91,12 @@ static int add_first_key(struct bc_volume *volume, const struct bc_secret *volum
 	struct bc_volume_keys *keys = volume->keys = bc_secret_alloc(sizeof(*keys));
 	int err = keys ? bc_random(keys->master.key, sizeof(keys->master.key)) : -ENOMEM;
 
-	if (!err)
-		err = bc_random(volume->header.challenge, BC_CHALLENGE_SIZE);
-	if (!err)
-		err = bc_volume_enrol(volume, key);
 	if (err)
 		return err;
 	memcpy(keys->sealed.volume_key, volume_key->data, volume_key->size);
+	err = bc_random(volume->header.challenge, BC_CHALLENGE_SIZE) ?: bc_volume_enrol(volume, key);
+	if (err)
+		return err;
 	keys->position = keys->sealed.slots[key->slot].position;
 	memcpy(keys->lock, bc_volume_lock(volume, keys->position), sizeof(keys->lock));
 	return 0;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/volume/internal.h"
+#include "lib/volume/volume_key.h"
 
 int bc_volume_place_lock(struct bc_volume *volume, int number, const struct bc_slot *description,
 			 const struct bc_lock_key *key)
@@ -10,16 +11,18 @@ int bc_volume_place_lock(struct bc_volume *volume, int number, const struct bc_s
 	struct bc_volume_keys *keys = volume->keys;
 	struct bc_lock_place place = { volume->header.volume_id, key->start % BC_LOCKS };
 	struct bc_slot *slot = &keys->sealed.slots[number];
+	uint8_t *lock;
 	int err;
 
 	/* There are as many positions as slots, so this ends. */
 	while (bc_slot_at(&keys->sealed, place.position) >= 0)
 		place.position = (place.position + 1) % BC_LOCKS;
-	err = bc_lock_make(bc_volume_lock(volume, place.position), key, place, keys->master.key);
+	lock = bc_volume_lock(volume, place.position);
+	err = bc_random(lock, BC_LOCK_SIZE) ?: bc_lock_make(lock, key, place, keys->master.key);
 	*slot = *description;
 	slot->position = (uint8_t)place.position;
-	memcpy(slot->nonce, bc_volume_lock(volume, place.position), BC_NONCE_SIZE);
-	return err;
+	memcpy(slot->nonce, lock, BC_NONCE_SIZE);
+	return err ?: bc_volume_place_second_lock(volume, place.position);
 }
 
 int bc_volume_drop_slot(struct bc_volume *volume, int number)

@@ -3,12 +3,41 @@
 #include <string.h>
 
 #include "lib/volume/internal.h"
+#include "lib/volume/volume_key.h"
+
+/* In the place of bc_volume_begin(), where the old master key cannot be had. */
+static int begin_afresh(struct bc_volume *volume)
+{
+	struct bc_volume_keys *keys = volume->keys;
+	uint8_t seen[BC_HEADER_SIZE];
+	int err;
+
+	memcpy(seen, volume->reference->bytes, sizeof(seen));
+	/* As a reader with no key, since ours would find no header authentic. */
+	volume->keys = NULL;
+	err = bc_device_lock(volume->device) ?: bc_volume_reload(volume);
+	if (!err && !bc_header_same(seen, volume->reference->bytes))
+		err = bc_fail(-EBUSY, "%s was changed meanwhile; look at it again",
+			      volume->device->path);
+	if (!err)
+		err = bc_volume_check_changeable(volume);
+	volume->keys = keys;
+	keys->position = BC_BY_VOLUME_KEY;
+	return err ?: bc_random(volume->locks, BC_LOCK_FIELD_SIZE);
+}
 
 int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key)
 {
-	int err = bc_volume_begin(volume) ?: bc_volume_enrol(volume, key);
+	bool afresh = bc_volume_key_is_assumed(volume);
+	int err = afresh ? begin_afresh(volume) : bc_volume_begin(volume);
 
-	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ANY));
+	if (!err)
+		err = bc_volume_enrol(volume, key);
+	if (!err && key->deliver)
+		err = key->deliver(key->context);
+	if (!err)
+		err = bc_volume_commit(volume, afresh ? BC_COMMIT_ALL : BC_COMMIT_ANY);
+	return bc_volume_end(volume, err);
 }
 
 int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key)

@@ -7,6 +7,7 @@
 #include "cli/foreign/foreign.h"
 #include "cli/foreign/formats/secret.h"
 #include "cli/verb.h"
+#include "cli/volume/volume_key.h"
 #include "lib/base/error.h"
 #include "lib/keys/memory_hard.h"
 
@@ -49,19 +50,43 @@ static int unlock_in_turn(const struct bc_luks *luks, const struct bc_secret *se
 	return err;
 }
 
+static int get_volume_key(const struct bc_luks *luks, struct bc_secret *key)
+{
+	struct cli_volume_key given;
+	int err;
+
+	cli_secret_warn_unused("with --volume-key-file");
+	cli_options_warn(CLI_OPTIONS(&opt_key_slot), "with --volume-key-file");
+	/* Without a key slot, LUKS2 does not say how long the key is. */
+	if (!luks->key_size)
+		return cli_key_file_read(key, opt_volume_key_file.text, 0, 0) ?:
+			       bc_luks_check_key(luks, key);
+	err = cli_volume_key_read(&given, luks->key_size);
+	if (!err) {
+		bool is_hex = given.hex.size && !bc_luks_check_key(luks, &given.hex);
+
+		err = bc_secret_copy(key, is_hex ? given.hex.data : given.raw.data, luks->key_size);
+	}
+	cli_volume_key_clear(&given);
+	return err ?: bc_luks_check_key(luks, key);
+}
+
 static int get_key(const struct bc_luks *luks, const char *name, struct bc_secret *key)
 {
 	int err, slot = opt_key_slot.given ? (int)opt_key_slot.number : -1;
 	unsigned int attempt = 0;
 
 	if (opt_volume_key_file.given)
-		return cli_key_file_read(key, opt_volume_key_file.text, 0, luks->key_size) ?:
-			       bc_luks_check_key(luks, key);
+		return get_volume_key(luks, key);
+	if (opt_key_file.given)
+		cli_options_warn(CLI_OPTIONS(&opt_tries), "with --key-file");
 	do {
 		struct bc_secret secret = { 0 };
 
 		err = cli_foreign_secret(&secret, opt_key_file.text, name) ?:
 			      unlock_in_turn(luks, &secret, slot, key);
+		if (err == -EKEYREJECTED)
+			cli_hint_at_key_file(secret, false);
 		bc_secret_clear(&secret);
 	} while (cli_secret_retry(err, ++attempt));
 	return err;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/foreign/plain.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "cli/foreign/foreign.h"
@@ -13,10 +14,28 @@
 #define DEFAULT_KEY_SIZE 32
 #define KEY_SIZE_MAX 512
 
+static bool looks_like_hex(const struct bc_secret *key)
+{
+	for (size_t i = 0; i < key->size; i++)
+		if (!isxdigit(key->data[i]) && !isspace(key->data[i]))
+			return false;
+	return true;
+}
+
 static int read_volume_key(struct bc_secret *key)
 {
-	int err = cli_key_file_read(key, opt_volume_key_file.text, 0, opt_key_size.number / 8);
+	/* Nothing would show that the wrong part of the file was taken. */
+	int err = cli_options_refuse(CLI_OPTIONS(&opt_keyfile_offset, &opt_keyfile_size),
+				     "with --volume-key-file");
 
+	if (err)
+		return err;
+	cli_options_warn(CLI_OPTIONS(&opt_hash), "with --volume-key-file");
+	err = cli_key_file_read(key, opt_volume_key_file.text, 0, opt_key_size.number / 8);
+	if (!err && looks_like_hex(key))
+		bc_warn("%s looks like hexadecimal, but a plain volume takes the bytes as they are; "
+			"if that gives garbage, convert it with `xxd -r -p`",
+			opt_volume_key_file.text);
 	if (!err && key->size > KEY_SIZE_MAX)
 		return bc_fail(-EINVAL, "%s is too long for a volume key; give --key-size",
 			       opt_volume_key_file.text);
@@ -56,6 +75,7 @@ static int unlock(struct bc_device *header, struct bc_device *data, struct bc_la
 		return err;
 	if (header != data)
 		return bc_fail(-EINVAL, "a plain volume has no header; leave that option out");
+	cli_options_warn(CLI_OPTIONS(&opt_tries), "on a plain volume, which takes any passphrase");
 	if (opt_skip.number % BC_SECTOR)
 		return bc_fail(-EINVAL, "--skip must be whole sectors");
 	*layout = (struct bc_layout){

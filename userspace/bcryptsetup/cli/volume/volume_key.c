@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/volume/volume_key.h"
+
+#include "lib/cipher/trial.h"
+#include "lib/format/result.h"
+#include "lib/keys/sheet.h"
+#include "lib/volume/volume_key.h"
+
+int cli_volume_key_read(struct cli_volume_key *key, size_t size)
+{
+	const char *path = opt_volume_key_file.text;
+	struct bc_sheet sheet = { 0 };
+	int err;
+
+	*key = (struct cli_volume_key){ 0 };
+	err = cli_volume_key_text_read(&key->raw, path, size);
+	if (!err && key->raw.size < size)
+		return bc_fail(-EINVAL,
+			       "%s has only %zu bytes, and the volume key has %zu; check the file",
+			       path, key->raw.size, size);
+	if (!err)
+		err = bc_sheet_open(&sheet, key->raw) ?: bc_secret_init(&key->hex, size);
+	if (!err && !bc_sheet_find_hex(&sheet, key->hex))
+		bc_secret_clear(&key->hex);
+	if (!err)
+		key->raw.size = size;
+	bc_sheet_close(&sheet);
+	return err;
+}
+
+void cli_volume_key_clear(struct cli_volume_key *key)
+{
+	bc_secret_clear(&key->raw);
+	bc_secret_clear(&key->hex);
+}
+
+/* 1 if the data shows that the assumed key is right, and 0 if it does not. */
+static int fits(const struct bc_volume *volume, struct bc_device *data)
+{
+	struct bc_layout layout;
+	int result = bc_volume_layout(volume, data, &layout) ?: bc_cipher_key_fits(&layout, data);
+
+	bc_layout_clear(&layout);
+	/* A cipher that only the kernel has. */
+	return result == -EOPNOTSUPP ? 0 : result;
+}
+
+static int assume(struct bc_volume *volume, const struct cli_unlocking *how, struct bc_secret key)
+{
+	const char *path = volume->device->path;
+	int result = bc_volume_assume_key(volume, key);
+
+	if (result)
+		return result;
+	if (!how->data)
+		return bc_fail_as(BC_WRONG_SECRET,
+				  "%s: the volume key is wrong, or the volume has no lock for it; "
+				  "check the file, or use another key",
+				  path);
+	result = fits(volume, how->data);
+	if (result < 0)
+		return result;
+	if (result)
+		bc_warn("%s has no lock for this volume key, so its header is not authenticated; the "
+			"key does fit the start of the data",
+			path);
+	else if (opt_force.given && !how->force_is_taken)
+		bc_warn("%s: nothing shows that this volume key is right, and the header is not "
+			"authenticated; a wrong key reads garbage, and writing with it destroys data",
+			path);
+	else
+		return bc_fail_as(BC_WRONG_SECRET,
+				  "%s: the volume key seems wrong, since it opens no lock and the "
+				  "data does not confirm it; check the file, or if you are sure, give "
+				  "--force%s",
+				  path, how->force_is_taken ? " at a terminal, without -q" : "");
+	return 0;
+}
+
+int cli_unlock_by_volume_key(struct bc_volume *volume, const struct cli_unlocking *how)
+{
+	struct cli_volume_key key;
+	int result = cli_volume_key_read(&key, volume->header.suite.key_size);
+
+	if (!result && key.hex.size)
+		result = bc_volume_unlock_by_key(volume, key.hex);
+	if (!result)
+		result = bc_volume_unlock_by_key(volume, key.raw);
+	if (!result)
+		result = assume(volume, how, key.hex.size ? key.hex : key.raw);
+	cli_volume_key_clear(&key);
+	if (result >= 0)
+		return 0;
+	bc_secret_free(volume->keys);
+	volume->keys = NULL;
+	return result;
+}
