@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from guests import shell
 from tests.spec.support import bcrypt_reader
 from tests.volume.support import FAST, Volume, noise, put
 
@@ -182,15 +183,124 @@ def test_bad_share_is_named(cli, volume, file, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf16_is_named_as_the_cause(volume, file, encoding):
-    for option, text in (("--share-file", "\n".join(make_shares(volume))), ("--key-file", "one")):
-        saved = file("saved", f"\ufeff{text}\r\n".encode(encoding))
-        assert "save it as UTF-8" in volume("list-keys", option, saved, code=2).err
+def test_utf16_is_read_or_named_as_the_cause(volume, file, encoding):
+    def saved(text):
+        return file("saved", f"\ufeff{text}\r\n".encode(encoding))
+
+    assert volume.slot_of("", "--share-file", saved("\r\n".join(make_shares(volume)))) == 1
+    assert volume.slot_of("", "-d", saved(volume("add-key", "--recovery", *FAST).out)) == 2
+    assert "save it as UTF-8" in volume("list-keys", "-d", saved("one"), code=2).err
 
 
 def test_largest_split(volume, file):
     shares = make_shares(volume, "255/255")
     assert volume.slot_of("", "--share-file", file("all", "\n".join(shares))) == 1
+
+
+def altered(share, at=20):
+    """With another byte in its payload, and a check sum that holds."""
+    payload = bytearray(bcrypt_reader.read_key_text(share.encode(), b"BCSH", 30)[0])
+    payload[at] ^= 3
+    number = int.from_bytes(payload + hashlib.sha256(b"BCSH" + payload).digest()[:5], "big")
+    return "BCSH" + "".join(
+        chr(bcrypt_reader.ALPHABET[number >> 5 * i & 31]) for i in range(55, -1, -1)
+    )
+
+
+def test_one_bad_share_blocks_nothing_and_is_named(volume, file):
+    shares, other_set = make_shares(volume), make_shares(volume)
+    for bad, message in (
+        (altered(shares[0]), "was altered"),
+        (altered(shares[0], at=9), "was altered"),  # it now has the number of a good one
+        (altered(shares[0], at=0), "another volume"),
+        (typo(shares[0], 30), "has a typo"),
+        (other_set[0], "another set"),
+    ):
+        for at in range(4):
+            given = shares[1:4]
+            given.insert(at, bad)
+            err = volume("list-keys", "--share-file", file("all", "\n".join(given))).err
+            assert re.fullmatch(f".*warning: .*all, line {at + 1}, .*{message}.*\n", err)
+        assert message in volume("list-keys", keys=[bad, *shares[1:4]]).err
+    assert "repeats" in volume("list-keys", keys=[shares[0], *shares[:3]]).err
+    assert (
+        "one was altered"
+        in volume("list-keys", keys=[altered(shares[0]), *shares[1:3]], code=2).err
+    )
+
+
+def test_search_among_shares_is_bounded(volume, file, tmp_path):
+    def derivations(given, code):
+        env = volume.preload("kdftrap", log=(log := tmp_path / f"log{len(given)}"))
+        volume("list-keys", "--share-file", file("all", "\n".join(given)), env=env, code=code)
+        return len(log.read_text().split())
+
+    shares = make_shares(volume, "4/20")
+    assert derivations([altered(shares[0]), *shares[1:6]], code=0) == 1
+    assert derivations([altered(s, at=10 + i) for i, s in enumerate(shares)], code=2) == 36
+    shares = make_shares(volume, "40/41")
+    assert derivations([altered(shares[0]), *shares[1:]], code=0) <= 41
+
+
+def wrapped(text):
+    return text[:30] + "\n   " + text[30:]
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        lambda keys: "# laptop\n\n" + "".join(f"{key}  \n\n" for key in keys) + "# end",
+        lambda keys: "\ufeffKeys of Zo\u00eb\r\n=====\r\n" + "\r\n".join(keys) + "\r\nKeep safe",
+        lambda keys: "".join(f"Share {i}: {key} (Bob)\n" for i, key in enumerate(keys)),
+        lambda keys: "".join(f"> {wrapped(key.lower())}\n" for key in keys),
+        lambda keys: ",".join(f'"{key}"' for key in keys) + "\nbcryptsetup: this is key slot 1",
+    ],
+    ids=["comments", "title", "labels", "wrapped", "quoted"],
+)
+def test_keys_are_found_among_what_people_add(volume, file, sheet):
+    shares, key = make_shares(volume)[:3], volume("add-key", "--recovery", *FAST).out.strip()
+    for option, keys in (("--share-file", shares), ("--key-file", [key])):
+        assert not volume("list-keys", option, file("sheet", sheet(keys))).err
+        slip = file("sheet", sheet([typo(keys[0], 12), *keys[1:]]))
+        assert "has a typo" in volume("list-keys", option, slip, code=2).err
+
+
+def test_key_file_that_holds_a_recovery_key_is_still_its_exact_bytes(volume, file):
+    sheet = file("sheet", "# ours\n" + volume("add-key", "--recovery", *FAST).out)
+    volume("add-key", sheet, *FAST)
+    assert volume.slot_of("", "-d", sheet) == 2
+
+
+def test_key_of_another_kind_is_sent_to_its_option(volume, file):
+    shares = file("shares", "\n".join(make_shares(volume)))
+    key = file("key", volume("add-key", "--recovery", *FAST).out)
+    assert "with --share-file" in volume("list-keys", "-d", shares, code=2).err
+    for wrong in (key, file("passphrase", "one")):
+        assert "with --key-file" in volume("list-keys", "--share-file", wrong, code=2).err
+
+
+@pytest.mark.parametrize("kind", ["--recovery", "--shares 2/3"])
+@pytest.mark.parametrize(
+    "script",
+    ["{} >&-", "{} >/dev/full", "{} >/dev/null", "{} | read -r -n 9", "ulimit -f 0; {} >out"],
+)
+def test_key_that_reaches_nobody_is_not_enrolled(cli, volume, tmp_path, kind, script):
+    before = volume.digest()
+    command = script.format(f'"$0" add-key volume {kind} {" ".join(FAST)}')
+    result = shell.run(
+        "bash", "-o", "pipefail", "-c", command, cli.path, stdin=b"one\n", code=1, cwd=tmp_path
+    )
+    assert "no key was added" in result.err and volume.digest() == before
+
+
+def test_closed_output_fails_only_what_prints(cli, volume):
+    def closed(*args, code):
+        shell.run("bash", "-c", '"$@" >&-', "-", cli.path, *args, stdin=b"one\n", code=code)
+
+    closed("dump", volume.path, code=1)
+    closed("export", volume.path, "-", code=1)
+    closed("config", volume.path, "--label", "x", code=0)
+    closed("probe", volume.path, code=0)
 
 
 @pytest.mark.parametrize("split", ["1/3", "4/3", "2/256", "3", "a/b"])

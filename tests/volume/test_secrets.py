@@ -8,12 +8,12 @@ import select
 import signal
 import subprocess
 import termios
-import threading
 
 import pytest
 
 from guests import build, shell
 from tests.volume.support import FAST, MIB, noise
+from tests.volume.test_key_kinds import altered
 
 NFC, NFD = "caf\u00e9 \ud55c", "cafe\u0301 \u1112\u1161\u11ab"
 
@@ -79,11 +79,71 @@ def test_empty_is_refused(volume, file):
     assert volume.digest() == before
 
 
-def test_key_from_a_fifo(volume, tmp_path):
+@pytest.mark.parametrize("option", ["--key-file", "--share-file", "--volume-key-file"])
+def test_fifo_waits_for_its_writer(cli, volume, tmp_path, option):
+    content = {
+        "--key-file": lambda: "one",
+        "--share-file": lambda: volume("add-key", "--shares", "2/2", *FAST).out,
+        "--volume-key-file": lambda: volume.unlocked()["volume_key"],
+    }[option]()
     os.mkfifo(fifo := tmp_path / "fifo")
-    writer = threading.Thread(target=fifo.write_bytes, args=[b"one"], daemon=True)
-    writer.start()
-    assert volume.slot_of("", "-d", fifo) == 0
+    command = [cli.path, "list-keys", volume.path, option, fifo, "--timeout", "100"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        assert b"waiting for a program to write" in process.stderr.readline()
+        fifo.write_text(content)
+    assert process.returncode == 0
+
+
+def test_fifo_is_given_up_in_time(volume, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    assert "start the FIFO's writer" in volume("list-keys", "-d", fifo, "-t", 1, code=1).err
+
+
+def test_piped_factor_is_read_once(cli, blank, file):
+    factor = ("--factor-file", file("factor", "f"))
+    blank.format(*factor)
+    script = '"$0" change-key "$@" --factor-file <(printf f)'
+    shell.run("bash", "-c", script, cli.path, blank.path, *FAST, stdin=b"one\ntwo\n")
+    assert (blank.slot_of("two"), blank.slot_of("two", *factor)) == (None, 0)
+
+
+def test_refused_key_file_gets_a_hint(cli, volume, file):
+    luks = file("luks", bytes(4 * MIB))
+    shell.run("cryptsetup", "luksFormat", "-q", "--type", "luks1", *FAST, luks, file("key", "one"))
+    for device, text, hint in (
+        (volume.path, "one \n", "trailing blanks"),
+        (volume.path, "one\n\n", "trailing newline"),
+        (luks, "one\n", "trailing newline"),
+        (luks, "\ufeffone", "byte order mark"),
+    ):
+        assert hint in cli("open", "--test-passphrase", device, "-d", file("k", text), code=2).err
+    assert "warning" not in volume("list-keys", "-d", file("k", "two\n"), code=2).err
+
+
+def test_advice_names_the_option_of_the_key_that_is_missing(blank, file):
+    assert blank("format", "--size", "1M", keys=[], code=1).err.endswith("use --key-file\n")
+    volume, old = blank.format(), ("-d", file("old", "one"))
+    assert volume("add-key", keys=[], code=1).err.endswith("use --key-file\n")
+    for verb in (["add-key"], ["change-key"], ["to-luks", "--luks-header", f"{volume.path}.h"]):
+        for keys in ([], ["x" * 5000]):
+            assert volume(*verb, *old, keys=keys, code=1).err.endswith("use --new-keyfile\n")
+    assert volume("add-key", "/dev/zero", code=1).err.endswith(" --new-keyfile-size\n")
+    assert "--key" not in volume("list-keys", "--factor-file", "/dev/zero", code=1).err
+    assert "--new-keyfile-size" in volume("add-key", old[1], "--keyfile-size", 2, code=1).err
+
+
+def test_idle_options_are_named(volume, file):
+    program = file("program", "#!/bin/sh\necho one\n", 0o700)
+    plain = ("--type", "plain", "-c", "aes-xts-plain64", "--volume-key-file", file("k", noise(32)))
+    for verb, idle, *args in (
+        ("list-keys", "--keyfile-offset=1", "--key-command", program),
+        ("list-keys", "--tries=2", "-d", file("key", "one")),
+        ("add-key", "--new-keyfile-offset=1", "--recovery", *FAST),
+        ("uuid", "--key-slot=1"),
+        ("dump", "--hash=sha256", *plain),
+    ):
+        assert f"{idle.partition('=')[0]} has no effect" in volume(verb, idle, *args).err
+    assert "does not apply" in volume("dump", "--keyfile-offset=1", *plain, code=1).err
 
 
 def test_slow_writer_of_a_pipe_is_waited_for(cli, volume):
@@ -178,7 +238,9 @@ def test_tries(terminal, volume, tries, code):
     session = terminal("list-keys", volume.path, "--tries", tries)
     for reply in ["", "wrong", "one"][:tries]:
         session.answer("Passphrase for", reply)
+    session.expect("keyboard layout" if code else "SLOT")
     assert session.finish() == code
+    assert session.seen.count("keyboard layout") == bool(code)
 
 
 def test_ctrl_c_restores_echo(terminal, volume):
@@ -222,6 +284,16 @@ def test_mistyped_share_is_asked_for_again(terminal, volume):
     session.answer("Share 2 of 2", shares[0][:-1])
     session.expect("typo")
     session.answer("Share 2 of 2", shares[0])
+    assert session.finish() == 0
+
+
+def test_one_more_share_is_asked_for_if_the_first_do_not_open(terminal, volume):
+    shares = volume("add-key", "--shares", "2/3", *FAST).out.split()
+    session = terminal("list-keys", volume.path)
+    session.answer("Passphrase for", altered(shares[2]))
+    session.answer("Share 2 of 2", shares[0])
+    session.answer("One more share", shares[1])
+    session.expect("share 1, as entered, was altered")
     assert session.finish() == 0
 
 

@@ -143,7 +143,8 @@ static int check_length(const struct bc_secret *secret, struct stream *stream, u
 
 static int read_key(struct bc_secret *secret, struct stream *stream, uint64_t size)
 {
-	int err = read_up_to(secret, stream, size ?: BC_FACTOR_MAX) ?: check_length(secret, stream, size);
+	int err = read_up_to(secret, stream, size ?: BC_FACTOR_MAX) ?:
+			  check_length(secret, stream, size);
 
 	if (err)
 		bc_secret_clear(secret);

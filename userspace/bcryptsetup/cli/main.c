@@ -39,7 +39,8 @@ static int protect_process(void)
 	 * output are opened the wrong way round, so that to use them is still an error.
 	 */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY) != fd)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY) != fd)
 			return bc_fail_errno("cannot open /dev/null");
 	if (prctl(PR_SET_DUMPABLE, 0))
 		return bc_fail_errno("cannot turn core dumps off");

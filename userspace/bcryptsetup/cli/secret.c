@@ -139,7 +139,8 @@ void cli_hint_at_key_file(struct bc_secret secret, bool ours)
 	/* Our own volumes have been tried without a byte order mark and one line ending. */
 	if (ours)
 		secret = bc_secret_trimmed(secret);
-	if (!secret.size || secret.size > BC_PASSPHRASE_MAX || !bc_is_utf8(secret.data, secret.size))
+	if (!secret.size || secret.size > BC_PASSPHRASE_MAX ||
+	    !bc_is_utf8(secret.data, secret.size))
 		return;
 	if (isspace(secret.data[secret.size - 1]))
 		bc_warn("%s has %s, and every byte of a key file counts; remove that if it is not "

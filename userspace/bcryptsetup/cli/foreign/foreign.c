@@ -49,14 +49,8 @@ struct cli_option opt_tcrypt_backup = {
 
 static struct cli_option *const foreign_options[] = { CLI_FOREIGN_OPTIONS, NULL };
 static struct cli_option *const own_options[] = {
-	&opt_key_slot,
-	&opt_factor_file,
-	&opt_key_command,
-	&opt_share_file,
-	&opt_volume_key_file,
-	&opt_persistent,
-	&opt_partition,
-	NULL,
+	&opt_key_slot,	      &opt_factor_file, &opt_key_command, &opt_share_file,
+	&opt_volume_key_file, &opt_persistent,	&opt_partition,	  NULL,
 };
 
 static int check_options(struct cli_option *const *options, struct cli_option *const *heeded,

@@ -18,8 +18,10 @@
 
 static int fail_to_deliver(int err)
 {
-	return bc_fail(err, "%s, so no key was added; send the output to a terminal, or to a file on a disk with room",
-		       bc_error_message());
+	return bc_fail(
+		err,
+		"%s, so no key was added; send the output to a terminal, or to a file on a disk with room",
+		bc_error_message());
 }
 
 int cli_deliver_check(void)
@@ -43,7 +45,8 @@ static int wait_for_reader(void)
 
 	while (!ioctl(STDOUT_FILENO, FIONREAD, &unread) && unread > 1 && bc_clock() < deadline) {
 		if (end.revents & POLLERR)
-			return bc_fail(-EPIPE, "the reader of standard output left without the key");
+			return bc_fail(-EPIPE,
+				       "the reader of standard output left without the key");
 		poll(&end, 1, POLL_MS);
 	}
 	return 0;

@@ -70,9 +70,10 @@ static int check_key_file_parts(void)
 				 "on a key that is generated");
 	if (opt_new_keyfile.given && !opt_key_file.given &&
 	    (opt_keyfile_offset.given || opt_keyfile_size.given))
-		return bc_fail(-EINVAL,
-			       "--keyfile-offset and --keyfile-size need --key-file; for the new key, "
-			       "use --new-keyfile-offset and --new-keyfile-size");
+		return bc_fail(
+			-EINVAL,
+			"--keyfile-offset and --keyfile-size need --key-file; for the new key, "
+			"use --new-keyfile-offset and --new-keyfile-size");
 	return 0;
 }
 
@@ -255,7 +256,8 @@ const struct cli_verb verb_add_key = {
 		   "bcryptsetup add-key /dev/sdb1 --recovery\n"
 		   "bcryptsetup add-key /dev/sdb1 --shares 3/5",
 	.options = CLI_OPTIONS(&opt_recovery, &opt_shares, CLI_NEW_KEY_OPTIONS, &opt_label,
-			       &opt_new_key_slot, CLI_UNLOCK_OPTIONS, &opt_volume_key_file, &opt_header, &opt_force),
+			       &opt_new_key_slot, CLI_UNLOCK_OPTIONS, &opt_volume_key_file,
+			       &opt_header, &opt_force),
 	.run = run_add_key,
 };
 

@@ -160,7 +160,9 @@ static int ask(struct bc_secret *passphrase, const char *name, const struct cli_
 
 	/* The prompt would take it for the first of several, and never try it alone. */
 	if (!err && bc_share_match(*passphrase) == BC_KEYTEXT_GOOD)
-		return bc_fail(-EINVAL, "that is a share, which cannot be a passphrase as well; choose another");
+		return bc_fail(
+			-EINVAL,
+			"that is a share, which cannot be a passphrase as well; choose another");
 	return err;
 }
 

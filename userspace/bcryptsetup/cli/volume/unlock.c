@@ -98,7 +98,8 @@ static int try_secret(struct session *session, const struct bc_secret *secret)
 	int err = bc_credential_new(&session->how->credential, secret, BC_SECRET_FILE, factor) ?:
 			  try_credential(session);
 
-	return err && !factor && secret->size <= BC_SHEET_MAX ? try_sheet(session, *secret, err) : err;
+	return err && !factor && secret->size <= BC_SHEET_MAX ? try_sheet(session, *secret, err) :
+								err;
 }
 
 static int try_shares(struct session *session, const struct bc_secret *typed)

@@ -69,11 +69,12 @@ static int assume(struct bc_volume *volume, const struct cli_unlocking *how, str
 			"authenticated; a wrong key reads garbage, and writing with it destroys data",
 			path);
 	else
-		return bc_fail_as(BC_WRONG_SECRET,
-				  "%s: the volume key seems wrong, since it opens no lock and the "
-				  "data does not confirm it; check the file, or if you are sure, give "
-				  "--force%s",
-				  path, how->force_is_taken ? " at a terminal, without -q" : "");
+		return bc_fail_as(
+			BC_WRONG_SECRET,
+			"%s: the volume key seems wrong, since it opens no lock and the "
+			"data does not confirm it; check the file, or if you are sure, give "
+			"--force%s",
+			path, how->force_is_taken ? " at a terminal, without -q" : "");
 	return 0;
 }
 

@@ -30,7 +30,8 @@ int bc_cipher_key_fits(const struct bc_layout *layout, struct bc_device *data)
 	if (!stored)
 		return -ENOMEM;
 	clear = stored + SAMPLE_SIZE;
-	result = bc_cipher_new(&cipher, layout) ?: bc_device_read(data, stored, size, layout->offset);
+	result = bc_cipher_new(&cipher, layout) ?:
+						  bc_device_read(data, stored, size, layout->offset);
 	if (!result)
 		result = bc_cipher_crypt(cipher, BCRYPT_DECRYPT, clear, stored, size, 0);
 	/* A pattern in the ciphertext, such as a hole's zeros, shows through CBC under any key. */

@@ -99,8 +99,8 @@ int bc_hmac(uint8_t mac[BC_MAC_SIZE], const uint8_t *key, size_t key_size, const
 		       bc_fail_crypto("HMAC");
 }
 
-int bc_hkdf(uint8_t *key, size_t key_size, const uint8_t *input, size_t input_size,
-	    const uint8_t salt[BC_ID_SIZE], const char *label)
+int bc_hkdf_sized(uint8_t *key, size_t key_size, const uint8_t *input, size_t input_size,
+		  const uint8_t salt[BC_ID_SIZE], const char *label)
 {
 	const OSSL_PARAM parameters[] = {
 		OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, (char *)"SHA512", 0),

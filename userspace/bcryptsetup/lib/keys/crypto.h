@@ -23,8 +23,14 @@ int bc_box_open(const struct bc_box *box, uint8_t *clear, const uint8_t *sealed,
 
 int bc_hmac(uint8_t mac[BC_MAC_SIZE], const uint8_t *key, size_t key_size, const uint8_t *text,
 	    size_t size);
-int bc_hkdf(uint8_t *key, size_t key_size, const uint8_t *input, size_t input_size,
-	    const uint8_t salt[BC_ID_SIZE], const char *label);
+int bc_hkdf_sized(uint8_t *key, size_t key_size, const uint8_t *input, size_t input_size,
+		  const uint8_t salt[BC_ID_SIZE], const char *label);
+
+static inline int bc_hkdf(uint8_t key[BC_KEY_SIZE], const uint8_t *input, size_t input_size,
+			  const uint8_t salt[BC_ID_SIZE], const char *label)
+{
+	return bc_hkdf_sized(key, BC_KEY_SIZE, input, input_size, salt, label);
+}
 
 int bc_fail_crypto(const char *what);
 

@@ -55,8 +55,8 @@ static struct bc_box box_of(const uint8_t *lock, const struct bc_lock_key *key,
 int bc_second_lock_key(struct bc_lock_key *key, struct bc_secret volume_key,
 		       const uint8_t *volume_id)
 {
-	return bc_hkdf((uint8_t *)key, sizeof(*key), volume_key.data, volume_key.size, volume_id,
-		       VOLUME_KEY_LABEL);
+	return bc_hkdf_sized((uint8_t *)key, sizeof(*key), volume_key.data, volume_key.size,
+			     volume_id, VOLUME_KEY_LABEL);
 }
 
 int bc_lock_make(uint8_t *lock, const struct bc_lock_key *key, struct bc_lock_place place,

@@ -21,7 +21,7 @@ struct associated {
 static int derive(uint8_t key[BC_KEY_SIZE], const struct bc_master *master,
 		  const struct bc_header *header, const char *label)
 {
-	return bc_hkdf(key, BC_KEY_SIZE, master->key, sizeof(master->key), header->volume_id, label);
+	return bc_hkdf(key, master->key, sizeof(master->key), header->volume_id, label);
 }
 
 static int compute_mac(uint8_t mac[BC_MAC_SIZE], struct bc_master *master,

@@ -296,11 +296,13 @@ const uint8_t *bc_pool_next_secret(struct bc_pool *pool)
 
 	if (pool->counted != pool->count)
 		make_guesses(pool);
-	for (struct guess *guess = pool->guesses; guess < pool->guesses + pool->guess_count; guess++)
+	for (struct guess *guess = pool->guesses; guess < pool->guesses + pool->guess_count;
+	     guess++)
 		if (!guess->tried && (!best || guess->votes > best->votes))
 			best = guess;
 	/* With one spare share, each has to be left out in turn. */
-	if (!best || pool->tries >= TRIES_MIN + (unsigned int)pool->entries[best->set].share.threshold)
+	if (!best ||
+	    pool->tries >= TRIES_MIN + (unsigned int)pool->entries[best->set].share.threshold)
 		return NULL;
 	pool->tries++;
 	best->tried = true;
@@ -311,7 +313,7 @@ const uint8_t *bc_pool_next_secret(struct bc_pool *pool)
 void bc_pool_warn_of_bad_shares(const struct bc_pool *pool)
 {
 	uint8_t y[BC_GENERATED_SIZE];
-	struct choice choice;
+	struct choice choice = { 0 };
 
 	first_choice(&choice, pool, pool->last->set);
 	for (unsigned int i = 0; i < pool->last->choice; i++)
@@ -320,7 +322,8 @@ void bc_pool_warn_of_bad_shares(const struct bc_pool *pool)
 	     entry++) {
 		enum fault fault = entry->fault;
 
-		if (is_usable(entry) && !same_set(&entry->share, &pool->entries[pool->last->set].share))
+		if (is_usable(entry) &&
+		    !same_set(&entry->share, &pool->entries[pool->last->set].share))
 			fault = UNUSED_SET;
 		else if (is_usable(entry) && interpolate(&choice, entry->share.x, y))
 			fault = memcmp(y, entry->share.y, sizeof(y)) ? ALTERED : SOUND;

@@ -147,7 +147,8 @@ static bool read_hex(const char *at, struct bc_secret key)
 		at += strspn(at, " \n");
 		if (!isxdigit(at[0]) || !isxdigit(at[1]))
 			return false;
-		key.data[i] = (uint8_t)(OPENSSL_hexchar2int(at[0]) << 4 | OPENSSL_hexchar2int(at[1]));
+		key.data[i] =
+			(uint8_t)(OPENSSL_hexchar2int(at[0]) << 4 | OPENSSL_hexchar2int(at[1]));
 	}
 	return !isalnum(*at);
 }

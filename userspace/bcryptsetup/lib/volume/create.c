@@ -94,7 +94,8 @@ static int add_first_key(struct bc_volume *volume, const struct bc_secret *volum
 	if (err)
 		return err;
 	memcpy(keys->sealed.volume_key, volume_key->data, volume_key->size);
-	err = bc_random(volume->header.challenge, BC_CHALLENGE_SIZE) ?: bc_volume_enrol(volume, key);
+	err = bc_random(volume->header.challenge, BC_CHALLENGE_SIZE) ?:
+								       bc_volume_enrol(volume, key);
 	if (err)
 		return err;
 	keys->position = keys->sealed.slots[key->slot].position;

@@ -64,25 +64,8 @@ static int find_master_key(struct bc_volume *volume)
 	if (opened)
 		return bc_fail_as(BC_BAD_MAC,
 				  "%s: the header was tampered with, and fails authentication; use "
-				  "header-restore with a backup",
+				  "`bcryptsetup header-restore --force` with a backup",
 				  volume->device->path);
-	return 0;
-}
-
-/* No master key of the living volume can tell whether the header of its end is authentic. */
-static int check_not_ended(const struct bc_volume *volume)
-{
-	bc_for_each_band(band, volume) {
-		bool erased = band->header.state == BC_STATE_ERASED;
-
-		if (!bc_band_counts(band) || band->header.state == BC_STATE_LIVE ||
-		    band->header.sequence < volume->header.sequence)
-			continue;
-		if (volume->header.state != BC_STATE_LIVE || !volume->access.force)
-			return bc_fail_as(erased ? BC_ERASED : BC_DESTROYED,
-					  "%s was %s; only a header backup can open it",
-					  volume->device->path, erased ? "erased" : "destroyed");
-	}
 	return 0;
 }
 
@@ -97,7 +80,7 @@ static int decide(struct bc_volume *volume, struct bc_secret key)
 	    CRYPTO_memcmp(key.data, volume->keys->sealed.volume_key, key.size))
 		return bc_fail_as(BC_WRONG_SECRET, "%s: that is not its volume key; check the file",
 				  volume->device->path);
-	return check_not_ended(volume) ?: 1;
+	return 1;
 }
 
 int bc_volume_unlock_by_key(struct bc_volume *volume, struct bc_secret key)
@@ -119,16 +102,21 @@ int bc_volume_unlock_by_key(struct bc_volume *volume, struct bc_secret key)
 
 int bc_volume_assume_key(struct bc_volume *volume, struct bc_secret key)
 {
-	int err = bc_volume_check_keyed(volume) ?: check_not_ended(volume);
+	int err = bc_volume_check_keyed(volume);
 
 	if (err)
 		return err;
+	if (volume->header.state == BC_STATE_DESTROYED)
+		return bc_fail_as(BC_DESTROYED,
+				  "%s: this volume was destroyed; only a header backup can open it",
+				  volume->device->path);
 	/* The keys of its tags come from the master key. */
 	if (volume->header.integrity)
-		return bc_fail_as(BC_WRONG_SECRET,
-				  "%s: the volume key is wrong, or this volume with integrity has no "
-				  "lock for it; check the file, or use another key",
-				  volume->device->path);
+		return bc_fail_as(
+			BC_WRONG_SECRET,
+			"%s: the volume key is wrong, or this volume with integrity has no "
+			"lock for it; check the file, or use another key",
+			volume->device->path);
 	bc_for_each_band(band, volume)
 		if (band->ours && band->class == BC_HEADER_UNSUPPORTED)
 			return bc_fail_unknown_feature(volume);

@@ -32,12 +32,14 @@ int cli_foreign_secret(struct bc_secret *secret, const char *key_file, const cha
 								       err;
 	}
 	if (!cli_interactive())
-		return wait_for_line() ?: bc_foreign_line_read(secret, opt_keyfile_offset.number,
-					    opt_keyfile_size.number);
+		return wait_for_line() ?:
+					 bc_foreign_line_read(secret, opt_keyfile_offset.number,
+							      opt_keyfile_size.number);
 	if (opt_keyfile_offset.given || opt_keyfile_size.given)
 		return bc_fail(-EINVAL, "--keyfile-offset and --keyfile-size need --key-file");
 	snprintf(prompt, sizeof(prompt), "Passphrase for %s: ", name);
-	return cli_advise_file(cli_prompt_secret(prompt, opt_timeout.number, secret), &opt_key_file);
+	return cli_advise_file(cli_prompt_secret(prompt, opt_timeout.number, secret),
+			       &opt_key_file);
 }
 
 int cli_foreign_check_one_secret(void)
