@@ -66,7 +66,7 @@ static ssize_t read_some(struct stream *stream, void *buffer, size_t size)
 			return bc_fail(-EINVAL, "cannot read a key from %s: %s", stream->name,
 				       strerror(errno));
 		if (stream->deadline && bc_clock() >= stream->deadline)
-			return bc_fail(-ETIMEDOUT, "%s gave no key in time; %sraise --timeout",
+			return bc_fail(-ETIMEDOUT, "%s gave no key in time; %sraise the timeout",
 				       stream->name, got ? "" : "start the FIFO's writer, or ");
 		if (!got && !stream->announced)
 			cli_note("waiting for a program to write the key to the FIFO %s",

@@ -58,7 +58,7 @@ static int read_byte(const struct reader *reader, uint8_t *byte)
 		if (caught_signal)
 			return bc_fail(-EINTR, "interrupted");
 		if (result == 0)
-			return bc_fail(-ETIMEDOUT, "no passphrase came in time; raise --timeout");
+			return bc_fail(-ETIMEDOUT, "no passphrase came in time; raise the timeout");
 		if (result > 0)
 			result = read(input, byte, 1);
 		if (result >= 0)

@@ -60,11 +60,20 @@ struct cli_option opt_timeout = {
 	.help = "give up if no secret comes within this time",
 };
 
+/* `attach` has none of these options. It sets one try, and does its own counting. */
+static bool is_attaching(void)
+{
+	return opt_tries.number == 1 && !opt_tries.given;
+}
+
 int cli_advise_file(int err, const struct cli_option *file)
 {
-	if (err == -ENODATA || err == -EMSGSIZE)
-		return bc_fail(err, "%s, or use --%s", bc_error_message(), file->name);
-	return err;
+	if (err != -ENODATA && err != -EMSGSIZE)
+		return err;
+	if (is_attaching())
+		return bc_fail(err, "%s, or name a key file in the volume's line",
+			       bc_error_message());
+	return bc_fail(err, "%s, or use --%s", bc_error_message(), file->name);
 }
 
 int cli_passphrase_read(struct bc_secret *secret, const char *prompt, const char *name)
@@ -111,8 +120,7 @@ bool cli_secret_retry(int err, unsigned int attempt)
 		cli_note("%s", bc_error_message());
 		return true;
 	}
-	/* One try that the user did not ask for is `attach`, which does its own counting. */
-	if (opt_tries.given || attempt > 1)
+	if (!is_attaching())
 		cli_hint_at_keyboard(err);
 	return false;
 }

@@ -17,7 +17,7 @@ static int wait_for_line(void)
 	struct pollfd ready = { .fd = STDIN_FILENO, .events = POLLIN };
 
 	if (limit.tv_sec && !ppoll(&ready, 1, &limit, NULL))
-		return bc_fail(-ETIMEDOUT, "no passphrase came in time; raise --timeout");
+		return bc_fail(-ETIMEDOUT, "no passphrase came in time; raise the timeout");
 	return 0;
 }
 
