@@ -22,14 +22,19 @@
 #define CHECKSUM_OFFSET 448
 #define CHECKSUM_SIZE 64
 
-#define FILE_SIZE_MIN (512 * BC_KIB) /* room for one key slot */
-#define FILE_SIZE_MAX (16 * BC_MIB)
+#define KEYSLOT_STRIPES 4000
+#define KEYSLOT_ALIGNMENT 4096
 
 /* Even a detached header must be no longer than the data's offset, unless that is 0. */
+#define DATA_OFFSET_MIN (512 * BC_KIB)
+
+/*
+ * Room for one key slot and not a block more. `cryptsetup reencrypt` needs a slot of its own in
+ * every mode, and so refuses: it would change the data's key behind the back of our header.
+ */
 static uint64_t file_size(const struct bc_layout *layout)
 {
-	return layout->offset ? ROUND_DOWN(MIN(layout->offset, FILE_SIZE_MAX), 4096) :
-				FILE_SIZE_MAX;
+	return 2 * COPY_SIZE + ROUND_UP(layout->key.size * KEYSLOT_STRIPES, KEYSLOT_ALIGNMENT);
 }
 
 int bc_to_luks_check(const struct bc_layout *layout, const char *name)
@@ -45,7 +50,7 @@ int bc_to_luks_check(const struct bc_layout *layout, const char *name)
 		obstacle = "an IV offset";
 	else if (layout->iv_large_sectors && layout->sector_size > BC_SECTOR)
 		obstacle = "IVs that count large sectors";
-	else if (file_size(layout) < FILE_SIZE_MIN)
+	else if (layout->offset && layout->offset < DATA_OFFSET_MIN)
 		obstacle = "a data offset between 0 and 512 KiB";
 	else
 		return 0;
