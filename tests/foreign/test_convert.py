@@ -55,6 +55,7 @@ def test_adopting_with_a_detached_luks_header(cli):
         ("adopt vol -d data --header h", 2),
         ("adopt ours -d key --header h", 4),
         ("adopt data -d data --header h --type plain -c null", 1),
+        ("adopt data -d data --header h --type plain --luks-header vol", 1),
         ("to-luks ours -d key", 1),
         ("to-luks ours -d key --luks-header ours", 5),
         ("to-luks ours -d data --luks-header h", 2),
@@ -84,6 +85,23 @@ def test_the_luks_header_has_a_fixed_size_and_the_passphrase_as_typed(cli, kdf):
     expected = {"offset": str(2 * MIB), "size": str(MIB), "sector_size": 4096}
     assert metadata["segments"]["0"].items() >= expected.items()
     assert metadata["keyslots"]["0"]["kdf"]["type"] == ("argon2id" if 64 in kdf else "pbkdf2")
+
+
+@pytest.mark.parametrize("cipher", ["-s 128", "-c aes-xts-plain64 -s 512"])
+def test_cryptsetup_cannot_reencrypt_through_the_luks_header(cli, cipher):
+    ours = ("vol", "--header", "ours", "-d", "key")
+    cli("format", "-q", *ours, "--size", "1M", *cipher.split(), *FAST)
+    assert "re-encrypt" in cli("to-luks", *ours, "--luks-header", "h", *NEW_KEY).err
+    before = Path("vol").read_bytes()
+    command = ("reencrypt", "vol", "--header", "h", "-d", "key", "--force-offline-reencrypt")
+    assert "No space for new keyslot" in cryptsetup(*command, *FAST, code=1).err
+    assert "Failed to initialize" in cryptsetup(*command, "--decrypt", code=1).err
+    assert Path("vol").read_bytes() == before
+    cryptsetup("luksChangeKey", "h", "data", "-d", "key", *FAST)
+    assert (
+        cli("export", "vol", "-", "--header", "h", "-d", "data").raw
+        == cli("export", *ours, "-").raw
+    )
 
 
 @pytest.mark.parametrize(

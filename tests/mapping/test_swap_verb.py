@@ -67,6 +67,26 @@ def test_a_swap_partition_that_was_reused_is_left_alone(sh):
     assert sh(f"sha256sum {disk}").out == before
 
 
+@pytest.mark.parametrize(("band", "force"), [(0, "--force"), (1, ""), (15, "")])
+def test_unattended_swap_needs_four_good_bands(sh, band, force):
+    (disk,) = sh.guest.ram_disks(1, 16)
+    sh(f"bcryptsetup swap --label spare {disk} swap; bcryptsetup close swap")
+    before = sh(f"dd if=/dev/zero of={disk} bs=1M seek={band} count=1; sha256sum {disk}").out
+    attach = f"echo swap {disk} /dev/urandom swap >tab; BCRYPTTAB=tab bcryptsetup attach swap"
+    assert "by hand" in sh(attach, code=5).err
+    assert sh(f"sha256sum {disk}").out == before and swaps(sh) == []
+    sh(f"bcryptsetup swap {force} {disk} swap; bcryptsetup close swap")
+    assert json.loads(sh(f"bcryptsetup dump --json {disk}").out)["label"] == "spare"
+    sh(attach)
+    assert swaps(sh) == ["/dev/mapper/swap"]
+
+
+def test_blank_ends_around_a_volume_need_force(sh):
+    (disk,) = sh.guest.ram_disks(1, 16)
+    sh(f"make small --size 2M; dd if=small of={disk} bs=1M skip=2 seek=2")
+    assert "may hold a volume" in sh(f"bcryptsetup swap {disk} swap", code=5).err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [("--backend fuse", "FUSE"), ("-c null", "null"), ("-c nosuch-xts-plain64", "nosuch")],

@@ -5,7 +5,9 @@
  *	IOTRAP_LOG=path			record each write, flush and truncation there
  *	IOTRAP_BAD_READ="start end"	reads that touch these bytes fail with EIO
  *	IOTRAP_BAD_WRITE="start end"	likewise for writes
+ *	IOTRAP_BAD_SEARCH=1		libblkid fails, on any file
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -65,6 +67,14 @@ ssize_t pwrite64(int fd, const void *buffer, size_t size, off64_t offset)
 		return -1;
 	record(fd, 'W', offset, buffer, size);
 	return syscall(SYS_pwrite64, fd, buffer, size, offset);
+}
+
+int blkid_do_fullprobe(void *probe);
+int blkid_do_fullprobe(void *probe)
+{
+	__typeof__(blkid_do_fullprobe) *real = dlsym(RTLD_NEXT, "blkid_do_fullprobe");
+
+	return getenv("IOTRAP_BAD_SEARCH") ? -1 : real(probe);
 }
 
 int ftruncate64(int fd, off64_t size)

@@ -102,6 +102,15 @@ def test_lost_partition_opens_only_for_reading(run):
     assert result.out.split() == ["1", "1"]
 
 
+def test_detached_header_maps_its_own_integrity_data_but_no_file_system(run):
+    run("""
+        truncate -s 24M file; make file --header h --integrity
+        b open file clear --header h; bcryptsetup close clear; mkfs.ext4 -q /dev/ram0
+    """)
+    for command in ("open /dev/ram0 clear", "mount /dev/ram0 ."):
+        assert "(ext4)" in run(f"b {command} --header h", code=5).err
+
+
 def test_bands_on_4096_byte_blocks(run):
     run("""
         truncate -s 9M file; disk=$(losetup -f --show -b 4096 file); make $disk

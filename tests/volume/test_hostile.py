@@ -8,7 +8,7 @@ import pytest
 
 from guests import build, shell
 from tests.spec.support import change_headers
-from tests.volume.support import FAST, MIB, PLAUSIBLE, number, put
+from tests.volume.support import FAST, MIB, PLAUSIBLE, noise, number, put
 
 # The first byte of every field and of every reserved range.
 FIELDS = [48, 80, 84, 86, 88, 96, 104, 112, 128, 136, 144, 160, 224, 232, 240, 248, 256, 264, 268]
@@ -41,16 +41,87 @@ def test_later_formats_are_named_and_left_alone(volume, change, message):
     assert volume.digest() == before
 
 
-def test_one_newer_band_stops_writers(volume):
-    volume.forge(put(80, number(2, 4)), offsets=[MIB])
-    assert volume.slot_of("one") == 0
-    assert "format version 2" in volume.add("two", code=4).err
+@pytest.mark.parametrize("field", [80, 96, 104], ids=["version", "read_only", "incompatible"])
+@pytest.mark.parametrize("offsets", [[MIB], [0, MIB, 4 * MIB]], ids=["one", "three"])
+def test_a_later_band_stops_every_writer(cli, volume, file, tmp_path, field, offsets):
+    volume("header-backup", "--header-backup-file", backup := tmp_path / "backup")
+    volume.forge(put(field, number(2, 4)), offsets)
+    before, write = volume.digest(), ("import", "-q", file("clear", bytes(512)), volume.path)
+    for command in (
+        ["repair"],
+        ["add-key", *FAST],
+        ["config", "--label", "new"],
+        ["resize", "--size", "3M"],
+        ["erase", "-q"],
+        ["header-restore", "-q", "--header-backup-file", backup],
+    ):
+        assert "--force" in volume(*command, keys=["one", "two"], code=4).err
+    assert "--force" in cli(*write, stdin=b"one\n", code=4).err
+    assert "later release" in cli(*write, "--header", backup, stdin=b"one\n", code=5).err
+    volume("export", "-")
+    assert volume.digest() == before
+    cli(*write, "--force", stdin=b"one\n")
     volume("repair", "--force")
     volume("check")
 
 
-def argon2(passes, memory):
-    return put(1024, b"".join(number(value, 4) for value in (2, passes, memory, 1)))
+def derivations(volume, *command, **options):
+    """The iterations of each PBKDF2 that a command asks for. None is carried out."""
+    log = volume.path.with_suffix(".log")
+    log.write_text("")
+    result = volume(*command, env=volume.preload("kdftrap", log=log, slow=1), code=2, **options)
+    assert result.err.endswith("(wrong-secret)\n")
+    return [int(line) for line in log.read_text().split()], result.err
+
+
+@pytest.mark.parametrize("cost", [2**20, 2**27])
+@pytest.mark.parametrize("lost", [(), (MIB, 4 * MIB)], ids=["outvoted", "tied"])
+def test_forged_profiles_get_limited_work(volume, cost, lost):
+    entries = (number(1, 4) + number(cost, 4) + bytes(24) + noise(32, n) for n in range(16))
+    volume.forge(put(1024, b"".join(entries)), offsets=[0])
+    for offset in lost:
+        volume.write(offset, bytes(MIB))
+    work, error = derivations(volume, "dump", "--dump-volume-key")
+    assert work[0] == 1000 and sum(work[1:]) <= 2**23 and "repair --force" in error
+    assert derivations(volume, "repair", "--force")[0] == [1000] + [cost] * 16
+
+
+@pytest.mark.parametrize("cost", [(1, 2**22), (2**16, 128, 16)], ids=["memory", "threads"])
+def test_forged_argon2id_profile_is_left_out(volume, cost):
+    volume.forge(argon2(*cost), offsets=[0])
+    assert "only some bands list" in volume("list-keys", keys=["wrong"], code=2).err
+
+
+def test_a_sole_band_is_tried_whatever_it_costs(volume):
+    volume.forge(put(1028, number(2**27, 4)), offsets=[0])
+    volume.write(MIB, bytes(5 * MIB))
+    assert derivations(volume, "list-keys")[0] == [2**27]
+
+
+def test_a_costly_key_in_the_newest_band_alone_is_not_lost(volume):
+    env = volume.preload("kdftrap", slow=1)
+    volume("format", "-q", "--force", *FAST, env=env)
+    stale = volume.path.read_bytes()[MIB:]
+    volume("add-key", "--pbkdf-force-iterations", 2**24, keys=["one", "two"], env=env)
+    volume.write(MIB, stale)
+    assert "repair --force" in volume("list-keys", keys=["two"], env=env, code=2).err
+    volume("repair", "--force", keys=["two"], env=env)
+    volume("list-keys", keys=["two"], env=env)
+
+
+def test_forged_challenges_get_limited_answers(volume, file):
+    for seed, offset in enumerate((0, MIB)):
+        volume.forge(put(288, noise(32, seed)), offsets=[offset])
+    log = file("log", "")
+    program = ("--key-command", file("program", f"#!/bin/sh\ncat >>{log}; echo no\n", 0o700))
+    assert "3 different challenges" in volume("repair", *program, code=2).err
+    assert len(log.read_text().split()) == 2
+    volume("repair", "--force", *program, code=2)
+    assert len(log.read_text().split()) == 2 + 3
+
+
+def argon2(passes, memory, lanes=1):
+    return put(1024, b"".join(number(value, 4) for value in (2, passes, memory, lanes)))
 
 
 def test_absurd_input_is_refused_cheaply(tmp_path):

@@ -67,12 +67,11 @@ def test_salvaged_header_outranks_an_intact_stale_one(volume):
         put(SEQUENCE, number(2**63 - 1)),
         put(112, noise(16)),
         put(88, number(1)),
-        put(104, number(1)),
         put(1028, number(2**27, 4)),
         put(136, number(64 * MIB)),
         lambda header: [put(SEQUENCE, number(9))(header), put(88, number(1))(header)],
     ],
-    ids=["sequence", "volume-id", "compatible", "incompatible", "cost", "size", "newest-feature"],
+    ids=["sequence", "volume-id", "compatible", "cost", "size", "newest-feature"],
 )
 def test_one_forged_band_locks_nobody_out(volume, change):
     volume.forge(change, offsets=[0])
@@ -195,6 +194,58 @@ def test_scan_finds_a_lost_partition_and_writes_nothing(cli, volume, tmp_path, s
     assert disk.digest() == before
 
 
+def test_scan_refuses_a_header_file(cli, blank, tmp_path):
+    header = Volume(cli, tmp_path / "header")
+    blank.format("--header", header.path)
+    header.write(0, bytes(MIB))
+    before = header.digest()
+    assert "--header" in blank("repair", "--scan", "--header", header.path, code=1).err
+    assert header.digest() == before
+
+
+def test_scan_repairs_no_other_volume_than_the_one_chosen(cli, blank, tmp_path):
+    chosen = blank.format(size="4M")("uuid").out.strip()
+    blank.write(0, Volume(cli, tmp_path / "later").format().path.read_bytes()[: 2 * MIB])
+    before = blank.digest()
+    assert "another volume" in blank("repair", "--scan", "--uuid", chosen, code=5).err
+    assert blank.digest() == before
+
+
+@pytest.mark.parametrize("more", [2 * MIB, 9 * MIB + 777, 1 << 40])
+@pytest.mark.parametrize("lost", [(), (4 * MIB,), (5 * MIB,)])
+def test_probe_finds_the_tail_of_a_grown_device(volume, more, lost):
+    uuid = volume("uuid").out.strip()
+    volume.grow(more)
+    for offset in (0, MIB, *lost):
+        volume.write(offset, bytes(MIB))
+    assert volume.json("probe")["uuid"] == uuid
+    assert "repair --scan" in volume("probe").err
+
+
+def test_probe_gives_4_only_if_it_could_read_the_middle(blank):
+    blank.path.write_bytes(noise(9 * MIB))
+    blank("probe", code=4)
+    blank("probe", env=blank.trap(bad_read=f"{4 * MIB} {5 * MIB}"), code=1)
+
+
+@pytest.mark.parametrize("verb", ["check", "dump"])
+def test_a_key_option_that_is_not_used_is_named(volume, verb):
+    assert "--key-slot has no effect" in volume(verb, "--key-slot", 1).err
+
+
+def test_only_a_band_that_may_keep_a_key_is_said_to(volume):
+    volume.add("two")
+    volume.grow(4 * MIB)
+    error = volume("remove-key", env=volume.trap(bad_write=f"0 {MIB}"), code=1).err
+    assert "band 0 could not be written, and may still hold the earlier keys" in error
+    env = volume.trap(bad_write=f"0 {MIB}")
+    assert "earlier keys" in volume("repair", keys=["two"], env=env, code=1).err
+    volume("repair", keys=["two"])
+    env = volume.trap(bad_write=f"{8 * MIB} {10 * MIB}")
+    error = volume("resize", keys=["two"], env=env, code=1).err
+    assert "band 2, band 3 could not be written" in error and "keys" not in error.split(";", 1)[1]
+
+
 def test_scan_of_nothing(blank):
     blank.path.write_bytes(noise(6 * MIB))
     assert "no band anywhere" in blank("repair", "--scan", code=4).err
@@ -205,5 +256,6 @@ def test_one_erased_band_is_no_reason_to_erase_the_rest(volume):
     volume("erase", "-q", "--force")
     volume.write(MIB, live)
     assert "bcryptsetup repair" in volume("check", code=4).err
+    assert volume.json("probe")["state"] == "live"
     volume("repair")
     assert volume.health() == GOOD

@@ -10,6 +10,7 @@
 #include "cli/volume/newkey.h"
 #include "lib/base/error.h"
 #include "lib/foreign/to_luks.h"
+#include "lib/volume/content.h"
 #include "lib/volume/create.h"
 
 static struct cli_option opt_luks_header = {
@@ -44,6 +45,20 @@ static int close_new_file(struct bc_device *file, int err)
 	return err;
 }
 
+static int fail_not_luks(struct bc_device *device)
+{
+	struct bc_identity identity;
+	struct bc_content found;
+
+	if (!bc_volume_identify(device, &identity) && identity.class != BC_HEADER_ABSENT)
+		return bc_fail(-ENODEV, "%s is a dm-bcrypt volume already; use it as it is",
+			       device->path);
+	found = bc_content_find(device);
+	return bc_fail(-ENODEV, "%s is not LUKS: it %s; %s", device->path, found.text,
+		       found.recognised ? found.advice :
+					  "to adopt it, give --type tcrypt or --type plain");
+}
+
 static int unlock_foreign(struct cli_source *source, const char *name)
 {
 	const struct cli_foreign *format;
@@ -55,9 +70,10 @@ static int unlock_foreign(struct cli_source *source, const char *name)
 	if (!err)
 		err = cli_foreign_choose(&format, header ?: source->device);
 	if (!err && !format)
-		err = bc_fail(-ENODEV,
-			      "%s is not LUKS; to adopt it, give --type tcrypt or --type plain",
-			      header ? header->path : name);
+		err = fail_not_luks(header ?: source->device);
+	if (!err && format->headerless)
+		err = cli_options_refuse(CLI_OPTIONS(&opt_luks_header),
+					 "to a volume with no header");
 	if (!err)
 		err = format->unlock(header ?: source->device, source->device, &source->layout);
 	bc_device_close(header);
@@ -132,10 +148,23 @@ static void warn_of_luks_header(const struct cli_source *source)
 	bc_warn("%s still unlocks the data of %s, whatever is done to that volume's keys; "
 		"make it anew after a resize",
 		opt_luks_header.text, source->device->path);
+	bc_warn("never re-encrypt through %s, or the volume's own header would read garbage; to "
+		"prevent that, it has no room for a second key slot",
+		opt_luks_header.text);
 	if (source->device->size > layout->offset + layout->size)
 		bc_warn("cryptsetup before 2.7 maps past the data, to the end of %s; with it, run "
 			"`cryptsetup resize NAME --header %s --size %" PRIu64 "` after each open",
 			source->device->path, opt_luks_header.text, layout->size / BC_SECTOR);
+}
+
+static int check_luks_options(void)
+{
+	if (opt_pbkdf_iterations.given)
+		cli_options_warn(CLI_OPTIONS(&opt_iter_time), "with --pbkdf-force-iterations");
+	if (opt_new_keyfile.given)
+		return 0;
+	return cli_options_refuse(CLI_OPTIONS(&opt_new_keyfile_offset, &opt_new_keyfile_size),
+				  "without --new-keyfile");
 }
 
 static int run_to_luks(const struct cli_call *call)
@@ -153,7 +182,7 @@ static int run_to_luks(const struct cli_call *call)
 	struct bc_secret passphrase = { 0 };
 	struct cli_source source = { 0 };
 	struct bc_device *file = NULL;
-	int err = check_new_file(&opt_luks_header);
+	int err = check_new_file(&opt_luks_header) ?: check_luks_options();
 
 	if (!err)
 		err = cli_source_unlock(&source, call->operands[0], CLI_SOURCE_KEY);
@@ -200,11 +229,12 @@ const struct cli_verb verb_to_luks = {
 		"Unlocks DEV, asks for a new passphrase, and creates the file of --luks-header, "
 		"which `cryptsetup open --header` takes. Its key is derived with Argon2id unless "
 		"--pbkdf or a bare --pbkdf-force-iterations is given. DEV is not written. The file unlocks the data whatever is later "
-		"done to our keys, even `erase`.",
+		"done to our keys, even `erase`. It has room for one key slot only, so that cryptsetup cannot "
+		"re-encrypt through it.",
 	.example = "bcryptsetup to-luks /dev/sdb1 --luks-header sdb1.luks",
-	.options = CLI_OPTIONS(&opt_luks_header, &opt_header, CLI_UNLOCK_OPTIONS, &opt_new_keyfile,
-			       &opt_new_keyfile_offset, &opt_new_keyfile_size, &opt_pbkdf,
-			       &opt_iter_time, &opt_pbkdf_iterations, &opt_pbkdf_memory,
+	.options = CLI_OPTIONS(&opt_luks_header, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS,
+			       &opt_new_keyfile, &opt_new_keyfile_offset, &opt_new_keyfile_size,
+			       &opt_pbkdf, &opt_iter_time, &opt_pbkdf_iterations, &opt_pbkdf_memory,
 			       &opt_pbkdf_parallel),
 	.run = run_to_luks,
 };

@@ -44,10 +44,12 @@ static int run_header_backup(const struct cli_call *call)
 	struct bc_volume *volume = NULL;
 	int err = require_file(call) ?: cli_volume_load(&volume, call->operands[0], BC_DEVICE_READ);
 
-	if (!err && (cli_key_given() || !bc_volume_bands_agree(volume)))
+	if (!err && (cli_key_given() || !bc_volume_bands_agree(volume))) {
 		err = cli_volume_unlock(volume);
-	else if (!err)
+	} else if (!err) {
+		cli_warn_of_unused_key_options();
 		cli_volume_warn_of_bands(volume);
+	}
 	return cli_volume_close(volume, err ?: back_up(volume));
 }
 
@@ -60,7 +62,8 @@ const struct cli_verb verb_header_backup = {
 		   "The backup opens the data with --header and any key that it "
 		   "holds, even after that key is removed or the volume is erased.",
 	.example = "bcryptsetup header-backup /dev/sdb1 --header-backup-file sdb1.header",
-	.options = CLI_OPTIONS(&opt_backup_file, &opt_header, &opt_partition, CLI_UNLOCK_OPTIONS),
+	.options = CLI_OPTIONS(&opt_backup_file, &opt_header, &opt_partition, &opt_force,
+			       CLI_UNLOCK_OPTIONS),
 	.run = run_header_backup,
 };
 
@@ -119,7 +122,8 @@ static int run_header_restore(const struct cli_call *call)
 	int err = require_file(call) ?: bc_device_open(&file, opt_backup_file.text, BC_DEVICE_READ);
 
 	if (!err)
-		err = cli_refuse_luks(file) ?: bc_volume_read(&backup, file, NULL);
+		err = cli_volume_read_as(&backup, file,
+					 (struct bc_volume_access){ .header_only = true });
 	if (!err)
 		err = restore_from(backup, call->operands[0]);
 	bc_volume_free(backup);
@@ -134,7 +138,8 @@ const struct cli_verb verb_header_restore = {
 	.summary = "put a backup's keys and header back",
 	.details =
 		"It takes a key of the backup. The volume keeps its present size, and its data is "
-		"not written. Restoring over another volume needs --force.",
+		"not written. Restoring over another volume, or over headers with another volume key or "
+		"master key, needs --force.",
 	.example = "bcryptsetup header-restore /dev/sdb1 --header-backup-file sdb1.header",
 	.options = CLI_OPTIONS(&opt_backup_file, &opt_header, &opt_force, &opt_size,
 			       CLI_UNLOCK_OPTIONS),

@@ -99,8 +99,13 @@ static int run_dump(const struct cli_call *call)
 	if (err || done)
 		return err;
 	err = cli_volume_load(&volume, call->operands[0], BC_DEVICE_READ);
-	if (!err && (opt_dump_volume_key.given || cli_key_given()))
+	if (!err && (opt_dump_volume_key.given || cli_key_given())) {
 		err = cli_volume_unlock(volume);
+	} else if (!err) {
+		cli_warn_of_unused_key_options();
+		if (!opt_force.given && bc_volume_check_no_remnant(volume))
+			bc_warn("%s", bc_error_message());
+	}
 	return cli_volume_close(volume, err ?: print_header(volume));
 }
 
@@ -112,7 +117,7 @@ const struct cli_verb verb_dump = {
 	.details = "No key is needed, but without one nothing shown is authenticated.",
 	.example = "bcryptsetup dump /dev/sdb1 --json",
 	.options = CLI_OPTIONS(&opt_json, &opt_header, &opt_partition, &opt_dump_volume_key,
-			       CLI_UNLOCK_OPTIONS, CLI_FOREIGN_OPTIONS),
+			       &opt_force, CLI_UNLOCK_OPTIONS, CLI_FOREIGN_OPTIONS),
 	.run = run_dump,
 };
 
@@ -142,7 +147,7 @@ static int run_probe(const struct cli_call *call)
 	int err = cli_bands_open(&device, call->operands[0], BC_DEVICE_READ);
 
 	if (!err)
-		err = bc_volume_identify(device, &identity);
+		err = bc_volume_identify_thoroughly(device, &identity);
 	bc_device_close(device);
 	/* Scripts format what gives 4, so only "looked, and found nothing" may give that. */
 	if (err)
@@ -158,7 +163,8 @@ const struct cli_verb verb_probe = {
 	.summary = "tell by the exit code whether a device is one of ours",
 	.details =
 		"Exits 0 if it is, even damaged, erased or newer; 4 if it is not; and 1 if it is "
-		"missing or cannot be read. It needs no key.",
+		"missing or cannot be read. It needs no key. Before it gives 4, it searches for up to five "
+		"seconds for a volume that has lost its start on a device that has grown.",
 	.example = "bcryptsetup probe /dev/sdb1 && echo encrypted",
 	.options = CLI_OPTIONS(&opt_json, &opt_header),
 	.run = run_probe,

@@ -30,7 +30,7 @@ static int run_erase(const struct cli_call *call)
 	int err = cli_bands_open(&device, call->operands[0], BC_DEVICE_WRITE);
 
 	if (!err)
-		err = cli_refuse_luks(device) ?: bc_volume_check_erasable(device, opt_force.given);
+		err = bc_volume_check_erasable(device, opt_force.given);
 	if (!err)
 		err = bc_device_claim(device) ?: confirm(device);
 	if (!err)
@@ -59,10 +59,13 @@ static int run_destroy(const struct cli_call *call)
 	struct bc_volume *volume;
 	int err = cli_volume_load(&volume, call->operands[0], BC_DEVICE_WRITE);
 
+	if (err)
+		return err;
+	volume->access.ending = true;
+	err = bc_volume_check_keyed(volume) ?: bc_device_claim(volume->device);
 	if (!err)
-		err = bc_volume_check_keyed(volume) ?: bc_device_claim(volume->device);
-	if (!err)
-		err = cli_volume_unlock(volume) ?: confirm(volume->device);
+		err = cli_volume_unlock_as(volume, &(struct cli_unlocking){ .no_warning = true }) ?:
+			      confirm(volume->device);
 	if (!err)
 		err = bc_volume_destroy(volume);
 	if (!err)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/volume/load.h"
 
-#include <string.h>
-
 #include "cli/device.h"
+#include "cli/verb.h"
+#include "cli/volume/unlock.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
-#include "lib/device/signature.h"
+#include "lib/foreign/guard.h"
 #include "lib/volume/change.h"
 
 struct cli_option opt_partition = {
@@ -31,31 +31,31 @@ static int parse_partition(struct bc_range *window)
 	return 0;
 }
 
+int cli_volume_read_as(struct bc_volume **volume, struct bc_device *device,
+		       struct bc_volume_access access)
+{
+	int err;
+
+	access.force = opt_force.given;
+	err = bc_volume_read(volume, device, &access);
+	if (!err && access.force && bc_volume_partly_erased(*volume))
+		bc_warn("%s was %s, but an older band still holds keys, and --force uses them",
+			device->path, bc_volume_partly_erased(*volume));
+	return err;
+}
+
 int cli_volume_read(struct bc_volume **volume, struct bc_device *device)
 {
-	struct bc_volume_access access = { .force = opt_force.given };
+	struct bc_volume_access access = { .header_only = opt_header.given };
 
 	*volume = NULL;
 	return (opt_partition.given ? parse_partition(&access.window) : 0) ?:
-		       bc_volume_read(volume, device, &access);
+		       cli_volume_read_as(volume, device, access);
 }
 
 int cli_bands_open(struct bc_device **device, const char *name, enum bc_device_access access)
 {
 	return cli_device_open(device, opt_header.text ?: name, access);
-}
-
-int cli_refuse_luks(struct bc_device *device)
-{
-	struct bc_signature signature;
-	struct bc_identity identity;
-
-	/* If bands of ours survive, it is a reused device, and the rule for those speaks. */
-	if (bc_volume_identify(device, &identity) || identity.class != BC_HEADER_ABSENT ||
-	    bc_signature_find(device, &signature) || strcmp(signature.type, "crypto_LUKS") != 0)
-		return 0;
-	return bc_fail(-ENODEV, "%s is a LUKS volume; manage its keys and header with cryptsetup",
-		       device->path);
 }
 
 int cli_volume_load(struct bc_volume **volume, const char *name, enum bc_device_access access)
@@ -67,8 +67,6 @@ int cli_volume_load(struct bc_volume **volume, const char *name, enum bc_device_
 	if (err)
 		return err;
 	err = cli_volume_read(volume, device);
-	if (err == -ENODEV)
-		err = cli_refuse_luks(device) ?: err;
 	if (!err && access == BC_DEVICE_WRITE)
 		err = bc_volume_check_changeable(*volume);
 	if (err) {
@@ -77,6 +75,26 @@ int cli_volume_load(struct bc_volume **volume, const char *name, enum bc_device_
 		bc_device_close(device);
 	}
 	return err;
+}
+
+int cli_volume_check_resized(const struct bc_volume *volume, struct bc_device *data, uint64_t size)
+{
+	struct bc_layout layout;
+	int err;
+
+	if (opt_force.given || bc_device_same(volume->device, data))
+		return 0;
+	err = bc_volume_check_pairing(volume, data, size);
+	if (err || !(volume->header.flags & BC_FLAG_ADOPTED))
+		return err;
+	err = bc_volume_describe(volume, &layout) ?: bc_foreign_check_writable(data, &layout);
+	bc_layout_clear(&layout);
+	return err;
+}
+
+void cli_warn_of_unused_key_options(void)
+{
+	cli_options_warn(CLI_OPTIONS(CLI_UNLOCK_OPTIONS), "here, since no key is read");
 }
 
 int cli_volume_close(struct bc_volume *volume, int err)

@@ -13,7 +13,9 @@
 #include "cli/volume/verbs.h"
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/format/result.h"
 #include "lib/volume/change.h"
+#include "lib/volume/content.h"
 #include "lib/volume/scan.h"
 
 static struct cli_option opt_scan = {
@@ -42,6 +44,8 @@ static int print_health(const struct bc_volume *volume)
 	cli_report_bool(report, "authenticated", volume->keys);
 	cli_describe_bands(report, volume);
 	err = cli_report_print(report);
+	if (!err && bc_volume_check_no_remnant(volume))
+		return -EBADMSG;
 	if (!err && good < BC_BANDS)
 		return bc_fail(-EBADMSG, "%s: %u of the 4 bands %s attention; run `bcryptsetup %s`",
 			       volume->device->path, BC_BANDS - good, good == 3 ? "needs" : "need",
@@ -56,8 +60,10 @@ static int run_check(const struct cli_call *call)
 	struct bc_volume *volume;
 	int err = cli_volume_load(&volume, call->operands[0], BC_DEVICE_READ);
 
-	if (!err && cli_key_given())
+	if (!err && cli_key_given() && !bc_volume_partly_erased(volume))
 		err = cli_volume_unlock_as(volume, &(struct cli_unlocking){ .no_warning = true });
+	else if (!err)
+		cli_warn_of_unused_key_options();
 	return cli_volume_close(volume, err ?: print_health(volume));
 }
 
@@ -81,6 +87,8 @@ static int mend(struct bc_volume *volume)
 
 	if (!err && !bc_volume_is_swap(volume))
 		err = cli_volume_unlock_as(volume, &(struct cli_unlocking){ .no_warning = true });
+	else if (!err)
+		cli_warn_of_unused_key_options();
 	if (err)
 		return err;
 	bad = BC_BANDS - bc_volume_count_bands(volume, BC_BAND_GOOD);
@@ -102,15 +110,32 @@ static int mend(struct bc_volume *volume)
 	return 0;
 }
 
-static int repair(const char *name, uint64_t length)
+/* The first bands name the volume, and they may be those of another than the one that was found. */
+static int check_is_found(const struct bc_volume *volume, const struct bc_finding *finding)
 {
-	struct bc_volume_access access = { { 0, length }, opt_force.given, true };
+	if (!finding || !memcmp(volume->header.volume_id, finding->volume_id, BC_ID_SIZE))
+		return 0;
+	return bc_fail(
+		-EEXIST,
+		"%s starts with another volume than %s; to rescue that one, copy the device, "
+		"zero the first 2 MiB of the copy, and scan it",
+		volume->device->path, finding->uuid);
+}
+
+/* @finding is what a scan chose, or NULL. */
+static int repair(const char *name, const struct bc_finding *finding)
+{
+	struct bc_volume_access access = { .window.length = finding ? finding->window.length : 0,
+					   .repair = true,
+					   .header_only = opt_header.given };
 	struct bc_volume *volume = NULL;
 	struct bc_device *device;
-	int err = cli_bands_open(&device, name, BC_DEVICE_WRITE) ?: cli_refuse_luks(device);
+	int err = cli_bands_open(&device, name, BC_DEVICE_WRITE);
 
 	if (!err)
-		err = bc_volume_read(&volume, device, &access) ?: mend(volume);
+		err = cli_volume_read_as(&volume, device, access);
+	if (!err)
+		err = check_is_found(volume, finding) ?: mend(volume);
 	bc_volume_free(volume);
 	bc_device_close(device);
 	return err;
@@ -194,31 +219,37 @@ static void keep_chosen(struct bc_findings *findings)
 static int scan(const char *name)
 {
 	struct bc_findings findings;
+	struct bc_content content;
 	struct bc_device *device;
 	int err = cli_bands_open(&device, name, BC_DEVICE_READ);
 
 	if (!err)
 		err = bc_volume_scan(device, &findings, cli_progress("scanning"));
 	cli_progress_end();
+	if (!err)
+		content = bc_content_find(device);
 	bc_device_close(device);
 	if (err)
 		return err;
 	keep_chosen(&findings);
 	if (!findings.count && opt_uuid.given)
-		return bc_fail(-ENODEV, "%s has no band with that UUID", name);
+		return bc_fail(-ENODEV,
+			       "%s has no band with that UUID; leave --uuid out to see what it has",
+			       name);
 	/* The scan sees only intact headers, and salvage may yet succeed. */
 	if (!findings.count) {
-		err = repair(name, 0);
+		err = repair(name, NULL);
 		if (err == -ENODEV)
-			return bc_fail(err,
-				       "%s has no band anywhere; only a header backup can help",
-				       name);
+			return bc_fail_as(BC_NOT_A_VOLUME,
+					  "%s %s, and has no band anywhere; if it was a dm-bcrypt "
+					  "volume, only a header backup can help",
+					  name, content.text);
 		return err;
 	}
 	/* Where there is any doubt about whose device this is, write nothing. */
 	if (findings.count > 1 || findings.list[0].window.offset)
 		return print_findings(&findings, name);
-	return repair(name, findings.list[0].window.length);
+	return repair(name, &findings.list[0]);
 }
 
 static int run_repair(const struct cli_call *call)
@@ -226,8 +257,10 @@ static int run_repair(const struct cli_call *call)
 	if (opt_uuid.given && !opt_scan.given)
 		return bc_fail(-EINVAL,
 			       "--uuid chooses among what --scan finds, so it needs --scan");
-	return opt_scan.given && !opt_header.given ? scan(call->operands[0]) :
-						     repair(call->operands[0], 0);
+	if (!opt_scan.given)
+		return repair(call->operands[0], NULL);
+	return cli_options_refuse(CLI_OPTIONS(&opt_header), "with --scan, which looks for attached bands") ?:
+		       scan(call->operands[0]);
 }
 
 const struct cli_verb verb_repair = {

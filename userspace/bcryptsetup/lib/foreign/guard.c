@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "lib/base/error.h"
-#include "lib/device/signature.h"
 #include "lib/foreign/luks.h"
+#include "lib/volume/content.h"
 #include "lib/volume/volume.h"
 
 #define BANDS_AT_EACH_END (2 * BC_MIB)
@@ -33,37 +33,38 @@ static bool luks_agrees(struct bc_device *data, const struct bc_signature *signa
 static bool ours_agrees(const struct bc_device *data, const struct bc_identity *identity,
 			const struct bc_layout *layout)
 {
-	return identity->class == BC_HEADER_VALID && !strcmp(identity->uuid, layout->uuid) &&
-	       layout->offset >= BANDS_AT_EACH_END &&
+	return identity->class == BC_HEADER_VALID && !identity->has_later_band &&
+	       !strcmp(identity->uuid, layout->uuid) && layout->offset >= BANDS_AT_EACH_END &&
 	       layout->offset + layout->size + BANDS_AT_EACH_END <= ROUND_DOWN(data->size, BC_MIB);
 }
 
 static int fail_occupied(const struct bc_device *data, const char *occupant)
 {
-	return bc_fail(-EEXIST,
-		       "%s holds %s, which writing with this header or key would destroy; "
-		       "check the device, or give --readonly or --force",
-		       data->path, occupant);
+	return bc_fail(
+		-EEXIST,
+		"%s %s, which writing with this header or key would destroy; check the "
+		"device, and read it with `bcryptsetup export` or `open --readonly`, or give "
+		"--force to write to it",
+		data->path, occupant);
 }
 
 int bc_foreign_check_writable(struct bc_device *data, const struct bc_layout *layout)
 {
 	struct bc_signature signature;
 	struct bc_identity identity;
-	int err = bc_volume_identify(data, &identity) ?: bc_signature_find(data, &signature);
+	int err = bc_volume_identify(data, &identity) ?: bc_content_at_risk(data, 0, &signature);
 
 	if (err)
 		return err;
 	if (!identity.first_band_valid && !strcmp(signature.type, "crypto_LUKS"))
 		return luks_agrees(data, &signature, layout) ?
 			       0 :
-			       fail_occupied(data, "a different or changed LUKS volume");
+			       fail_occupied(data, "holds a different or changed LUKS volume");
 	if (identity.class != BC_HEADER_ABSENT)
 		return ours_agrees(data, &identity, layout) ?
 			       0 :
-			       fail_occupied(data, "a bcrypt volume");
-	/* The offset may be that of a partition in a disk image. */
-	if (layout->offset && (!signature.type[0] || signature.partition_table))
-		err = bc_signature_find_at(data, layout->offset, &signature);
-	return !err && signature.type[0] ? fail_occupied(data, signature.type) : err;
+			       fail_occupied(data, "holds a dm-bcrypt volume");
+	err = bc_content_at_risk(data, layout->offset, &signature);
+	return !err && signature.type[0] ? fail_occupied(data, bc_content_of(&signature).text) :
+					   err;
 }

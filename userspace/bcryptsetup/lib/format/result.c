@@ -28,6 +28,7 @@ static const struct {
 	[BC_KEYLESS] = { "keyless", -EBADMSG },
 	[BC_ERASED] = { "erased", -EBADMSG },
 	[BC_DESTROYED] = { "destroyed", -EBADMSG },
+	[BC_PARTLY_ERASED] = { "partly-erased", -EEXIST },
 	[BC_WRONG_KIND] = { "wrong-kind", -ENODEV },
 	[BC_UNFINISHED] = { "unfinished", -EBADMSG },
 	[BC_TRUNCATED] = { "truncated", -ENODEV },

@@ -11,6 +11,7 @@ static int check_blank(struct bc_device *device)
 	uint8_t *bytes = bc_device_buffer(BC_BAND_PAIR);
 	uint64_t ends[] = { 0, device->size - BC_BAND_PAIR };
 	int err = bytes ? 0 : -ENOMEM;
+	struct bc_identity identity;
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(ends); i++) {
 		err = bc_device_read(device, bytes, BC_BAND_PAIR, ends[i]);
@@ -21,12 +22,20 @@ static int check_blank(struct bc_device *device)
 				      device->path);
 	}
 	free(bytes);
+	if (!err)
+		err = bc_volume_identify_thoroughly(device, &identity);
+	if (!err && identity.class != BC_HEADER_ABSENT)
+		return bc_fail(-EEXIST,
+			       "%s is blank only at its ends, and may hold a volume; give --force "
+			       "to overwrite it",
+			       device->path);
 	return err;
 }
 
 /*
- * Some formats leave no signature, but all write their first sectors. So unlike a volume with keys,
- * which someone must choose to unlock, swap needs its first band.
+ * Some formats leave no signature, and nobody chooses to unlock swap. So only four good bands show
+ * that the device is still ours. Someone who asks by hand needs only the first, which nearly every
+ * format overwrites.
  */
 static int examine_our_header(struct bc_swap_survey *survey, struct bc_device *device)
 {
@@ -38,7 +47,8 @@ static int examine_our_header(struct bc_swap_survey *survey, struct bc_device *d
 		err = bc_volume_layout(volume, device, &layout);
 	if (!err)
 		err = bc_volume_check_data_writable(volume, device);
-	survey->ours = !err && survey->identity.first_band_valid;
+	survey->mendable = !err && survey->identity.first_band_valid;
+	survey->ours = !err && bc_volume_count_bands(volume, BC_BAND_GOOD) == BC_BANDS;
 	survey->data = (struct bc_range){ layout.offset, layout.size };
 	bc_layout_clear(&layout);
 	bc_volume_free(volume);
@@ -84,10 +94,12 @@ int bc_swap_survey(struct bc_swap_survey *survey, struct bc_device *device,
 			       device->path);
 	if (consent == BC_SWAP_OURS)
 		return bc_fail(-EEXIST,
-			       "%s has no intact swap header of ours; run `bcryptsetup swap` "
+			       "%s has no intact swap header of ours%s; run `bcryptsetup swap` "
 			       "on it by hand once",
-			       device->path);
-	if (consent == BC_SWAP_ANY || !strcmp(type, "swap"))
+			       device->path,
+			       survey->identity.class == BC_HEADER_VALID ? " in all four bands" :
+									   "");
+	if (consent == BC_SWAP_ANY || !strcmp(type, "swap") || (survey->mendable && !type[0]))
 		return 0;
 	if (type[0])
 		return bc_fail(-EEXIST, "%s holds %s%s; give --force to overwrite it", device->path,

@@ -12,6 +12,7 @@ struct bc_swap_survey {
 	struct bc_signature signature;
 	bool ours; /* its swap header can be used as it is */
 	struct bc_range data; /* if so */
+	bool mendable; /* enough of that header is left to write it anew, if asked by hand */
 };
 
 /* -EEXIST where @consent does not cover what is there. */

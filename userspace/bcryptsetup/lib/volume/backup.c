@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/volume/backup.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/device/signature.h"
+#include "lib/volume/content.h"
 #include "lib/volume/internal.h"
 
 bool bc_volume_bands_agree(const struct bc_volume *volume)
@@ -15,19 +16,43 @@ bool bc_volume_bands_agree(const struct bc_volume *volume)
 	return true;
 }
 
+/* A later release may keep something there. A band that is not current has nothing to keep. */
+static int copy_spare(const struct bc_volume *volume, unsigned int index, struct bc_device *file)
+{
+	const struct bc_band *band =
+		bc_volume_band_at(volume, bc_band_offset(&volume->header, index));
+	uint8_t *spare = bc_device_buffer(BC_SPARE_SIZE);
+	int err;
+
+	if (!spare)
+		return -ENOMEM;
+	if (!band || !bc_band_counts(band) ||
+	    !bc_header_same(band->bytes, volume->reference->bytes))
+		band = volume->reference;
+	if (!bc_read_what_is_left(volume->device, spare, BC_SPARE_SIZE,
+				  volume->access.window.offset + band->offset + BC_BAND_USED))
+		bc_warn("%s: the spare space for band %u cannot all be read; the backup has zeros "
+			"in place of what is missing",
+			volume->device->path, index);
+	err = bc_device_write(file, spare, BC_SPARE_SIZE, index * BC_BAND_SIZE + BC_BAND_USED);
+	free(spare);
+	return err;
+}
+
 int bc_volume_back_up(struct bc_volume *volume, struct bc_device *file)
 {
 	uint8_t header[BC_HEADER_SIZE];
-	struct bc_band_image image = { .header = header, .locks = volume->locks, .spare = true };
+	struct bc_band_image image = { .header = header, .locks = volume->locks };
 	int err = bc_volume_check_keyed(volume) ?: bc_header_file_prepare(file);
 
 	if (!err && bc_volume_gather_locks(volume, volume->locks))
 		bc_warn("%s: a lock sector is damaged in every band, and so in the backup too",
 			volume->device->path);
 	memcpy(header, volume->reference->bytes, sizeof(header));
-	for (; !err && image.offset < BC_HEADER_FILE_SIZE; image.offset += BC_BAND_SIZE) {
+	for (unsigned int i = 0; !err && i < BC_BANDS; i++) {
+		image.offset = i * BC_BAND_SIZE;
 		bc_header_place(header, image.offset, volume->header.kind == BC_KIND_ATTACHED);
-		err = bc_band_write(file, &image);
+		err = copy_spare(volume, i, file) ?: bc_band_write(file, &image);
 	}
 	return err;
 }
@@ -37,38 +62,52 @@ static bool is_of(const struct bc_band *band, const struct bc_header *backup)
 	return !memcmp(band->header.volume_id, backup->volume_id, BC_ID_SIZE);
 }
 
-/* What else the target holds, or NULL. A damaged header still tells whose it was. */
-static const char *other_content(const struct bc_volume *target, const struct bc_header *backup,
-				 struct bc_signature *signature)
+static int fail_occupied(const struct bc_volume *target, const char *text)
+{
+	return bc_fail(-EEXIST,
+		       "%s %s, and not the volume of this backup; give --force to overwrite it",
+		       target->device->path, text);
+}
+
+/* For a target with no valid header of the backup's volume. A damaged one still tells whose it was. */
+static int check_vacant(const struct bc_volume *target, const struct bc_header *backup)
 {
 	enum bc_header_class class = bc_volume_best_class(target);
+	struct bc_signature signature;
 	bool ours = false;
 
 	if (class == BC_HEADER_NEWER || class == BC_HEADER_UNSUPPORTED)
-		return "a volume made by a later release";
+		return fail_occupied(target, "holds a volume made by a later release");
 	bc_for_each_band(band, target)
 		ours |= band->class != BC_HEADER_ABSENT && is_of(band, backup);
 	if (target->reference || (class != BC_HEADER_ABSENT && !ours))
-		return "another volume";
-	return !bc_signature_find(target->device, signature) && signature->type[0] ?
-		       signature->type :
-		       NULL;
+		return fail_occupied(target, "holds another volume");
+	if (bc_content_at_risk(target->device, 0, &signature))
+		return bc_fail(-EEXIST,
+			       "%s; it may hold something else, so restoring needs --force",
+			       bc_error_message());
+	return signature.type[0] ? fail_occupied(target, bc_content_of(&signature).text) : 0;
 }
 
 static int check_target(const struct bc_volume *target, const struct bc_header *backup)
 {
-	struct bc_signature signature;
-	const char *holds;
-
 	if (target->reference && is_of(target->reference, backup))
 		return bc_volume_check_changeable(target);
-	holds = other_content(target, backup, &signature);
-	if (holds && !target->access.force)
-		return bc_fail(-EEXIST,
-			       "%s holds %s, and not the volume of this backup; give --force to "
-			       "overwrite it",
-			       target->device->path, holds);
-	return 0;
+	return target->access.force ? 0 : check_vacant(target, backup);
+}
+
+/* The device's headers may be the only ones with the key that the data now has. */
+static int check_keys(const struct bc_volume *target, const struct bc_volume *backup)
+{
+	const char *why = NULL;
+	int err = target->access.force ? 0 : bc_volume_compare_keys(target, backup, &why);
+
+	if (err || !why)
+		return err;
+	return bc_fail(-EEXIST,
+		       "%s %s, so restoring may lose its data; test the backup with "
+		       "`bcryptsetup export --header`, and then give --force",
+		       target->device->path, why);
 }
 
 /* A header that lies in a tail band. Whoever wrote it, there is no data where it is. */
@@ -204,15 +243,8 @@ static int plan(const struct bc_restore *restore, struct bc_volume *target)
 
 	header.backup = false;
 	if (!err)
-		err = check_target(target, &header);
+		err = check_target(target, &header) ?: bc_volume_borrow_keys(target, backup);
 	if (err)
-		return err;
-	target->keys = bc_secret_alloc(sizeof(*target->keys));
-	if (!target->keys)
-		return -ENOMEM;
-	*target->keys = *backup->keys;
-	err = bc_volume_authenticate(target);
-	if (err < 0)
 		return err;
 	bc_for_each_band(band, target) {
 		if (!band->authentic)
@@ -225,7 +257,7 @@ static int plan(const struct bc_restore *restore, struct bc_volume *target)
 			bc_volume_refer_to(target, band);
 		header.sequence = MAX(header.sequence, band->header.sequence);
 	}
-	err = fit(restore, target, &header);
+	err = fit(restore, target, &header) ?: check_keys(target, backup);
 	target->header = header;
 	return err;
 }

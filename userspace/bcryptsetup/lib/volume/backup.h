@@ -14,7 +14,7 @@ struct bc_restore {
 	struct bc_volume *backup; /* unlocked */
 	struct bc_device *device; /* claimed */
 	bool as_header_file; /* the user named @device with --header */
-	bool force; /* overwrite another volume or format */
+	bool force; /* overwrite another volume or format, or headers with other keys */
 	uint64_t size; /* of the cleartext, where the volume was shrunk and no band says so; or 0 */
 };
 

@@ -28,6 +28,8 @@ struct failures {
 	unsigned int count;
 	char bands[64]; /* "band 1, band 3" */
 	char cause[BC_MESSAGE_MAX];
+	bool no_space;
+	bool keys_remain;
 };
 
 /* With @old, only the runs of sectors that differ from it. */
@@ -48,7 +50,7 @@ static int write_part(struct bc_device *device, uint64_t offset, const uint8_t *
 
 int bc_band_write(struct bc_device *device, const struct bc_band_image *image)
 {
-	struct bc_range spare = { image->offset + BC_BAND_USED, BC_BAND_SIZE - BC_BAND_USED };
+	struct bc_range spare = { image->offset + BC_BAND_USED, BC_SPARE_SIZE };
 	int err = write_part(device, image->offset + BC_HEADER_SIZE, image->locks,
 			     BC_LOCK_FIELD_SIZE, image->old ? image->old + BC_HEADER_SIZE : NULL);
 
@@ -131,29 +133,49 @@ static void order_targets(const struct bc_volume *volume, struct target targets[
 	}
 }
 
-static void note_failure(struct failures *failures, const struct target *target)
+/* Whether the band, if left as it is, may hold a lock that the new header does not list. */
+static bool may_keep_keys(const struct bc_volume *volume, const struct target *target)
+{
+	const struct bc_band *old = target->old, *reference = volume->reference;
+
+	if (!old || !reference || !bc_is_band_offset(&reference->header, old->offset))
+		return false;
+	if (memcmp(reference->header.lock_digests, volume->header.lock_digests,
+		   sizeof(volume->header.lock_digests)) != 0)
+		return true;
+	return old->class != BC_HEADER_ABSENT &&
+	       memcmp(old->bytes + BC_HEADER_SIZE, volume->locks, BC_LOCK_FIELD_SIZE) != 0;
+}
+
+static void note_failure(struct failures *failures, const struct bc_volume *volume,
+			 const struct target *target, int err)
 {
 	size_t used = strlen(failures->bands);
 
-	if (!failures->count++)
+	if (!failures->count++) {
 		bc_text_copy(failures->cause, sizeof(failures->cause), bc_error_message());
+		failures->no_space = err == -ENOSPC || err == -EDQUOT;
+	}
+	failures->keys_remain |= may_keep_keys(volume, target);
 	snprintf(failures->bands + used, sizeof(failures->bands) - used, "%sband %u",
 		 used ? ", " : "", target->band);
 }
 
-static int report(const struct failures *failures, unsigned int written, enum bc_commit mode)
+static int report(const struct failures *failures, const struct bc_volume *volume,
+		  unsigned int written, enum bc_commit mode)
 {
+	const char *remedy = failures->no_space ? "free some space" : "mend the device";
+	bool again = mode == BC_COMMIT_REGARDLESS || is_moving(volume) || !written;
+
 	if (!failures->count)
 		return 0;
 	if (mode != BC_COMMIT_ANY || !written)
-		return bc_fail(-EIO,
-			       "%s; %s could not be written, and may still hold the earlier keys; "
-			       "mend the device and %s",
-			       failures->cause, failures->bands,
-			       mode == BC_COMMIT_REGARDLESS ? "try again" :
-							      "run `bcryptsetup repair`");
-	bc_warn("%s; %s could not be written; mend the device and run `bcryptsetup repair`",
-		failures->cause, failures->bands);
+		return bc_fail(-EIO, "%s; %s could not be written%s; %s and %s", failures->cause,
+			       failures->bands,
+			       failures->keys_remain ? ", and may still hold the earlier keys" : "",
+			       remedy, again ? "try again" : "run `bcryptsetup repair`");
+	bc_warn("%s; %s could not be written; %s and run `bcryptsetup repair`", failures->cause,
+		failures->bands, remedy);
 	return 0;
 }
 
@@ -199,13 +221,15 @@ int bc_volume_write_bands(struct bc_volume *volume, uint8_t *header, bool skip_g
 			      (unannounced || (!written && is_last_resort(target, end)));
 		/* With no whole band to fall back on, a torn write must hit only what is bad. */
 		bool patch = careful && !any_good && !written;
+		int err;
 
 		if (skip_good && target->worth == GOOD)
 			continue;
-		if (spared || write_target(volume, target, header, patch))
-			note_failure(&failures, target);
+		err = spared ? -ECANCELED : write_target(volume, target, header, patch);
+		if (err)
+			note_failure(&failures, volume, target, err);
 		else
 			written++;
 	}
-	return report(&failures, written, mode);
+	return report(&failures, volume, written, mode);
 }

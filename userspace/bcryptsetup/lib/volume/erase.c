@@ -81,7 +81,7 @@ static int survey_for_erasing(struct bc_volume **result, struct bc_device *devic
 		if (volume->header.kind == BC_KIND_SWAP)
 			return bc_volume_check_keyed(volume);
 	}
-	return err ?: bc_volume_check_unreused(volume);
+	return err ?: bc_volume_check_no_later_band(volume) ?: bc_volume_check_unreused(volume);
 }
 
 int bc_volume_check_erasable(struct bc_device *device, bool force)

@@ -28,9 +28,22 @@ static const char *damage(const struct bc_volume *volume, const struct bc_band *
 		return by_class[band->class];
 	if (!band->ours)
 		return "it belongs to another volume";
-	if (volume->keys && !band->authentic)
+	if (volume->keys && !band->authentic && band->header.state == BC_STATE_LIVE)
 		return "its header was changed without a key";
+	if (volume->keys && !band->authentic && !bc_volume_partly_erased(volume))
+		return "it is forged, or left from an erase or destroy that the others missed";
 	return band->whole ? NULL : "a lock sector fails its digest";
+}
+
+static const char *difference(const struct bc_volume *volume, const struct bc_band *band)
+{
+	bool live = band->header.state == BC_STATE_LIVE;
+
+	if (bc_volume_partly_erased(volume) && live != (volume->header.state == BC_STATE_LIVE))
+		return live ? "it missed an erase or destroy, and still holds keys" :
+			      "it holds a later erase or destroy";
+	return band->header.sequence < volume->header.sequence ? "it missed a change" :
+								 "it holds a different change";
 }
 
 enum bc_health bc_volume_health(const struct bc_volume *volume, unsigned int index,
@@ -43,9 +56,7 @@ enum bc_health bc_volume_health(const struct bc_volume *volume, unsigned int ind
 
 	if (!problem && !bc_volume_is_good(volume, band)) {
 		health = BC_BAND_STALE;
-		problem = band->header.sequence < volume->header.sequence ?
-				  "it missed a change" :
-				  "it holds a different change";
+		problem = difference(volume, band);
 	}
 	if (why)
 		*why = problem;

@@ -32,24 +32,53 @@ static int describe(const struct bc_volume *volume, struct bc_identity *identity
 	identity->kind = volume->header.kind;
 	identity->state = volume->header.state;
 	identity->backup = volume->header.backup;
+	identity->has_later_band = bc_volume_later_band(volume);
 	identity->first_band_valid = bc_band_counts(volume->bands[0]);
 	bc_uuid_text(identity->uuid, volume->header.uuid);
 	bc_text_copy(identity->label, sizeof(identity->label), volume->header.label);
-	/* One forged band must not make a volume with keys pass for disposable swap. */
-	bc_for_each_band(band, volume)
+	/* One forged band must not make a volume with keys pass for disposable swap, or for erased. */
+	bc_for_each_band(band, volume) {
 		if (identity->kind == BC_KIND_SWAP && bc_band_counts(band))
 			identity->kind = band->header.kind;
+		if (bc_band_has_keys(band) && band->header.state == BC_STATE_LIVE &&
+		    !bc_volume_partly_erased(volume))
+			identity->state = BC_STATE_LIVE;
+	}
 	return 0;
 }
 
-int bc_volume_identify(struct bc_device *device, struct bc_identity *identity)
+/* As if the device had @size bytes, unless that is 0. */
+static int identify(struct bc_device *device, uint64_t size, struct bc_identity *identity)
 {
+	struct bc_volume_access access = { .window.length = size };
 	struct bc_volume *volume;
-	int err = bc_volume_new(&volume, device, NULL);
+	int err = bc_volume_new(&volume, device, &access);
 
 	*identity = (struct bc_identity){ 0 };
 	if (!err)
 		err = bc_volume_survey(volume) ?: describe(volume, identity);
 	bc_volume_free(volume);
 	return err;
+}
+
+int bc_volume_identify(struct bc_device *device, struct bc_identity *identity)
+{
+	return identify(device, 0, identity);
+}
+
+int bc_volume_identify_thoroughly(struct bc_device *device, struct bc_identity *identity)
+{
+	uint64_t offset;
+	int err = identify(device, 0, identity);
+
+	if (err || identity->class != BC_HEADER_ABSENT)
+		return err;
+	err = bc_volume_find_tail(device, &offset);
+	if (err || !offset)
+		return err;
+	bc_warn("%s has a dm-bcrypt band in its middle, and none at its ends; "
+		"`bcryptsetup repair --scan` may restore that volume",
+		device->path);
+	/* That band is band 2 or band 3 of such a device, and either way it is examined. */
+	return identify(device, MIN(offset + BC_BAND_PAIR, device->size), identity);
 }

@@ -3,11 +3,15 @@
 #ifndef BC_VOLUME_INTERNAL_H
 #define BC_VOLUME_INTERNAL_H
 
+#include "lib/device/signature.h"
 #include "lib/format/result.h"
 #include "lib/volume/change.h"
 
 /* The part of a band that means something. */
 #define BC_BAND_USED (BC_HEADER_SIZE + BC_LOCK_FIELD_SIZE)
+#define BC_SPARE_SIZE (BC_BAND_SIZE - BC_BAND_USED)
+/* For a refusal to write. It names the verbs, since not every verb that writes has --readonly. */
+#define BC_HOW_TO_READ "read it with `bcryptsetup export` or `open --readonly`"
 /* The offset of a band that was put together in memory. */
 #define BC_NOWHERE UINT64_MAX
 
@@ -29,6 +33,11 @@ static inline uint8_t *bc_volume_lock(const struct bc_volume *volume, unsigned i
 static inline bool bc_band_counts(const struct bc_band *band)
 {
 	return band->ours && band->class == BC_HEADER_VALID;
+}
+
+static inline bool bc_band_has_keys(const struct bc_band *band)
+{
+	return bc_band_counts(band) && !bc_header_is_keyless(&band->header);
 }
 
 static inline int bc_fail_unknown_feature(const struct bc_volume *volume)
@@ -57,6 +66,28 @@ void bc_volume_refer_to(struct bc_volume *volume, const struct bc_band *band);
 const struct bc_band *bc_volume_band_at(const struct bc_volume *volume, uint64_t offset);
 /* Reads past bad sectors, which it leaves zero. False if there were any. */
 bool bc_read_what_is_left(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t offset);
+
+/* content.c. The result for a device on which no header was found. */
+int bc_volume_fail_absent(const struct bc_volume *volume);
+
+/* scan.c. A short search for a band of a volume that starts with the device. *@offset is 0 for none. */
+int bc_volume_find_tail(struct bc_device *device, uint64_t *offset);
+
+/* claims.c */
+struct bc_profile_list {
+	struct bc_ranked_profile {
+		struct bc_profile profile;
+		unsigned int holders;
+	} list[BC_EXAMINED_MAX * BC_PROFILES];
+	size_t count;
+	bool incomplete; /* some were left out for their cost */
+};
+
+/* The profiles to try, in order. */
+void bc_volume_rank_profiles(const struct bc_volume *volume, struct bc_profile_list *profiles);
+
+/* remnant.c. bc_volume_check_no_remnant(), unless ->access allows it. */
+int bc_volume_check_not_ended(const struct bc_volume *volume);
 
 /* health.c */
 bool bc_volume_is_good(const struct bc_volume *volume, const struct bc_band *band);
@@ -115,6 +146,22 @@ int bc_header_file_prepare(struct bc_device *device);
 
 /* guard.c */
 int bc_volume_check_unreused(const struct bc_volume *volume);
+/* A band that only a later release can have written, or NULL. */
+const struct bc_band *bc_volume_later_band(const struct bc_volume *volume);
+int bc_volume_check_no_later_band(const struct bc_volume *volume);
+
+/* host.c */
+/* What @data would overwrite on the device that @found has surveyed. The type is empty for nothing. */
+int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
+			struct bc_signature *host);
+bool bc_volume_knows_host(const struct bc_volume *volume, const struct bc_signature *host);
+
+/* pairing.c */
+/* Gives @found the keys of the unlocked @backup, and sets ->authentic in its bands. */
+int bc_volume_borrow_keys(struct bc_volume *found, const struct bc_volume *backup);
+/* Then: in *@why, how a live header of @found contradicts @backup; or NULL. */
+int bc_volume_compare_keys(const struct bc_volume *found, const struct bc_volume *backup,
+			   const char **why);
 
 /* wipe.c. Both leave out what lies past the device's end. */
 int bc_wipe_range(struct bc_device *device, struct bc_range range);

@@ -5,10 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/volume/internal.h"
 
 #define GLANCE 4096
+#define GIB (1024 * BC_MIB)
+#define TAIL_SEARCH_SECONDS 5
 
 struct scan {
 	struct bc_device *device;
@@ -115,4 +118,50 @@ int bc_volume_scan(struct bc_device *device, struct bc_findings *findings, bc_pr
 		sweep(&scan, BC_MIB);
 	free(scan.chunk);
 	return 0;
+}
+
+struct tail_search {
+	struct bc_device *device;
+	uint64_t found;
+	int err;
+};
+
+static void glance_at(struct tail_search *search, uint64_t at)
+{
+	uint8_t bytes[BC_HEADER_SIZE] = { 0 };
+	struct bc_header header;
+	const char *fault;
+	int err;
+
+	if (search->found || at + BC_BAND_SIZE > search->device->size)
+		return;
+	/* The first sector tells a header, however damaged, from an absent one. */
+	err = bc_device_read(search->device, bytes, BC_SECTOR, at);
+	if (err)
+		search->err = err;
+	else if (bc_header_has_magic(bytes) &&
+		 bc_header_decode(&header, bytes, at, &fault) != BC_HEADER_ABSENT)
+		search->found = at;
+}
+
+/* Where time is too short for every MiB, the likeliest old ends have been seen by then. */
+int bc_volume_find_tail(struct bc_device *device, uint64_t *offset)
+{
+	uint64_t up = BC_BAND_PAIR, down = ROUND_DOWN(device->size, BC_MIB), round = GIB;
+	double deadline = bc_clock() + TAIL_SEARCH_SECONDS;
+	struct tail_search search = { .device = device };
+
+	for (; !search.found && up < down && bc_clock() < deadline; round += GIB) {
+		up = skip_holes(device, up);
+		glance_at(&search, up);
+		up += BC_MIB;
+		down -= BC_MIB;
+		glance_at(&search, down);
+		/* Whole GiB: of device, of disk around a partition, or of data. */
+		glance_at(&search, round - BC_BAND_PAIR);
+		glance_at(&search, round - BC_BAND_PAIR - BC_BAND_SIZE);
+		glance_at(&search, round + BC_BAND_PAIR);
+	}
+	*offset = search.found;
+	return search.found ? 0 : search.err;
 }

@@ -260,12 +260,8 @@ int bc_volume_require_header(const struct bc_volume *volume)
 				"it cannot be salvaged, so use header-restore with a backup" :
 				"run `bcryptsetup repair` to salvage it");
 	default:
-		if (volume->read_failed)
-			return bc_fail_unreadable(volume);
-		return bc_fail_as(BC_NOT_A_VOLUME,
-				  "%s is not a dm-bcrypt volume; if it was one, try "
-				  "`bcryptsetup repair --scan`",
-				  path);
+		return volume->read_failed ? bc_fail_unreadable(volume) :
+					     bc_volume_fail_absent(volume);
 	}
 }
 

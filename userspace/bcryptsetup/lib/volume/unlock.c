@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From a secret to the deciding header: step 3 of format-spec/reading.md. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -18,14 +17,10 @@ enum miss {
 struct attempt {
 	struct bc_volume *volume;
 	int slot;
+	struct bc_profile_list profiles;
 	enum miss miss;
 	int skipped; /* why a profile could not be computed, or 0 */
 	char skipped_message[BC_MESSAGE_MAX];
-};
-
-struct ranked_profile {
-	struct bc_profile profile;
-	unsigned int holders;
 };
 
 int bc_volume_check_keyed(const struct bc_volume *volume)
@@ -36,7 +31,7 @@ int bc_volume_check_keyed(const struct bc_volume *volume)
 		if (!bc_band_counts(band))
 			continue;
 		if (!bc_header_is_keyless(&band->header))
-			return 0;
+			return bc_volume_check_not_ended(volume);
 		swap &= band->header.kind == BC_KIND_SWAP;
 	}
 	if (swap)
@@ -46,35 +41,6 @@ int bc_volume_check_keyed(const struct bc_volume *volume)
 				  volume->device->path);
 	return bc_fail_as(BC_ERASED, "%s was erased; only a header backup can open it",
 			  volume->device->path);
-}
-
-static unsigned int challenge_holders(const struct bc_volume *volume, const uint8_t *challenge)
-{
-	unsigned int holders = 0;
-
-	bc_for_each_band(band, volume)
-		holders += bc_band_counts(band) && !bc_header_is_keyless(&band->header) &&
-			   !memcmp(band->header.challenge, challenge, BC_CHALLENGE_SIZE);
-	return holders;
-}
-
-unsigned int bc_volume_challenges(const struct bc_volume *volume,
-				  const uint8_t *challenges[BC_EXAMINED_MAX])
-{
-	unsigned int count = 0;
-
-	for (unsigned int holders = volume->band_count; holders; holders--) {
-		bc_for_each_band(band, volume) {
-			const uint8_t *challenge = band->header.challenge;
-			bool wanted = challenge_holders(volume, challenge) == holders;
-
-			for (unsigned int i = 0; i < count; i++)
-				wanted &= memcmp(challenges[i], challenge, BC_CHALLENGE_SIZE) != 0;
-			if (wanted)
-				challenges[count++] = challenge;
-		}
-	}
-	return count;
 }
 
 int bc_volume_authenticate(struct bc_volume *volume)
@@ -106,7 +72,7 @@ static int adopt(struct bc_volume *volume, const struct bc_band *band)
 	if (err == -EBADMSG)
 		return bc_fail_as(BC_INVALID_SEAL,
 				  "%s: the sealed part of the header is invalid: %s; use "
-				  "header-restore with a backup",
+				  "`bcryptsetup header-restore --force` with a backup",
 				  volume->device->path, bc_error_message());
 	if (err)
 		return err;
@@ -154,7 +120,7 @@ int bc_volume_reload(struct bc_volume *volume)
 	if (!authentic)
 		return bc_fail(-EBUSY, "%s was erased or replaced meanwhile; look at it again",
 			       volume->device->path);
-	return authentic < 0 ? authentic : decide(volume);
+	return authentic < 0 ? authentic : bc_volume_check_not_ended(volume) ?: decide(volume);
 }
 
 /* The master key has just come out of a lock. 1 if that unlocks the volume. */
@@ -204,44 +170,6 @@ static int try_locks(struct attempt *attempt, const struct bc_lock_key *key)
 	return 0;
 }
 
-static int by_promise(const void *one, const void *other)
-{
-	const struct ranked_profile *a = one, *b = other;
-
-	if (a->holders != b->holders)
-		return a->holders > b->holders ? -1 : 1;
-	return (bc_kdf_work(&a->profile) > bc_kdf_work(&b->profile)) -
-	       (bc_kdf_work(&a->profile) < bc_kdf_work(&b->profile));
-}
-
-static size_t rank_profiles(const struct bc_volume *volume, struct ranked_profile *ranked)
-{
-	size_t count = 0;
-
-	bc_for_each_band(band, volume) {
-		const struct bc_profile *profiles = band->header.profiles;
-
-		for (size_t i = 0; bc_band_counts(band) && i < BC_PROFILES; i++) {
-			bool repeated = false;
-			size_t at = 0;
-
-			/* A band that lists a profile many times still has one vote. */
-			for (size_t j = 0; j < i; j++)
-				repeated |= !memcmp(&profiles[j], &profiles[i], sizeof(*profiles));
-			if (repeated || !profiles[i].algorithm)
-				continue;
-			while (at < count &&
-			       memcmp(&ranked[at].profile, &profiles[i], sizeof(*profiles)) != 0)
-				at++;
-			if (at == count)
-				ranked[count++] = (struct ranked_profile){ profiles[i], 0 };
-			ranked[at].holders++;
-		}
-	}
-	qsort(ranked, count, sizeof(*ranked), by_promise);
-	return count;
-}
-
 static int try_profile(struct attempt *attempt, struct bc_credential *credential,
 		       unsigned int candidate, const struct bc_profile *profile)
 {
@@ -258,8 +186,8 @@ static int try_profile(struct attempt *attempt, struct bc_credential *credential
 
 static int search(struct attempt *attempt, struct bc_credential *credential)
 {
-	struct ranked_profile ranked[BC_EXAMINED_MAX * BC_PROFILES];
-	size_t end, count = rank_profiles(attempt->volume, ranked);
+	const struct bc_ranked_profile *ranked = attempt->profiles.list;
+	size_t end, count = attempt->profiles.count;
 	int result = 0;
 
 	/* Every candidate meets the profiles that most bands hold before any meets a doubtful one. */
@@ -299,7 +227,7 @@ static int explain(const struct attempt *attempt, const struct bc_credential *cr
 	case MISS_BAD_MAC:
 		return bc_fail_as(BC_BAD_MAC,
 				  "%s: the header was tampered with, and fails authentication; use "
-				  "header-restore with a backup",
+				  "`bcryptsetup header-restore --force` with a backup",
 				  path);
 	case MISS_OTHER_SLOT:
 		return bc_fail_as(BC_WRONG_SECRET,
@@ -314,6 +242,12 @@ static int explain(const struct attempt *attempt, const struct bc_credential *cr
 				  path);
 	if (attempt->skipped)
 		return bc_fail(attempt->skipped, "%s: %s", path, attempt->skipped_message);
+	if (attempt->profiles.incomplete)
+		return bc_fail_as(BC_WRONG_SECRET,
+				  "%s: wrong passphrase or key, unless it needs a very costly KDF "
+				  "that only some bands list, and that may be forged; try again, "
+				  "or let `bcryptsetup repair --force` try that KDF too",
+				  path);
 	if (a_lock_is_lost(attempt->volume))
 		return bc_fail_as(BC_DAMAGED_LOCK,
 				  "%s: no lock opens, and one is damaged in every band; %s", path,
@@ -332,6 +266,7 @@ int bc_volume_unlock(struct bc_volume *volume, struct bc_credential *credential,
 
 	if (result)
 		return result;
+	bc_volume_rank_profiles(volume, &attempt.profiles);
 	bc_secret_free(volume->keys);
 	volume->keys = bc_secret_alloc(sizeof(*volume->keys));
 	result = volume->keys ? search(&attempt, credential) : -ENOMEM;

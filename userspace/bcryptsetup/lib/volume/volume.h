@@ -39,8 +39,10 @@ struct bc_volume_keys {
 /* How to read a volume. All zero is the usual way. */
 struct bc_volume_access {
 	struct bc_range window; /* where on the device it lies, if the length is not 0 */
-	bool force; /* write although the device may have been reused */
+	bool force; /* go on in spite of a doubt: see "Overrides" in format-spec/reading.md */
 	bool repair; /* salvage damaged headers, and go on past a conflict */
+	bool ending; /* it is to be destroyed, so a partly erased volume will do */
+	bool header_only; /* the user named the device as a header file or a backup */
 };
 
 struct bc_volume {
@@ -66,12 +68,18 @@ struct bc_identity {
 	enum bc_state state;
 	bool backup;
 	bool first_band_valid;
+	bool has_later_band; /* one that a later release wrote */
 	char uuid[BC_UUID_TEXT_SIZE];
 	char label[BC_LABEL_MAX + 1];
 };
 
 /* Takes no lock. Fails only if memory is out, or if nothing was found and a read failed. */
 int bc_volume_identify(struct bc_device *device, struct bc_identity *identity);
+/*
+ * The same, but where that finds nothing it spends up to five seconds looking for the tail bands of
+ * a volume that has lost its start, on a device that has grown since.
+ */
+int bc_volume_identify_thoroughly(struct bc_device *device, struct bc_identity *identity);
 
 /*
  * Finds the bands. Fails unless a header is valid: -ENODEV if the device is not ours, -EBADMSG if
@@ -82,12 +90,16 @@ int bc_volume_read(struct bc_volume **volume, struct bc_device *device,
 /* Wipes the keys. Takes NULL. */
 void bc_volume_free(struct bc_volume *volume);
 
-/* Fails if the volume is erased or keyless swap, so that nobody is asked for a secret in vain. */
+/* "erased" or "destroyed" if the newest bands say so, while older ones still hold keys; or NULL. */
+const char *bc_volume_partly_erased(const struct bc_volume *volume);
+/* Fails if that is so, whatever ->access allows. */
+int bc_volume_check_no_remnant(const struct bc_volume *volume);
+/* Fails if the volume is erased, even partly, or keyless swap, so that no secret is asked in vain. */
 int bc_volume_check_keyed(const struct bc_volume *volume);
 bool bc_volume_is_swap(const struct bc_volume *volume);
 /* -EKEYREJECTED for a wrong secret, and for one of another slot unless @slot is BC_ANY_SLOT. */
 int bc_volume_unlock(struct bc_volume *volume, struct bc_credential *credential, int slot);
-/* The distinct challenges, the commonest first. Returns how many. */
+/* The distinct challenges that are worth an answer, the commonest first. Returns how many. */
 unsigned int bc_volume_challenges(const struct bc_volume *volume,
 				  const uint8_t *challenges[BC_EXAMINED_MAX]);
 
@@ -115,6 +127,10 @@ int bc_volume_describe(const struct bc_volume *volume, struct bc_layout *layout)
 int bc_volume_check_data_device(const struct bc_volume *volume, const struct bc_device *data);
 /* Whether that data may be written. -EROFS for a lost partition, which is only read. */
 int bc_volume_check_data_writable(const struct bc_volume *volume, struct bc_device *data);
+/* Only the check that a header from elsewhere suits @data, were there @size bytes of data. */
+int bc_volume_check_pairing(const struct bc_volume *volume, struct bc_device *data, uint64_t size);
+/* For a new detached header: lets that check pass whatever @data holds around the volume now. */
+int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data);
 
 /* Text, or NULL for a random UUID. */
 int bc_uuid_parse(uint8_t uuid[BC_ID_SIZE], const char *text);

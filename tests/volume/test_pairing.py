@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A header file or a backup of ours, used on data that it does not belong to."""
+
+import hmac
+
+import pytest
+
+from guests import shell
+from tests.spec.support import bcrypt_reader
+from tests.volume.support import BAND_USED, FAST, HEADER, MIB, Volume, noise, number, put
+
+
+def ext4(device, *options):
+    shell.run("/sbin/mkfs.ext4", "-qF", *options, device.path, "4M")
+
+
+def luks(device):
+    command = ("/sbin/cryptsetup", "luksFormat", "-q", "--type", "luks1", *FAST)
+    shell.run(*command, device.path, stdin=b"theirs\n")
+
+
+def table(device):
+    shell.run("/sbin/sfdisk", "-q", device.path, stdin=b"6144,\n")
+
+
+def partition(device):
+    table(device)
+    ext4(device, "-E", f"offset={3 * MIB}")
+
+
+def ours(device):
+    device("format", "-q", *FAST)
+
+
+def empty(cli, path):
+    path.write_bytes(bytes(12 * MIB))
+    return Volume(cli, path)
+
+
+def write(device, header, *options, code=0, **more):
+    before, clear = device.digest(), device.path.with_name("clear")
+    clear.write_bytes(noise(512))
+    command = ("import", "-q", clear, device.path, "--header", header, *options)
+    error = device.cli(*command, stdin=b"one\n", code=code, **more).err
+    assert not code or ("--force" in error and device.digest() == before)
+    return error
+
+
+@pytest.mark.parametrize(
+    ("make", "offset", "words"),
+    [
+        (ext4, "0", "ext4"),
+        (ext4, "3M", "ext4"),
+        (luks, "0", "LUKS"),
+        (luks, "3M", "LUKS"),
+        (table, "0", "partition table"),
+        (partition, "3M", "ext4"),
+        (ours, "3M", "another dm-bcrypt volume"),
+    ],
+)
+def test_a_header_file_writes_over_nothing_else(cli, blank, tmp_path, make, offset, words):
+    blank.format("--header", header := tmp_path / "header", "--offset", offset)
+    write(blank, header)
+    make(other := empty(cli, tmp_path / "other"))
+    assert words in write(other, header, code=5).replace(str(tmp_path), "")
+    other("export", "-", "--header", header)
+    write(other, header, "--force")
+
+
+@pytest.mark.parametrize(
+    ("make", "place"),
+    [(ext4, ""), (luks, ""), (table, ""), (ext4, "--size 2M"), (table, "--offset 3M")],
+)
+def test_a_header_file_writes_where_format_put_it(cli, tmp_path, make, place):
+    make(device := empty(cli, tmp_path / "device"))
+    header = tmp_path / "header"
+    device("format", "-q", "--force", *FAST, "--header", header, *place.split())
+    write(device, header)
+
+
+def test_a_backup_does_not_write_over_a_partition_table(cli, volume, tmp_path):
+    volume("header-backup", "--header-backup-file", backup := tmp_path / "backup")
+    table(other := empty(cli, tmp_path / "other"))
+    assert "partition table" in write(other, backup, code=5)
+
+
+def test_a_search_for_signatures_that_fails_stops_writers(cli, volume, tmp_path):
+    volume("header-backup", "--header-backup-file", backup := tmp_path / "backup")
+    volume.write(MIB, bytes(MIB))
+    env = volume.trap(bad_search=1)
+    assert "--force" in volume("repair", env=env, code=5).err
+    write(volume, backup, env=env, code=5)
+    volume.path.write_bytes(bytes(6 * MIB))
+    write(volume, backup, env=env, code=5)
+    restore = ("header-restore", "-q", "--header-backup-file", backup)
+    assert "--force" in volume(*restore, env=env, code=5).err
+    volume(*restore, "--force", env=env)
+
+
+def resign(volume, change):
+    """Change every header as a holder of its key could."""
+    device = bcrypt_reader.Device(str(volume.path))
+    with device.file:
+        unlocked = bcrypt_reader.Volume(device)
+    unlocked.unlock(bcrypt_reader.Secret([b"one"]))
+
+    def key(label):
+        return bcrypt_reader.subkey(unlocked.master, unlocked.header, label)
+
+    def edit(header):
+        change(header, bcrypt_reader.AESGCM(key(b"seal")))
+        header[48:80] = hmac.digest(key(b"header mac"), header[80:], "sha256")
+
+    volume.forge(edit)
+
+
+def new_volume_key(header, seal):
+    nonce, associated = bytes(header[4096:4108]), b"dm-bcrypt v1 sealed" + header[112:128]
+    clear = seal.decrypt(nonce, bytes(header[4128:] + header[4108:4124]), associated)
+    box = seal.encrypt(nonce, noise(32) + clear[32:], associated)
+    header[4108:4124], header[4128:HEADER] = box[-16:], box[:-16]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda v: resign(v, new_volume_key), "another volume key"),
+        (lambda v: resign(v, lambda h, _: put(256, number(8))(h)), "encrypted in another way"),
+        (lambda v: v.forge(put(48, noise(32))), "does not authenticate"),
+        (lambda v: v.forge(put(48, noise(32)), [0, MIB, 4 * MIB]), "does not authenticate"),
+    ],
+    ids=["volume-key", "cipher", "master-key", "master-key-and-a-stale-band"],
+)
+def test_a_backup_with_other_keys_needs_force(volume, tmp_path, change, words):
+    volume("header-backup", "--header-backup-file", backup := tmp_path / "backup")
+    key = volume.unlocked()["volume_key"]
+    change(volume)
+    before, restore = volume.digest(), ("header-restore", "-q", "--header-backup-file", backup)
+    assert words in write(volume, backup, code=5)
+    assert words in volume(*restore, code=5).err
+    assert volume.digest() == before
+    volume(*restore, "--force")
+    assert volume.unlocked()["volume_key"] == key
+
+
+def test_a_backup_is_restored_over_a_destroyed_volume_without_force(volume, tmp_path):
+    volume("header-backup", "--header-backup-file", backup := tmp_path / "backup")
+    volume("destroy", "-q", "--force")
+    volume("header-restore", "-q", "--header-backup-file", backup)
+    assert volume.slot_of("one") == 0
+
+
+def test_a_backup_keeps_the_spare_space(cli, volume, tmp_path):
+    spares = [volume.band(offset)[BAND_USED:] for offset in volume.offsets()]
+    volume.write(MIB, bytes(MIB))
+    backup = Volume(cli, tmp_path / "backup")
+    volume("header-backup", "--header-backup-file", backup.path)
+    kept = [backup.band(offset)[BAND_USED:] for offset in backup.offsets()]
+    assert kept == [spares[0], spares[0], *spares[2:]]
