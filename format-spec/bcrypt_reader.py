@@ -49,6 +49,7 @@ MIB = 1 << 20
 HEADER_SIZE, LOCK_SIZE, POSITIONS = 12288, 4096, 64
 MAX_LINE, MAX_FACTOR = 4096, 8 * MIB
 BATCH = MIB // 2
+DOUBTFUL_WORK, DOUBTFUL_MEMORY, MAX_CHALLENGES = 2**23, 2**20, 2
 
 # For each result of reading.md: the exit code, the cause and the next step.
 RESULTS = {
@@ -71,6 +72,7 @@ RESULTS = {
     "keyless": (4, "this is swap under a random key; there is nothing to unlock"),
     "erased": (4, "the keys were erased; only a header backup can open it"),
     "destroyed": (4, "this volume was destroyed; only a header backup can open it"),
+    "partly-erased": (5, "erased or destroyed, but an older band has keys; --force uses them"),
     "wrong-kind": (4, "--header takes a header file, and DEVICE the data; check the arguments"),
     "unfinished": (4, "formatting was interrupted; format it again"),
     "truncated": (4, "the device is shorter than the volume; copy the whole of it"),
@@ -176,6 +178,12 @@ class Profile(NamedTuple):
         else:
             return relaxed and self.algorithm != 0
         return bounded and (relaxed or not any(self.reserved))
+
+    def cost(self) -> tuple[int, int]:
+        """The work, and the memory in KiB. An unlisted algorithm is never computed."""
+        listed = self.algorithm in (PBKDF2, ARGON2ID)
+        work = self.iterations * max(1, self.memory, 256 * self.lanes)
+        return (work, self.memory) if listed else (0, 0)
 
 
 class Header:
@@ -483,6 +491,11 @@ class Band:
         self.digests = [sha256(lock)[:16] for lock in self.locks]
         self.status = self.header.classify(offset, device.size)
 
+    def is_later(self) -> bool:
+        """Whether only a later release can have written it, and that stops a writer."""
+        read_only = self.status == "valid" and self.header.read_only != 0
+        return read_only or self.status in ("newer", "unsupported")
+
 
 def find_bands(device: Device) -> dict[int, Band]:
     first = dict.fromkeys(at for at in band_offsets(device.size // MIB * MIB) if at >= 0)
@@ -492,11 +505,17 @@ def find_bands(device: Device) -> dict[int, Band]:
     return bands
 
 
+def may_bear_signature(device: Device, offset: int) -> bool:
+    """Ciphertext is random, and unwritten space is blank. Other formats are neither."""
+    sectors = pieces(device.read(offset, MIB // 8), 512)
+    return any(any(sector) and len(set(sector)) < 160 for sector in sectors)
+
+
 class Volume:
     """The bands on a device. `header` is the reference header, and authentic once unlocked."""
 
-    def __init__(self, device: Device) -> None:
-        self.name, self.bands = device.name, find_bands(device)
+    def __init__(self, device: Device, force: bool = False) -> None:
+        self.name, self.bands, self.force = device.name, find_bands(device), force
         valid = {at: band.header for at, band in self.bands.items() if band.status == "valid"}
         if not valid:
             found = {band.status for band in self.bands.values()}
@@ -520,23 +539,49 @@ class Volume:
         self.header = max(self.valid, key=lambda header: (header.sequence, copies[header.raw[16:]]))
         self.master = self.key = b""
 
+    def partly_erased(self) -> bool:
+        live = [h.sequence for h in self.valid if h.state == LIVE and not h.keyless]
+        ended = [h.sequence for h in self.valid if h.state != LIVE]
+        return bool(live) and sum(sequence >= max(live) for sequence in ended) >= len(live)
+
     def require_keys(self) -> None:
+        if self.partly_erased() and not self.force:
+            fail(self.name, "partly-erased")
         if all(header.keyless for header in self.valid):
             fail(self.name, "keyless" if all(h.kind == SWAP for h in self.valid) else "erased")
 
     def challenges(self) -> list[bytes]:
         counts = Counter(header.challenge for header in self.valid if not header.keyless)
-        return [challenge for challenge, _ in counts.most_common()]
+        return [
+            challenge for challenge, _ in counts.most_common(None if self.force else MAX_CHALLENGES)
+        ]
+
+    def profile_groups(self) -> list[list[Profile]]:
+        """The profiles to try, grouped by how many headers hold them. A forged band gets little."""
+        voters = [header for header in self.valid if not header.keyless]
+        votes = Counter(p for header in voters for p in set(header.profiles.values()))
+        agreed = [p for p in votes if 2 * votes[p] > len(voters)]
+        allowance = max(DOUBTFUL_WORK, 2 * sum(p.cost()[0] for p in agreed))
+        most_memory = max([DOUBTFUL_MEMORY, *(p.cost()[1] for p in agreed)])
+        groups: dict[int, list[Profile]] = {}
+        for profile in sorted(votes, key=lambda p: (-votes[p], p.cost(), p)):
+            if profile not in agreed and not self.force:
+                work, memory = profile.cost()
+                if work > allowance or memory > most_memory:
+                    say(
+                        f"warning: {self.name}: only --force tries a costly KDF that few bands list"
+                    )
+                    continue
+                allowance -= work
+            groups.setdefault(votes[profile], []).append(profile)
+        return list(groups.values())
 
     def unlock(self, secret: Secret) -> None:
         self.require_keys()
-        # A forged band's costly profiles wait behind those that more bands vouch for.
-        votes = Counter(p for header in self.valid for p in set(header.profiles.values()))
-        profiles = sorted(votes, key=lambda p: (-votes[p], p.iterations * (p.memory or 1), p))
-        bands = self.bands.values()
+        groups, bands = self.profile_groups(), self.bands.values()
         locks = {(at, lock[:300]) for band in bands for at, lock in enumerate(band.locks)}
         noted, skipped = {"mistyped-recovery-key"} if secret.mistyped else set(), None
-        for candidate, profile in ((c, p) for c in secret.candidates for p in profiles):
+        for candidate, profile in ((c, p) for g in groups for c in secret.candidates for p in g):
             try:
                 k = derive(profile, [candidate, secret.factor] if secret.factor else [candidate])
             except (Failure, MemoryError) as error:
@@ -582,10 +627,26 @@ class Volume:
                 return "damaged"
             if band.header.raw[16:] == self.header.raw[16:]:
                 return "good"
-            return "stale" if not self.key or authentic(band.header, self.master) else "damaged"
+            if not self.key or (band.header.state != LIVE and self.partly_erased()):
+                return "stale"
+            return "stale" if authentic(band.header, self.master) else "damaged"
 
         offsets = band_offsets(4 * MIB if self.backup else self.header.volume_size)
         return [judge(self.bands.get(offset)) for offset in offsets]
+
+    def require_no_later_band(self) -> None:
+        for at, band in self.bands.items():
+            ours = band.status != "newer" and band.header.volume_id == self.id
+            if band.is_later() and (ours or at in self.header.band_offsets):
+                newer = band.status == "newer"
+                fail(self.name, "unsupported-version" if newer else "unsupported-feature")
+
+    def contradicts(self, other: Header) -> bool:
+        """Whether a live header on the data device has other keys or another cipher than this."""
+        ours, theirs = self.header.raw, other.raw
+        alike = ours[224:232] + ours[256:284] == theirs[224:232] + theirs[256:284]
+        sealed = authentic(other, self.master) and unseal(other, self.master)
+        return not (alike and sealed and sealed[0] == self.key)
 
     def sectors(self, data: Device, separate: bool, write: bool) -> Sectors:
         header = self.header
@@ -597,6 +658,8 @@ class Volume:
             fail(data.name, "truncated")
         if write and header.read_only:
             fail(self.name, "unsupported-feature")
+        if write and not self.force:
+            self.require_no_later_band()
         if not header.integrity:
             with contextlib.suppress(UnsupportedAlgorithm):
                 return Sectors(header, self.key)
@@ -608,13 +671,24 @@ class Volume:
             return "a band is damaged" if "damaged" in self.health() else None
         if self.header.flags & ADOPTED:
             return "it is another system's volume, whose key this reader cannot check"
-        found = [band.header for band in find_bands(data).values() if band.status == "valid"]
-        inside = range(self.header.data_offset - MIB + 1, self.header.data_end)
-        if any(at in inside for header in found for at in header.band_offsets):
+        bands = find_bands(data)
+        if any(band.is_later() for band in bands.values()):
+            return "it has a band of a later release"
+        found = [band.header for band in bands.values() if band.status == "valid"]
+        taken = [at for at, band in bands.items() if band.status != "absent"]
+        taken += [at for header in found for at in header.band_offsets]
+        start, end = self.header.data_offset, self.header.data_end
+        if any(start - MIB < at < end for at in taken):
             return "it has a band where the header file has data"
-        if self.backup and not (found and (there := Volume(data)).id == self.id):
+        if not self.backup:
+            hosted = any(h.state == LIVE and start < h.data_end for h in found)
+            signed = any(may_bear_signature(data, at) for at in {0, start})
+            return "it holds something else too" if hosted or signed else None
+        if not (found and (there := Volume(data)).id == self.id):
             return "it does not hold the backup's volume"
-        return "a band is damaged" if self.backup and "damaged" in there.health() else None
+        if any(h.state == LIVE and not h.keyless and self.contradicts(h) for h in there.valid):
+            return "its header has other keys than the backup"
+        return "a band is damaged" if "damaged" in there.health() else None
 
 
 # The data
@@ -920,7 +994,9 @@ def unlock(volume: Volume, args: argparse.Namespace) -> None:
                 if not left or failure.code != 2:
                     raise
                 say(str(failure))
-    if set(health := volume.health()) != {"good"}:
+    if volume.partly_erased():
+        say(f"warning: {volume.name}: erased or destroyed; --force uses an older band's keys")
+    elif set(health := volume.health()) != {"good"}:
         say(f"warning: {volume.name}: the bands are {', '.join(health)}; run bcryptsetup repair")
 
 
@@ -1087,11 +1163,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         add("-l", "--keyfile-size", metavar="BYTES", type=count, default=0, help="use this many")
         add("-T", "--tries", metavar="N", type=count, default=3, help="ask so often; 0 for ever")
         add("-q", "--batch-mode", action="store_true", help="do not ask for YES")
+        add("--force", action="store_true", help="overwrite a file, or use a volume in doubt")
         if name == "dump":
             add("--dump-volume-key", action="store_true", help="unlock, and show the volume key")
             add("--json", action="store_true", help="report in JSON")
-        else:
-            add("--force", action="store_true", help="overwrite a file, or a device in doubt")
     return parser.parse_args(argv)
 
 
@@ -1110,7 +1185,7 @@ def run(argv: Sequence[str]) -> None:
         files.enter_context(bands.file)
         if same_file(args.device, args.header):
             args.header = None  # a header file is never its own data device
-        args.action(args, Volume(bands), data)
+        args.action(args, Volume(bands, args.force), data)
 
 
 def main(argv: Sequence[str]) -> int:

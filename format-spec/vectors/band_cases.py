@@ -100,12 +100,36 @@ def changes() -> Iterator[Vector]:
     tied = BASE.but(label=b"other")
     yield Vector("tie", "conflict", bands(BASE, BASE, BASE, tied), health="good good good stale")
     yield Vector("tie-is-outranked", "success", mixed(BASE, tied, BASE, BASE.but(sequence=2)))
-    yield Vector("erase-cut-short", "success", mixed(ERASED, ERASED, ERASED, BASE))
-    yield Vector("destroy-cut-short", "success", mixed(DESTROYED, DESTROYED, DESTROYED, BASE))
     future = BASE.but(sequence=2, incompatible=1)
     yield Vector("feature-in-one-band", "unsupported-feature", bands(BASE, BASE, future, BASE))
     dropped = BASE.but(sequence=3)
-    yield Vector("feature-in-a-stale-band", "success", mixed(future, future, future, dropped))
+    image = mixed(future, future, future, dropped)
+    yield Vector("feature-in-a-stale-band", "success", image, write_result="unsupported-feature")
+    for field in ("incompatible", "read_only"):
+        later = replace(BASE, master=DESTROYED.master, keys=(OTHER_KEY,)).but(
+            sequence=2, **{field: 1}
+        )
+        name, image = (
+            f"{field.replace('_', '-')}-bit-under-a-new-key",
+            mixed(later, later, later, BASE),
+        )
+        yield Vector(name, "success", image, write_result="unsupported-feature")
+    costlier = replace(BASE, profiles={0: profile(1, 9000)}).with_keys(OTHER_KEY).but(sequence=2)
+    yield Vector("new-profile-in-one-band", "success", mixed(costlier, BASE, BASE, BASE), key=OTHER)
+
+
+def endings() -> Iterator[Vector]:
+    for name, ended in (("erase", ERASED), ("destroy", DESTROYED)):
+        image, health = mixed(ended, ended, ended, BASE), "good good good stale"
+        yield Vector(f"{name}-cut-short", "partly-erased", image, health=health)
+        yield Vector(f"{name}-in-two-bands", "partly-erased", mixed(BASE, BASE, ended, ended))
+        yield Vector(f"{name}-in-one-band-of-two", "partly-erased", mixed(BASE, None, ended, None))
+        yield Vector(f"{name}-in-one-band-of-three", "success", mixed(BASE, BASE, ended, None))
+        restored = BASE.but(sequence=3)
+        yield Vector(f"{name}-before-a-restore", "success", mixed(ended, ended, ended, restored))
+    last = 2**63 - 1
+    image = mixed(BASE.but(sequence=last), *[ERASED.but(sequence=last)] * 3)
+    yield Vector("erase-at-the-highest-sequence", "partly-erased", image)
 
 
 def strangers() -> Iterator[Vector]:
@@ -120,7 +144,11 @@ def strangers() -> Iterator[Vector]:
         "erased": ERASED,
         "costs": replace(BASE, forged=costly),
     }.items():
-        yield Vector(f"band-0-forged-{name}", "success", mixed(state, BASE, BASE, BASE))
+        refusal = f"unsupported-{name}" if name in ("version", "feature") else None
+        image = mixed(state, BASE, BASE, BASE)
+        yield Vector(f"band-0-forged-{name}", "success", image, write_result=refusal)
+    image = bands(replace(BASE, forged=costly), BASE, BASE, BASE)
+    yield Vector("band-0-forged-costs-and-a-wrong-secret", "wrong-secret", image, key=OTHER)
     heads = mixed(BASE, BASE, STRANGER, STRANGER)
     health = "good good damaged damaged"
     yield Vector("tail-of-an-earlier-volume", "success", heads, health=health)
@@ -141,5 +169,5 @@ def strangers() -> Iterator[Vector]:
 
 
 def vectors() -> Iterator[Vector]:
-    for group in (losses, sizes, changes, strangers):
+    for group in (losses, sizes, changes, endings, strangers):
         yield from group()

@@ -242,7 +242,9 @@ def become_a_volume(files):
         ("backup", wipe_band_0),
         ("backup", become_another_volume),
         ("backup", lambda files: write(files.device, bytes(5 * MIB))),
+        ("backup", lambda files: change_headers(files.device, lambda h: h.__setitem__(160, 65))),
         ("detached", become_a_volume),
+        ("detached", lambda files: set_bytes(files.device, 0, b"LUKS\xba\xbe".ljust(512, b"\0"))),
     ],
 )
 def test_import_into_what_may_be_reused_needs_force(reader, tmp_path, source, out, name, accident):
@@ -256,6 +258,12 @@ def test_import_into_what_may_be_reused_needs_force(reader, tmp_path, source, ou
     reader(*args, "--force")
     reader("export", *files.volume, out, *files.secret)
     assert sha256(out) == sha256(source)
+
+
+def test_force_reads_a_partly_erased_volume(reader, tmp_path, out):
+    files = Unpacked("erase-cut-short", tmp_path)
+    assert "older band" in reader("export", files.device, out, *files.secret, "--force").err
+    assert sha256(out) == CLEARTEXT
 
 
 def test_import_respects_the_lock_on_data_in_use(reader_process, files, source):
