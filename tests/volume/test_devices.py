@@ -104,7 +104,7 @@ def test_lost_partition_opens_only_for_reading(run):
 
 def test_detached_header_maps_its_own_integrity_data_but_no_file_system(run):
     run("""
-        truncate -s 24M file; make file --header h --integrity
+        truncate -s 24M file; make file --header h --integrity hmac-sha256
         b open file clear --header h; bcryptsetup close clear; mkfs.ext4 -q /dev/ram0
     """)
     for command in ("open /dev/ram0 clear", "mount /dev/ram0 ."):

@@ -22,11 +22,10 @@ int bc_volume_check_unreused(const struct bc_volume *volume)
 			       "%s; it has a damaged band and may have been reused, so writing to "
 			       "it needs --force",
 			       bc_error_message());
-	return bc_fail(
-		-EEXIST,
-		"%s has a damaged band and a signature of %s, so it may have been reused; " BC_HOW_TO_READ
-		", or give --force to write to it",
-		volume->device->path, signature.type);
+	return bc_fail(-EEXIST,
+		       "%s has a damaged band and a signature of %s, so it may have been "
+		       "reused; " BC_HOW_TO_READ ", or give --force to write to it",
+		       volume->device->path, signature.type);
 }
 
 /* Authentic or not: the later release may have changed the master key, and left a stale band. */
@@ -64,13 +63,17 @@ int bc_volume_check_no_later_band(const struct bc_volume *volume)
 static int check_window(const struct bc_volume *volume)
 {
 	if (volume->access.window.offset)
-		return bc_fail(-EROFS, "%s: a lost partition is never written; " BC_HOW_TO_READ,
+		return bc_fail(-EROFS,
+			       "%s: a lost partition can only be read; use `bcryptsetup export` or "
+			       "`open --readonly`",
 			       volume->device->path);
 	return 0;
 }
 
 int bc_volume_check_changeable(const struct bc_volume *volume)
 {
+	int err;
+
 	/* Before unlocking, the reference may be a forgery, which must not block a repair. */
 	if (bc_header_is_relaxed(&volume->header) &&
 	    (volume->keys || bc_volume_count_bands(volume, BC_BAND_GOOD) == BC_BANDS))
@@ -79,9 +82,8 @@ int bc_volume_check_changeable(const struct bc_volume *volume)
 			"%s uses a feature that this release does not know, so its header "
 			"must not be changed; upgrade bcryptsetup",
 			volume->device->path);
-	return bc_volume_check_no_later_band(volume) ?:
-		       check_window(volume)	     ?:
-						       bc_volume_check_unreused(volume);
+	err = bc_volume_check_no_later_band(volume) ?: check_window(volume);
+	return err ?: bc_volume_check_unreused(volume);
 }
 
 int bc_volume_check_data_writable(const struct bc_volume *volume, struct bc_device *data)

@@ -127,22 +127,24 @@ static int check_backup(const struct pairing *pairing)
 	if (!err)
 		err = bc_volume_borrow_keys(found, pairing->volume) ?:
 			      bc_volume_compare_keys(found, pairing->volume, &why);
-	return err ?: why ? fail_pairing(pairing, why) : 0;
+	return err || !why ? err : fail_pairing(pairing, why);
 }
 
 static int check(const struct pairing *pairing)
 {
 	const struct bc_header *header = &pairing->volume->header;
+	int err;
 
 	if (bc_volume_later_band(pairing->found))
 		return fail_pairing(pairing,
 				    "has a band with a version or a feature of a later release");
 	if (header->backup && pairing->found->reference)
 		return check_backup(pairing);
+	err = check_no_band_in_data(pairing);
 	/* An adopted volume bears its own system's signature, which lib/foreign/guard.c judges. */
-	return check_no_band_in_data(pairing)	       ?:
-		       header->flags & BC_FLAG_ADOPTED ? 0 :
-							 check_no_signature(pairing);
+	if (err || header->flags & BC_FLAG_ADOPTED)
+		return err;
+	return check_no_signature(pairing);
 }
 
 int bc_volume_check_pairing(const struct bc_volume *volume, struct bc_device *data, uint64_t size)

@@ -120,7 +120,9 @@ int bc_volume_reload(struct bc_volume *volume)
 	if (!authentic)
 		return bc_fail(-EBUSY, "%s was erased or replaced meanwhile; look at it again",
 			       volume->device->path);
-	return authentic < 0 ? authentic : bc_volume_check_not_ended(volume) ?: decide(volume);
+	if (authentic < 0)
+		return authentic;
+	return bc_volume_check_not_ended(volume) ?: decide(volume);
 }
 
 /* The master key has just come out of a lock. 1 if that unlocks the volume. */
