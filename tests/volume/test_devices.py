@@ -105,9 +105,9 @@ def test_lost_partition_opens_only_for_reading(run):
 def test_detached_header_maps_its_own_integrity_data_but_no_file_system(run):
     run("""
         truncate -s 24M file; make file --header h --integrity hmac-sha256
-        b open file clear --header h; bcryptsetup close clear; mkfs.ext4 -q /dev/ram0
+        b open file clear --header h; bcryptsetup close clear; mkfs.ext4 -q /dev/ram0; mkdir m
     """)
-    for command in ("open /dev/ram0 clear", "mount /dev/ram0 ."):
+    for command in ("open /dev/ram0 clear", "mount /dev/ram0 m"):
         assert "(ext4)" in run(f"b {command} --header h", code=5).err
 
 
