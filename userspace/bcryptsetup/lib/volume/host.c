@@ -11,7 +11,7 @@
 #include "lib/volume/internal.h"
 
 #define NOTE_LABEL "dm-bcrypt v1 host"
-#define NOTE_AT (BC_LOCK_SIZE - BC_MAC_SIZE)
+#define NOTE_AT BC_LOCK_USED /* where the filler starts */
 
 int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 			struct bc_signature *host)
