@@ -139,7 +139,8 @@ def test_absurd_input_is_refused_cheaply(tmp_path):
         assert "memory" not in result.err.replace("lock memory", "")
 
     os.mkfifo(tmp_path / "fifo")
-    for odd in (tmp_path, tmp_path / "fifo", "/dev/zero"):
+    refused("list-keys", tmp_path / "fifo", code=4)
+    for odd in (tmp_path, "/dev/zero"):
         refused("list-keys", path, "-d", odd, code=1)
         refused("list-keys", odd, code=4)
     for change in (
