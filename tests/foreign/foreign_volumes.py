@@ -10,12 +10,15 @@ from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from guests import shell
 
 MIB = 1 << 20
 DATA = random.Random(0).randbytes(MIB)
 FAST = ("--pbkdf", "pbkdf2", "--pbkdf-force-iterations", "1000")
+# What VeraCrypt takes at some PIMs, in MiB and passes.
+ARGON2_COSTS = {0: (416, 6), 1: (64, 3), 4: (160, 4), 33: (1024, 15)}
 
 
 @pytest.fixture
@@ -68,12 +71,28 @@ def tcrypt_header(key, version=5, size=MIB, offset=131072, encrypted=MIB, flags=
     return head + struct.pack(">I", zlib.crc32(head)) + keys
 
 
-def veracrypt(passphrase=b"secret", hash="sha512", pim=1, **fields):
+def with_key_files(passphrase, key_files):
+    pool = bytearray(passphrase.ljust(64 if len(passphrase) <= 64 else 128, b"\0"))
+    for content in key_files:
+        states = (zlib.crc32(content[: at + 1]) ^ 0xFFFFFFFF for at in range(len(content)))
+        for at, byte in enumerate(b"".join(state.to_bytes(4, "big") for state in states)):
+            pool[at % len(pool)] = (pool[at % len(pool)] + byte) % 256
+    return bytes(pool) if key_files else passphrase
+
+
+def header_key(password, salt, hash, pim):
+    if hash != "argon2id":
+        return hashlib.pbkdf2_hmac(hash, password, salt, 15000 + 1000 * pim if pim else 500000, 64)
+    # OpenSSL's Argon2id, where the product has the reference library's.
+    mib, passes = ARGON2_COSTS[pim]
+    kdf = Argon2id(salt=salt, length=192, iterations=passes, lanes=1, memory_cost=mib * 1024)
+    return kdf.derive(password)[:64]
+
+
+def veracrypt(passphrase=b"secret", hash="sha512", pim=1, key_files=(), **fields):
     """A volume that holds DATA. No packaged program makes VeraCrypt's; cryptsetup checks these."""
     key, salt = random.randbytes(64), random.randbytes(64)
-    header_key = hashlib.pbkdf2_hmac(
-        hash, passphrase, salt, 15000 + 1000 * pim if pim else 500000, 64
-    )
-    area = (salt + xts(header_key, 0, tcrypt_header(key, **fields))).ljust(131072, b"\0")
+    outer_key = header_key(with_key_files(passphrase, key_files), salt, hash, pim)
+    area = (salt + xts(outer_key, 0, tcrypt_header(key, **fields))).ljust(131072, b"\0")
     sectors = (xts(key, 256 + at // 512, DATA[at : at + 512]) for at in range(0, MIB, 512))
     return area + b"".join(sectors) + area

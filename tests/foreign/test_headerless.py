@@ -3,6 +3,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 import foreign_volumes
@@ -24,6 +25,49 @@ def test_veracrypt_keeps_its_backup_headers_outside(cli, hash, pim):
     if pim:
         cli("import", "-q", *options, "-d", "-", "data", "vol", stdin=b"secret")
         assert Path("vol").read_bytes() == volume
+
+
+@pytest.mark.parametrize(
+    ("pim", "options"),
+    [
+        (0, "--hash argon2id"),
+        (1, ""),
+        (4, "--hash argon2"),
+        pytest.param(33, "--hash argon2id", marks=pytest.mark.slow),
+    ],
+)
+def test_veracrypt_with_argon2id(cli, pim, options):
+    Path("vol").write_bytes(veracrypt(hash="argon2id", pim=pim))
+    options = ("--type", "tcrypt", "--veracrypt-pim", pim, *options.split())
+    assert cli("export", *options, "vol", "-", stdin=b"secret\n").raw == DATA
+
+
+def test_a_hash_narrows_the_search(cli):
+    for hash, other in (("argon2id", "sha512"), ("sha512", "argon2id")):
+        Path("vol").write_bytes(veracrypt(hash=hash))
+        cli("export", *TCRYPT, "--hash", other, "vol", "-", stdin=b"secret\n", code=2)
+
+
+def test_too_little_memory_for_argon2id_is_no_wrong_passphrase(native):
+    (native.shared / "vol").write_bytes(veracrypt(pim=31))
+    command = f"bcryptsetup open --test-passphrase -M tcrypt --veracrypt-pim 31 {native.shared}/vol"
+    native.run(f"ulimit -v 500000; {command}", stdin=b"secret\n")
+    result = native.run(f"ulimit -v 500000; {command} -h argon2id", stdin=b"secret\n", code=3)
+    assert "Argon2id needs 1 GiB of memory" in result.err
+
+
+@pytest.mark.parametrize("passphrase", [b"short", b"long" * 20])
+def test_key_files_go_with_a_passphrase_of_any_length(cli, passphrase):
+    Path("more").write_bytes(DATA[:100])
+    Path("vol").write_bytes(veracrypt(passphrase, key_files=[b"secret", DATA[:100]]))
+    files = ("-d", "key", "-d", "-", "-d", "more")
+    assert cli("export", *TCRYPT, *files, "vol", "-", stdin=passphrase).raw == DATA
+
+
+def test_a_key_fifo_without_a_writer_is_waited_for_until_the_timeout(cli):
+    os.mkfifo("fifo")
+    result = cli("export", *TCRYPT, "-d", "fifo", "-t", 1, "data", "-", stdin=b"secret\n", code=1)
+    assert "fifo gave no key in time" in result.err
 
 
 def test_the_backup_header_opens_when_the_first_is_gone(cli):

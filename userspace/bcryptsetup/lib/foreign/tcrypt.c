@@ -6,7 +6,6 @@
  */
 #include "lib/foreign/tcrypt.h"
 
-#include <fcntl.h>
 #include <linux/if_alg.h>
 #include <openssl/evp.h>
 #include <string.h>
@@ -19,10 +18,15 @@
 #include "lib/cipher/openssl.h"
 #include "lib/foreign/common.h"
 #include "lib/foreign/tcrypt_header.h"
+#include "lib/foreign/tcrypt_pool.h"
+#include "lib/keys/memory_hard.h"
 
-#define POOL_SIZE 64 /* and twice that for a passphrase that is longer */
-#define KEY_FILE_LIMIT BC_MIB /* the rest of a key file does not count */
 #define HEADER_SPACING (64 * BC_KIB)
+
+/* Enough for three ciphers. Argon2 hashes the length too, so asking for less gives another key. */
+#define ARGON2_OUTPUT_SIZE (3 * BC_TCRYPT_KEY_SIZE)
+#define ARGON2_PIM_DEFAULT 12
+#define ARGON2_PIM_FULL 31 /* here the memory reaches 1 GiB, and only the passes grow further */
 
 /* PBKDF2, the cheapest first. */
 static const struct kdf {
@@ -41,54 +45,25 @@ static const char *const ciphers[] = { "aes", "serpent", "twofish", "camellia", 
 /* It lies in locked memory. */
 struct attempt {
 	uint8_t sector[BC_SECTOR]; /* the salt, then the encrypted header */
-	uint8_t password[2 * POOL_SIZE];
+	uint8_t password[BC_TCRYPT_PASSWORD_MAX];
 	size_t password_size;
-	uint8_t key[BC_TCRYPT_KEY_SIZE];
+	uint8_t key[ARGON2_OUTPUT_SIZE]; /* one cipher takes the first BC_TCRYPT_KEY_SIZE bytes */
 	uint8_t clear[BC_SECTOR];
-	uint8_t piece[4096]; /* of a key file */
 	struct bc_tcrypt_header header;
 	const char *cipher;
 };
 
-static int add_key_file(struct attempt *attempt, const char *path)
-{
-	int err = 0, fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	uint32_t state = UINT32_MAX;
-	size_t left = KEY_FILE_LIMIT, at = 0;
-	ssize_t got = 0;
-
-	if (fd < 0)
-		return bc_fail_errno("%s: cannot open the key file", path);
-	while (left && (got = read(fd, attempt->piece, MIN(left, sizeof(attempt->piece)))) > 0) {
-		left -= got;
-		for (ssize_t i = 0; i < got; i++) {
-			state = bc_tcrypt_crc_step(state, attempt->piece[i]);
-			for (int shift = 24; shift >= 0; shift -= 8)
-				attempt->password[at++ % attempt->password_size] += state >> shift;
-		}
-	}
-	if (got < 0)
-		err = bc_fail_errno("%s: cannot read the key file", path);
-	close(fd);
-	return err;
-}
-
 static int make_password(struct attempt *attempt, const struct bc_tcrypt_request *request)
 {
 	size_t size = request->passphrase.size;
-	int err = 0;
 
 	if (size > sizeof(attempt->password))
 		return bc_fail(-EKEYREJECTED,
 			       "%s: a TrueCrypt or VeraCrypt passphrase has at most %zu bytes",
 			       request->header->path, sizeof(attempt->password));
 	memcpy(attempt->password, request->passphrase.data, size);
-	attempt->password_size = size;
-	if (request->key_file_count)
-		attempt->password_size = size > POOL_SIZE ? 2 * POOL_SIZE : POOL_SIZE;
-	for (unsigned int i = 0; !err && i < request->key_file_count; i++)
-		err = add_key_file(attempt, request->key_files[i]);
-	return err;
+	attempt->password_size = bc_tcrypt_pool_apply(&request->pool, attempt->password, size);
+	return 0;
 }
 
 static int read_sector(struct attempt *attempt, const struct bc_tcrypt_request *request)
@@ -111,7 +86,7 @@ static bool derive_key(struct attempt *attempt, const struct kdf *kdf, uint32_t 
 						   (int)attempt->password_size, attempt->sector,
 						   BC_TCRYPT_SALT_SIZE,
 						   pim ? 15000 + 1000 * (int)pim : kdf->iterations,
-						   digest, sizeof(attempt->key), attempt->key) == 1;
+						   digest, BC_TCRYPT_KEY_SIZE, attempt->key) == 1;
 
 	EVP_MD_free(digest);
 	return derived;
@@ -121,7 +96,7 @@ static bool derive_key(struct attempt *attempt, const struct kdf *kdf, uint32_t 
 static bool decrypt_here(struct attempt *attempt, const char *name)
 {
 	struct bc_layout layout = {
-		.key = { attempt->key, sizeof(attempt->key) },
+		.key = { attempt->key, BC_TCRYPT_KEY_SIZE },
 		.sector_size = BC_SECTOR,
 	};
 	struct bc_cipher *cipher = NULL;
@@ -147,7 +122,7 @@ static bool decrypt_in_kernel(struct attempt *attempt, const char *name)
 		return false;
 	bc_text_format((char *)address.salg_name, sizeof(address.salg_name), "xts(%s)", name);
 	if (!bind(fd, (struct sockaddr *)&address, sizeof(address)) &&
-	    !setsockopt(fd, SOL_ALG, ALG_SET_KEY, attempt->key, sizeof(attempt->key)))
+	    !setsockopt(fd, SOL_ALG, ALG_SET_KEY, attempt->key, BC_TCRYPT_KEY_SIZE))
 		session = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
 	close(fd);
 	if (session < 0)
@@ -182,14 +157,49 @@ static bool try_kdfs(struct attempt *attempt, const struct bc_tcrypt_request *re
 	return false;
 }
 
+static bool is_argon2(const char *hash)
+{
+	return !strcmp(hash, "argon2id") || !strcmp(hash, "argon2");
+}
+
+static struct bc_argon2_cost argon2_cost(uint32_t pim)
+{
+	uint32_t level = pim ?: ARGON2_PIM_DEFAULT, steps = MIN(level, ARGON2_PIM_FULL) - 1;
+
+	return (struct bc_argon2_cost){
+		.passes = 3 + steps / 3 + (level - 1 - steps),
+		.memory_kib = (64 + 32 * steps) * 1024,
+		.lanes = 1,
+	};
+}
+
+/* -EKEYREJECTED, with no message, if the header does not open. */
+static int try_argon2(struct attempt *attempt, const struct bc_tcrypt_request *request)
+{
+	struct bc_argon2_cost cost = argon2_cost(request->pim);
+	int err;
+
+	if (request->hash && !is_argon2(request->hash))
+		return -EKEYREJECTED;
+	/* Such a PIM is usual with PBKDF2, where it costs a second. */
+	if (!request->hash && request->pim > ARGON2_PIM_FULL)
+		bc_warn("%s: no PBKDF2 header opens with this secret; trying Argon2id, which at "
+			"this PIM makes %u passes over 1 GiB",
+			request->header->path, cost.passes);
+	err = bc_argon2id((struct bc_secret){ attempt->key, sizeof(attempt->key) },
+			  (struct bc_secret){ attempt->password, attempt->password_size },
+			  attempt->sector, BC_TCRYPT_SALT_SIZE, cost);
+	return err ?: try_ciphers(attempt, request->cipher) ? 0 : -EKEYREJECTED;
+}
+
 static int check_hash(const char *hash)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(kdfs); i++)
-		if (!hash || !strcmp(hash, kdfs[i].hash))
+		if (!hash || is_argon2(hash) || !strcmp(hash, kdfs[i].hash))
 			return 0;
 	return bc_fail(-EINVAL,
 		       "--hash %s is not supported for tcrypt; leave it out, or give sha512, "
-		       "sha256, blake2s-256, whirlpool or ripemd160",
+		       "sha256, blake2s-256, whirlpool, ripemd160 or argon2id",
 		       hash);
 }
 
@@ -209,7 +219,7 @@ static const char *untried_ciphers(int err)
 static int explain(const struct bc_tcrypt_request *request, const struct attempt *attempt)
 {
 	struct crypt_params_tcrypt params = {
-		/* The key files are in it already, and a pipe could not be read again. */
+		/* The key files are in it already. */
 		.passphrase = (const char *)attempt->password,
 		.passphrase_size = attempt->password_size,
 		.hash_name = request->hash,
@@ -267,6 +277,26 @@ static int describe(const struct attempt *attempt, const struct bc_tcrypt_reques
 				    BC_TCRYPT_KEY_SIZE);
 }
 
+static int fail_for_memory(const struct bc_tcrypt_request *request)
+{
+	return bc_fail(-ENOMEM, "%s: %sVeraCrypt's Argon2id needs %s of memory; free some%s",
+		       request->header->path,
+		       request->hash ? "" : "no PBKDF2 header opens with this secret, and ",
+		       bc_size_text(argon2_cost(request->pim).memory_kib * BC_KIB).text,
+		       request->hash ? "" : ", or check the passphrase, key files and PIM");
+}
+
+/* Argon2id comes last, so that other volumes never need its memory. */
+static int open_header(struct attempt *attempt, const struct bc_tcrypt_request *request)
+{
+	int verdict, err = try_kdfs(attempt, request) ? 0 : try_argon2(attempt, request);
+
+	if (err != -EKEYREJECTED && err != -ENOMEM)
+		return err;
+	verdict = explain(request, attempt);
+	return verdict == -EKEYREJECTED && err == -ENOMEM ? fail_for_memory(request) : verdict;
+}
+
 int bc_tcrypt_unlock(const struct bc_tcrypt_request *request, struct bc_layout *layout)
 {
 	struct attempt *attempt = bc_secret_alloc(sizeof(*attempt));
@@ -277,8 +307,7 @@ int bc_tcrypt_unlock(const struct bc_tcrypt_request *request, struct bc_layout *
 	if (!err)
 		err = make_password(attempt, request);
 	if (!err)
-		err = try_kdfs(attempt, request) ? describe(attempt, request, layout) :
-						   explain(request, attempt);
+		err = open_header(attempt, request) ?: describe(attempt, request, layout);
 	bc_secret_free(attempt);
 	return err;
 }

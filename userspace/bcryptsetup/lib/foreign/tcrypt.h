@@ -11,14 +11,16 @@
 struct bc_tcrypt_request {
 	struct bc_device *header, *data;
 	struct bc_secret passphrase;
-	const char **key_files;
-	unsigned int key_file_count;
+	struct bc_secret pool; /* of the key files, as tcrypt_pool.h makes it; empty for none */
 	uint32_t pim; /* 0 for none */
 	bool hidden, backup; /* which of the four headers */
 	const char *hash, *cipher; /* try only these; NULL for all */
 };
 
-/* -EKEYREJECTED if no header opens, which is also what any other kind of device gives. */
+/*
+ * -EKEYREJECTED if no header opens, which is also what any other kind of device gives; but -ENOMEM
+ * if Argon2id could not be tried.
+ */
 int bc_tcrypt_unlock(const struct bc_tcrypt_request *request, struct bc_layout *layout);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/foreign/tcrypt.h"
+#include "cli/foreign/formats/tcrypt.h"
 
 #include <string.h>
 
@@ -9,11 +9,62 @@
 #include "cli/prompt.h"
 #include "cli/verb.h"
 #include "lib/base/error.h"
+#include "lib/foreign/tcrypt.h"
+#include "lib/foreign/tcrypt_pool.h"
+
+static const char *passphrase_file;
+/* It outlives a wrong passphrase, for `attach` to try again: a pipe gives its bytes only once. */
+static struct bc_secret pool;
+
+void cli_tcrypt_use_passphrase_file(const char *path)
+{
+	passphrase_file = path;
+}
+
+/* Without memory for Argon2id, a volume that does not use it may still have been mistyped. */
+bool cli_tcrypt_may_be_mistyped(int err)
+{
+	return err == -EKEYREJECTED || (err == -ENOMEM && !opt_hash.given);
+}
+
+static bool is_passphrase_piped(void)
+{
+	for (unsigned int i = 0; i < opt_key_file.given; i++)
+		if (!strcmp(opt_key_file.texts[i], "-"))
+			return true;
+	return false;
+}
+
+static int read_passphrase(struct bc_secret *passphrase, const char *name)
+{
+	int err =
+		cli_foreign_secret(passphrase, is_passphrase_piped() ? "-" : passphrase_file, name);
+
+	for (size_t i = 0; !err && passphrase_file && i < passphrase->size; i++)
+		if (passphrase->data[i] == '\n' || passphrase->data[i] == '\r')
+			passphrase->size = i;
+	return err;
+}
+
+static int fill_pool(void)
+{
+	int err = 0;
+
+	if (pool.size)
+		return 0;
+	for (unsigned int i = 0; !err && i < opt_key_file.given; i++)
+		if (strcmp(opt_key_file.texts[i], "-") != 0)
+			err = bc_tcrypt_pool_add(&pool, opt_key_file.texts[i], opt_timeout.number);
+	if (err)
+		bc_secret_clear(&pool);
+	return err;
+}
 
 /* Key files go with a passphrase here, so unlike cli_secret_retry() they do not end the asking. */
 static bool retry(int err, unsigned int attempt)
 {
-	if (err != -EKEYREJECTED || !cli_interactive() || attempt == opt_tries.number)
+	if (!cli_tcrypt_may_be_mistyped(err) || is_passphrase_piped() || !cli_interactive() ||
+	    attempt == opt_tries.number)
 		return false;
 	cli_note("%s", bc_error_message());
 	return true;
@@ -21,11 +72,9 @@ static bool retry(int err, unsigned int attempt)
 
 static int unlock(struct bc_device *header, struct bc_device *data, struct bc_layout *layout)
 {
-	const char *key_files[CLI_OPTION_REPEATS_MAX], *passphrase_file = NULL;
 	struct bc_tcrypt_request request = {
 		.header = header,
 		.data = data,
-		.key_files = key_files,
 		.pim = (uint32_t)opt_veracrypt_pim.number,
 		.hidden = opt_tcrypt_hidden.given,
 		.backup = opt_tcrypt_backup.given,
@@ -33,22 +82,20 @@ static int unlock(struct bc_device *header, struct bc_device *data, struct bc_la
 		.cipher = opt_cipher.given ? opt_cipher.text : NULL,
 	};
 	unsigned int attempt = 0;
-	int err;
+	int err = cli_options_refuse(CLI_OPTIONS(&opt_keyfile_offset, &opt_keyfile_size),
+				     "to tcrypt");
 
-	if (opt_keyfile_offset.given || opt_keyfile_size.given)
-		return bc_fail(-EINVAL,
-			       "--keyfile-offset and --keyfile-size do not apply to tcrypt");
-	for (unsigned int i = 0; i < opt_key_file.given; i++) {
-		if (!strcmp(opt_key_file.texts[i], "-"))
-			passphrase_file = "-";
-		else
-			key_files[request.key_file_count++] = opt_key_file.texts[i];
-	}
+	if (err)
+		return err;
 	do {
-		err = cli_foreign_secret(&request.passphrase, passphrase_file, data->path) ?:
-			      bc_tcrypt_unlock(&request, layout);
+		err = read_passphrase(&request.passphrase, data->path) ?: fill_pool();
+		request.pool = pool;
+		if (!err)
+			err = bc_tcrypt_unlock(&request, layout);
 		bc_secret_clear(&request.passphrase);
-	} while (!passphrase_file && retry(err, ++attempt));
+	} while (retry(err, ++attempt));
+	if (!cli_tcrypt_may_be_mistyped(err))
+		bc_secret_clear(&pool);
 	return err;
 }
 
