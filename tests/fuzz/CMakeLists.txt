@@ -15,4 +15,13 @@ if(FUZZ)
   set(cli ${PROJECT_SOURCE_DIR}/userspace/bcryptsetup/cli)
   set_source_files_properties(${cli}/parse.c ${cli}/verb.c TARGET_DIRECTORY bcryptsetup
                               PROPERTIES COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
+
+  # For the volume fuzzer, the same goes for the loops over every byte of a band.
+  set(format ${PROJECT_SOURCE_DIR}/userspace/bcryptsetup/lib/format)
+  set_source_files_properties(${format}/bytes.c ${format}/salvage.c TARGET_DIRECTORY bcryptsetup
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
+  target_sources(fuzz-volume PRIVATE support/shortcuts.c)
+  set_source_files_properties(support/shortcuts.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  target_link_options(fuzz-volume PRIVATE -Wl,--wrap=bc_device_buffer,--wrap=free,--wrap=SHA256
+                                          -Wl,--wrap=bc_random,--wrap=bc_salvage)
 endif()

@@ -15,7 +15,8 @@ from guests import shell
 from tests.spec.support import VECTORS, Unpacked
 
 TARGETS = sorted(source.stem for source in Path(__file__).parent.glob("*.c"))
-RUNS = {"volume": 100, "header": 10000, "secret": 5000, "shares": 10000, "arguments": 1000}
+RUNS = {"volume": 2000, "header": 10000, "secret": 5000, "shares": 10000, "arguments": 1000}
+COVERAGE = {"volume": 1000}
 TABLE = b"aes-cbc-essiv:sha256 :32:logon:bcrypt:1 8 7:0 4096 3 sector_size:4096 key_timeout:60 x"
 
 
@@ -55,15 +56,27 @@ def command_lines(_):
 
 
 def edits(_):
-    def edit(flags, offset, data):
-        return bytes([flags]) + offset.to_bytes(3, "little") + bytes([len(data)]) + data
+    """See volume.c for the numbers."""
+    write, zero, forge, sign, old_band, old_header, old_locks = range(7)
 
-    yield b"".join(edit(1 << band, 100 + 600 * band, b"x") for band in range(4))
-    yield b"".join(edit(1 << band, 12288 + band, b"x") for band in range(4))
-    yield edit(0x27, 0, bytes(24))
-    for offset in (8, 80, 84, 86, 88, 104, 112, 129, 138, 226, 1028, 2048):
-        yield edit(0x11, offset, b"\2")
-        yield edit(0x1F, offset, b"\2")
+    def edit(kind, bands, offset=0, data=b"", length=0):
+        head = bytes([kind << 4 | bands]) + offset.to_bytes(3, "little")
+        return head + bytes([length or len(data)]) + data
+
+    mend = b"\3\2"
+    for action in range(10):
+        yield bytes([0, action])
+        yield bytes([3, action]) + edit(old_band, 1, length=2) + edit(old_band, 2, length=3)
+    yield mend + b"".join(edit(write, 1 << band, 100 + 600 * band, b"x") for band in range(4))
+    yield mend + b"".join(edit(write, 1 << band, 12288 + band, b"x") for band in range(4))
+    yield mend + edit(write, 15, 12288 + 200, b"x")
+    yield mend + edit(zero, 7, length=24)
+    for era in range(9):
+        yield b"\7\2" + edit(old_band, 3, length=era)
+        yield b"\0\1" + edit(old_header, 7, length=era) + edit(old_locks, 8, length=era)
+    for offset in (8, 80, 84, 86, 88, 96, 104, 112, 129, 138, 226, 1028, 2048):
+        yield mend + edit(forge, 1, offset, b"\2")
+        yield mend + edit(sign, 15, offset, b"\2")
 
 
 def tcrypt_headers(_):
@@ -75,6 +88,7 @@ home UUID="12345678-9abc-4def-8123-456789abcdef" none discard,tries=3,timeout=1m
 a\\040b\t/dev/sdb1 /etc/k header=/boot/h,readonly,unknown
 swap PARTUUID=1234-01 /dev/urandom swap,cipher=aes-xts-plain64,size=512
 odd LABEL="%n \\134" /k\\054 tcrypt,veracrypt-pim=1,noauto,_netdev
+keys /dev/a k\\0040:UUID=1a-2b header=/h:/dev/b-0:0,tcrypt-keyfile=/1:LABEL=x,tcrypt-keyfile=/2
 """
 SEEDS = {
     "arguments": command_lines,
@@ -111,3 +125,5 @@ def test_fuzzing_finds_nothing(fuzz_dir, tmp_path, target):
     result = shell.run(fuzz_dir / f"fuzz-{target}", corpus, "-timeout=120", *limit, cwd=tmp_path)
     (summary,) = re.findall(r"#\d+\s+DONE .*", result.err)
     print(target, summary)
+    # A target that turns every input away at its door finds nothing either.
+    assert int(re.search(r"cov: (\d+)", summary)[1]) >= COVERAGE.get(target, 20)
