@@ -43,7 +43,7 @@ GUIDES = {
         user=True,
     ),
     "swap": Guide("mkswap /dev/sda3; swapon /dev/sda3", "[ $(grep -c mapper /proc/swaps) = 2 ]"),
-    "locking": Guide(VOLUME, '[ -z "$(bcryptsetup list)" ]'),
+    "locking": Guide(VOLUME, 'open=$(bcryptsetup list); [ -z "$open" ]'),
     "integrity": Guide("", "bcryptsetup dump /dev/sdb1 | grep hmac-sha256"),
     "usb": Guide("", "bcryptsetup mount stick/vault.img vault; grep -q secret vault/note"),
     "cryptsetup": Guide(
@@ -59,7 +59,9 @@ GUIDES = {
         VOLUME, "bcryptsetup check /dev/sdb1; [ $(stat -c %s notes.img) = 20971520 ]"
     ),
     "security": Guide(
-        "", "bcryptsetup open --header inner.header /dev/sdb1 inner; ! blkid -p /dev/sdb1"
+        "",
+        "bcryptsetup open --header inner.header /dev/sdb1 inner; test -b /dev/sdb1;"
+        "found=0; blkid -p /dev/sdb1 || found=$?; [ $found = 2 ]",
     ),
     "table": Guide("ln -sf ram0 /dev/sdX", "dmsetup status scratch | grep state=active"),
     "scripting": Guide("", "bcryptsetup open --test-passphrase -d disk.key /dev/sdb1"),

@@ -163,7 +163,7 @@ def test_the_known_answers_are_openssls():
 def test_no_round_key_stays_on_the_stack_or_in_a_register(engine):
     program = build.userspace() / "engine-residue"
     assert shell.run(program, engine).out.split() == ["0", "0"]
-    assert "0" not in shell.run(program, engine, "leak").out.split()
+    assert [count != "0" for count in shell.run(program, engine, "leak").out.split()] == [True] * 2
 
 
 @pytest.mark.parametrize("target", ["x86_64", "aarch64", "powerpc64"])

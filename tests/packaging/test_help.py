@@ -45,6 +45,7 @@ def test_version_is_that_of_the_packages(cli):
 
 
 def test_each_verb_has_an_example_that_it_would_take(cli, helps):
+    assert "open" in helps
     for verb, text in helps.items():
         described, example = text.split("\nExample:\n")
         assert max(len(line) for line in described.splitlines()) <= 80, verb

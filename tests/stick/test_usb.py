@@ -41,6 +41,7 @@ def test_pulled_out_while_mounted(stock612, image, backend):
         echo flushed >m/file; sync m/file m
         fails 5 'mounted at /scratch/m' bcryptsetup close {stick}
         (cd m; exec sleep 1000) &
+        await "[ /proc/$!/cwd -ef m ]"
         echo unflushed >m/other
         field {stick} name
         """,
@@ -53,7 +54,7 @@ def test_pulled_out_while_mounted(stock612, image, backend):
         fails 5 'give --force' bcryptsetup close {name}
         bcryptsetup close --force {name}
         fails 4 'not open' bcryptsetup status {name}
-        is "$(findmnt m)" ''
+        fails 1 '' findmnt m
         """,
     )
     # The program that had it open still runs.

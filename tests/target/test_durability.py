@@ -116,7 +116,7 @@ def test_ext4_survives_a_cut_at_every_point(guest, tmp_path):
             copy = recovered(image)
             for name in files.keys() & set(marks):
                 assert read_file(copy, name) == files[name]
-    assert points > 3 * len(files)
+    assert points > 3 * len(files) and files.keys() <= set(marks)
 
 
 def test_fsync_in_a_container_file_reaches_the_disk_below_it(guest, tmp_path):

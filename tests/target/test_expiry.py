@@ -210,13 +210,14 @@ def test_a_wipe_waits_for_requests_in_flight(native):
         f"""
         echo -n cleartext | dd of=/dev/mapper/ours conv=fsync
         dmsetup suspend stalled
-        dd if=/dev/mapper/ours count=1 iflag=direct &
+        dd if=/dev/mapper/ours count=1 iflag=direct & reader=$!
         until grep -q '^ *1 ' /sys/block/dm-1/inflight; do sleep 0.1; done
-        {WIPE.strip()} &
+        {WIPE.strip()} & wipe=$!
         sleep 0.5
         [[ $(dmsetup status ours) = *state=active* ]]
+        kill -0 $wipe
         dmsetup resume stalled
-        wait
+        wait $reader; wait $wipe
         """
     ).raw
     assert first.startswith(b"cleartext")
@@ -243,7 +244,7 @@ def test_a_stalled_device_does_not_keep_the_key_alive(guest):
         [[ $(dmsetup status ours) = *state=locked* ]]
         dmsetup resume stalled
         sleep 1
-        kill -0 $reader $writer
+        kill -0 $reader; kill -0 $writer
         {SET}
         wait $reader; wait $writer
         grep -q ^cleartext read

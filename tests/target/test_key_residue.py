@@ -69,7 +69,7 @@ def secrets_of(cipher, key):
 def test_no_key_outlives_a_wipe_a_removal_an_expiry_or_a_close(boot, stock_name):
     # The other guests poison what is freed, which would hide a missing wipe.
     guest = boot(stock_name, memory=256, append="slub_debug=- init_on_alloc=0 init_on_free=0")
-    assert not guest.run("grep -sx 1 /sys/kernel/slab/kmalloc-*/poison", check=False).out
+    assert set(guest.run("cat /sys/kernel/slab/kmalloc-*/poison").out.split()) == {"0"}
     program = build.userspace() / "bcrypt-stress"
     (ram,) = guest.ram_disks()
     tables, needed, patterns = {}, set(), {}

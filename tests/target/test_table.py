@@ -173,7 +173,7 @@ def test_discards_are_off_unless_allowed(guest):
     guest.run(create_all(lines) + mix(oracle="-", requests=1))
     read = f"dd if={disk} bs=1M count=6 iflag=direct"
     before = guest.run(read).raw
-    assert guest.run("blkdiscard -f /dev/mapper/ours", check=False).code != 0
+    assert "not supported" in guest.run("blkdiscard -f /dev/mapper/ours", code=1).err
     assert guest.run(read).raw == before
     after = guest.run(f"blkdiscard -f -o 1M -l 2M /dev/mapper/trims; {read}").raw
     assert after == before[: 2 << 20] + bytes(2 << 20) + before[4 << 20 :]
