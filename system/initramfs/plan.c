@@ -9,8 +9,10 @@
  * output is in lines for the shell's `read`:
  *
  *	line TEXT		a line of the initramfs's own bcrypttab
+ *	vital TEXT		the same line again, if the boot cannot do without it
  *	volume NAME PATH	attach NAME once PATH has appeared
  *	node NAME PATH		a device with its header or key, to wait a little for
+ *	mount PATH		such a device, whose file system will be read
  *	file PATH		a file to carry along
  *	program PATH		the same, with its libraries
  */
@@ -44,7 +46,19 @@ static bool is_under_any(const struct bc_tab_entry *entry, char *const *devices,
 
 static bool is_file(const char *path)
 {
-	return path && !bc_tab_is_node(path);
+	struct bc_tab_place place;
+
+	return path && !bc_tab_place_parse(&place, path) && !bc_tab_is_node(path);
+}
+
+/* Whether it needs a secret file for which no passphrase can stand in. */
+static bool needs_secret_file(const struct bc_tab_entry *entry)
+{
+	for (size_t i = 0; i < entry->tcrypt_key_file_count; i++)
+		if (is_file(entry->tcrypt_key_files[i]))
+			return true;
+	return is_file(entry->options[BC_TAB_FACTOR_FILE]) ||
+	       (is_file(entry->key_file) && !bc_tab_can_ask_instead(entry));
 }
 
 /* The initramfs lies unencrypted, so a secret goes in only where the line says so. */
@@ -52,8 +66,7 @@ static int withhold_secrets(struct bc_tab_entry *entry)
 {
 	if (entry->options[BC_TAB_INITRAMFS_KEY])
 		return 0;
-	if (is_file(entry->options[BC_TAB_FACTOR_FILE]) ||
-	    (is_file(entry->key_file) && !bc_tab_can_ask_instead(entry)))
+	if (needs_secret_file(entry))
 		return bc_fail(
 			-ENOKEY,
 			"%s: the initramfs cannot open it without its key file; keep that on a "
@@ -71,17 +84,25 @@ static int withhold_secrets(struct bc_tab_entry *entry)
 
 static void print_need(const struct bc_tab_entry *entry, const char *path)
 {
-	if (is_file(path))
-		printf("file %s\n", path);
-	else if (path)
-		printf("node %s %s\n", entry->name, path);
-}
-
-static int plan_entry(struct bc_tab_entry *entry)
-{
+	struct bc_tab_place place;
 	char device[PATH_MAX];
 
-	bc_tab_device_path(entry, device);
+	if (bc_tab_place_parse(&place, path)) {
+		bc_tab_device_path(place.device, device);
+		printf("node %s %s\nmount %s\n", entry->name, device, device);
+	} else if (is_file(path)) {
+		printf("file %s\n", path);
+	} else {
+		printf("node %s %s\n", entry->name, path);
+	}
+}
+
+static int plan_entry(struct bc_tab_entry *entry, bool vital)
+{
+	const char *files[BC_TAB_FILES_MAX];
+	char device[PATH_MAX];
+
+	bc_tab_device_path(entry->device, device);
 	if (!bc_tab_is_node(device))
 		return bc_fail(-ENOTBLK, "%s: the initramfs cannot open a volume in a file",
 			       entry->name);
@@ -91,10 +112,13 @@ static int plan_entry(struct bc_tab_entry *entry)
 	entry->options[BC_TAB_NOAUTO] = entry->options[BC_TAB_NETDEV] = NULL;
 	fputs("line ", stdout);
 	bc_tab_print(stdout, entry);
+	if (vital) {
+		fputs("vital ", stdout);
+		bc_tab_print(stdout, entry);
+	}
 	printf("volume %s %s\n", entry->name, device);
-	print_need(entry, entry->key_file);
-	print_need(entry, entry->options[BC_TAB_FACTOR_FILE]);
-	print_need(entry, entry->options[BC_TAB_HEADER]);
+	for (size_t i = 0, count = bc_tab_files(entry, files); i < count; i++)
+		print_need(entry, files[i]);
 	if (entry->options[BC_TAB_KEY_COMMAND])
 		printf("program %s\n", entry->options[BC_TAB_KEY_COMMAND]);
 	return 0;
@@ -115,10 +139,10 @@ static int plan(struct bc_tab *tab, char *const *devices, int vital, int count)
 		if (entry->options[BC_TAB_SWAP])
 			continue;
 		if (is_under_any(entry, devices, vital))
-			err = plan_entry(entry);
+			err = plan_entry(entry, true);
 		else if ((entry->options[BC_TAB_INITRAMFS] ||
 			  is_under_any(entry, devices, count)) &&
-			 plan_entry(entry))
+			 plan_entry(entry, false))
 			bc_warn("%s", bc_error_message());
 	}
 	return err;

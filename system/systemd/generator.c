@@ -105,6 +105,7 @@ static int start_at_boot(const struct bc_tab_entry *entry, const char *service)
 static int generate(const struct bc_tab *tab, const struct bc_tab_entry *entry)
 {
 	const char *device_timeout = entry->options[BC_TAB_DEVICE_TIMEOUT];
+	const char *key_timeout = entry->options[BC_TAB_KEYFILE_TIMEOUT];
 	struct bc_unit_names names;
 	int err = bc_unit_names(&names, entry) ?: write_service(tab, entry, &names);
 
@@ -116,6 +117,8 @@ static int generate(const struct bc_tab *tab, const struct bc_tab_entry *entry)
 			      set_patience(names.cleartext, 0);
 	if (!err && device_timeout && names.source[0])
 		err = set_patience(names.source, bc_tab_number(device_timeout, 0));
+	if (!err && key_timeout && names.key[0])
+		err = set_patience(names.key, bc_tab_number(key_timeout, 0));
 	return err ? bc_fail(err, "%s:%u: %s", tab->path, entry->line, bc_error_message()) : 0;
 }
 
@@ -136,7 +139,8 @@ int main(int argc, char **argv)
 	if (err)
 		report(LOG_ERR, bc_error_message());
 	for (size_t i = 0; !err && i < tab.note_count; i++)
-		report(tab.notes[i].bad ? LOG_ERR : LOG_WARNING, tab.notes[i].text);
+		report(tab.notes[i].verdict == BC_TAB_WARNING ? LOG_WARNING : LOG_ERR,
+		       tab.notes[i].text);
 	for (size_t i = 0; !err && i < tab.count; i++)
 		if (generate(&tab, &tab.entries[i]))
 			report(LOG_ERR, bc_error_message());

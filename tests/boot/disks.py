@@ -21,21 +21,24 @@ KEY = b"a key file\n\0with odd bytes"
 QUICK = ("--pbkdf-force-iterations", "1000")
 
 # In this order they are /dev/vda, /dev/vdb, ...
-DISKS = ("root", "sleep", "parts", "swap", "old-swap", "luks", "reused", "lvm")
+DISKS = ("root", "sleep", "parts", "swap", "old-swap", "luks", "reused", "lvm", "keys", "early")
+# The initramfs opens this one with a key and a header that lie on the disk `keys`.
+EARLY = r"odd\0040name.key:LABEL=KEYS initramfs,header=/early.hdr:UUID=1a2b-3c4d"
 
 BCRYPTTAB = f"""\ufeff# As an editor on Windows leaves it.
 root\tUUID="{ROOT_UUID.upper()}"\tnone\tdiscard
 sleep    LABEL="deep sleep"    /etc/keys/100%\\040odd.key
 data     PARTUUID=0C9A7E11-01  none  tries=2,timeout=10min,sparkle
 broken   no/such/device
-vault    /data/vault.img
+vault    /data/vault.img  /vault.key:LABEL=lost  keyfile-timeout=1
 detached PARTUUID=0c9a7e11-02  /etc/keys/100%\\040odd.key  header=/etc/keys/header,readonly
 plain    /dev/vdc3  /etc/keys/plain.key  plain,cipher=aes-xts-plain64,size=512
-remote   /dev/vdf   /etc/keys/100%\\040odd.key  luks,_netdev
+remote   /dev/vdf   /odd\\040name.key:/dev/vdi  luks,_netdev
 swap     UUID={SWAP_UUID}  /dev/urandom  swap,cipher=aes-xts-plain64,size=512
 old-swap /dev/vde   /dev/urandom  swap,nofail
 stick    UUID=99999999-9999-4999-8999-999999999999  none  nofail
 spare    LABEL=spare  /etc/keys/100%\\040odd.key  noauto
+early    /dev/vdj   {EARLY}
 """.replace("\n", "\r\n")
 
 FSTAB = """
@@ -149,6 +152,24 @@ def make_other_disks(folder):
     tool("mkfs.ext4", "-qF", "-E", "nodiscard", "-L", "reused", reused, "8M")
 
     make_disk_for_a_mapping(folder)
+    make_stick_and_its_volume(folder)
+
+
+def make_stick_and_its_volume(folder):
+    """FAT, since nothing else would bring its modules into an initramfs."""
+    with guests.boot("native") as guest:
+        volume(folder / "early", file_system(folder, 8), KEY, "--header", guest.shared / "header")
+        stick = blank(guest.shared / "keys", 8)
+        tool("mkfs.vfat", "-n", "KEYS", "-i", "1a2b3c4d", stick)
+        guest.run(
+            f"""
+            mkdir stick; mount -o loop {stick} stick
+            cat >'stick/odd name.key'; cp {guest.shared}/header stick/early.hdr
+            umount stick; sync
+            """,
+            stdin=KEY,
+        )
+        run("cp", "--sparse=always", stick, folder)
 
 
 def make_disk_for_a_mapping(folder):

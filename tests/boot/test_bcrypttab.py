@@ -66,6 +66,23 @@ def test_forms_that_mean_the_same(check, text):
         ("a /dev/a - -", ("a", "/dev/a", None, {})),
         (r'a LABEL="my #1" /o\040o/d' + "'or", ("a", "LABEL=my #1", "/o o/d'or", {})),
         (r"a /dev/disk/by-label/a\x20b", ("a", r"/dev/disk/by-label/a\x20b", None, {})),
+        (r"a /a\0040b\0401 /\0303\0251\00541", ("a", "/a b 1", "/é,1", {})),
+        (
+            "a /dev/a none tcrypt-hidden",
+            ("a", "/dev/a", None, {"tcrypt": True, "tcrypt-hidden": True}),
+        ),
+        (
+            "a /dev/a none veracrypt-pim=9",
+            ("a", "/dev/a", None, {"tcrypt": True, "veracrypt-pim": 9}),
+        ),
+        (
+            "a /dev/a /word tcrypt-keyfile=/1,tcrypt-keyfile=2:LABEL=k",
+            ("a", "/dev/a", "/word", {"tcrypt": True, "tcrypt-keyfile": ["/1", "2:LABEL=k"]}),
+        ),
+        (
+            "a /dev/a /1 tcrypt,tcrypt-keyfile=/1",
+            ("a", "/dev/a", None, {"tcrypt": True, "tcrypt-keyfile": ["/1"]}),
+        ),
         ("a /dev/a none swap", ("a", "/dev/a", None, {"swap": True})),
         (
             r"a /dev/a none plain,cipher=xchacha12\,aes-adiantum-plain64",
@@ -75,6 +92,95 @@ def test_forms_that_mean_the_same(check, text):
 )
 def test_fields(check, line, entry):
     assert check(line) == ([entry], "")
+
+
+BY_ID = "/dev/disk/by-id/usb-Stick-0:0-part1"
+
+
+@pytest.mark.parametrize(
+    ("text", "file", "device"),
+    [
+        ("/k:LABEL=stick", "/k", "LABEL=stick"),
+        ('keys/k:LABEL="a: b"', "keys/k", "LABEL=a: b"),
+        ("/k:/dev/sdb1", "/k", "/dev/sdb1"),
+        ("/k:UUID=1a2b-3c4d", "/k", "UUID=1A2B-3C4D"),
+        (f"/k:UUID={UUID.upper()}", "/k", f"UUID={UUID}"),
+        ("/k:PARTUUID=0C9A7E11-02", "/k", "PARTUUID=0c9a7e11-02"),
+        (f"/12:30/k:{BY_ID}", "/12:30/k", BY_ID),
+        (BY_ID, BY_ID, None),
+        ("/etc/a:b", "/etc/a:b", None),
+    ],
+)
+def test_a_file_on_a_device(cli, text, file, device):
+    line = f"a /dev/a {text} header={text}".encode()
+    printed = cli("check-tab", "/dev/stdin", stdin=line)
+    assert printed.err == ""
+    (row,) = json.loads(cli("check-tab", "--json", "/dev/stdin", stdin=printed.raw).out)
+    assert (row["key_file"], row["key_device"]) == (file, device)
+    assert (row["options"]["header"], row["header_device"]) == (file, device)
+
+
+CANNOT_OPEN = {
+    "/dev/a none key-slot=64": "the most is 63",
+    "/dev/a none luks,key-slot=32": "only the slots 0 to 31",
+    "/dev/a /k keyfile-size=999999999": "too large",
+    "/dev/a /k key-command=/bin/token": "does not go with a key file",
+    "/dev/a none luks,key-command=/bin/token": "LUKS has no challenge",
+    "/dev/a none luks,factor-file=/f": "no second factor",
+    "/dev/a /k tcrypt,keyfile-offset=1": "do not apply to tcrypt",
+    "/dev/a none tcrypt,veracrypt-pim=9999999": "too large",
+    "/dev/a none plain,size=12": "multiple of 8",
+    "/dev/a none plain,cipher=aes-xts-plain64,size=128": "no key of 128 bits",
+    "/dev/a none plain,cipher=aes-cbc-lmk": "not supported",
+    "/dev/a none plain,cipher=eas-cbc-plain": "check its spelling",
+    "/dev/a none plain,cipher=aes-cbc-essiv": "not a cipher string",
+    "/dev/a none plain,hash=sha257": "sha257",
+    "/dev/a none plain,sector-size=520": "512|1024|2048|4096",
+    "/dev/a none plain,sector-size=4096,skip=1": "whole sectors",
+    "/dev/a none plain,offset=99999999999999999": "too large",
+    "/dev/a /dev/null plain": "holds no key",
+    "/dev/a /dev/urandom swap,cipher=eas": "cannot swap with eas",
+    "/dev/a /dev/urandom swap,size=512": "key size",
+    "/dev/a none luks,keyscript=decrypt_keyctl": "keyscript is not supported",
+    "/dev/a none tcrypt,tcrypt-system": "tcrypt-system is not supported",
+    "/dev/a none bitlk": "bitlk is not supported",
+    "/dev/a /k loopaes": "loopaes is not supported",
+    "/dev/a /k plain,tmp=ext4": "tmp is not supported",
+    "/dev/a none tpm2-device=auto": "tpm2-device is not supported",
+    "/dev/a :LABEL=stick": "names no file",
+    "/dev/a /k:LABEL=": "needs a value",
+    "/dev/a none header=/h:UUID=stick": "is no UUID",
+    "/dev/a none tcrypt-keyfile=k": "not an absolute path",
+    "/dev/a none " + "tcrypt-keyfile=/k," * 33: "32 times at most",
+    "/dev/mapper/NAME": "own cleartext",
+    "/dev/a /k:/dev/mapper/NAME": "own cleartext",
+    f"/dev/{'-' * 70}": "too long for systemd",
+    f"/dev/a /k:/dev/{'-' * 70}": "too long for systemd",
+}
+CAN_OPEN = (
+    "/dev/a none key-slot=63",
+    "/dev/a none luks,key-slot=31",
+    "/dev/a none plain,cipher=aes-xts-plain64,size=512,hash=sha512,sector-size=4096,skip=8",
+    "/dev/a none plain,cipher=twofish-cbc-plain,hash=ripemd160:20,offset=1",
+    "/dev/a /k plain,cipher=capi:cbc(aes)-plain64,hash=plain",
+    "/dev/a /dev/urandom swap,cipher=serpent-xts-plain64",
+    "/dev/a /dev/null tcrypt-hidden,tcrypt-keyfile=/k,veracrypt-pim=485",
+)
+
+
+def test_only_lines_that_can_open_are_approved(check):
+    lines = enumerate((*CANNOT_OPEN, *CAN_OPEN), 1)
+    table = "".join(f"NAME {line}\n".replace("NAME", f"n{number}") for number, line in lines)
+    entries, messages = check(table, code=1)
+    assert [int(entry[0][1:]) - len(CANNOT_OPEN) - 1 for entry in entries] == [
+        *range(len(CAN_OPEN))
+    ]
+    said = dict(re.findall(r"(?m)^bcryptsetup: tab:(\d+): (.*)", messages))
+    assert len(said) == len(messages.splitlines()) == len(CANNOT_OPEN)
+    for number, cause in enumerate(CANNOT_OPEN.values(), 1):
+        assert cause in said[str(number)]
+    for alone in ("a /dev/a none bitlk", "a /dev/a none key-slot=64", f"{'+' * 100} /dev/a"):
+        assert check(alone, code=1)[0] == []
 
 
 @pytest.mark.parametrize(
@@ -117,6 +223,10 @@ def test_a_bad_line_is_named_and_the_others_stay(check, line, cause):
         ("discard,sparkle=1", {"discard": True}, 'unknown option "sparkle"'),
         ("tries=many", {}, "tries takes a whole number"),
         ("luks,cipher=aes", {"luks": True}, "cipher is ignored"),
+        ("luks,tcrypt-hidden", {"luks": True}, "tcrypt-hidden is ignored"),
+        ("luks,tcrypt-keyfile=/k", {"luks": True}, "tcrypt-keyfile is ignored"),
+        ("keyfile-size=9", {}, "ignored without a key file"),
+        ("header=/h:/srv/stick.img", {"header": "/h:/srv/stick.img"}, "taken as one path"),
         ("luks,swap", {"luks": True}, "never formatted"),
     ],
 )
@@ -160,6 +270,7 @@ def plan(bin_dir, tmp_path):
         ("root /dev/a none discard, tries=5", "has no good line for root"),
         ("root /dev/a none factor-file=/factor", "without its key file"),
         ("root /dev/a /key plain", "without its key file"),
+        ("root /dev/a none tcrypt-keyfile=/key", "without its key file"),
         ("root /file", "a volume in a file"),
     ],
 )
@@ -175,6 +286,7 @@ def test_what_goes_into_the_initramfs(plan):
         usr   /dev/b  /usr.key  initramfs,initramfs-key
         token /dev/c  none  initramfs,key-command=/bin/token
         raw   /dev/d  /dev/key  initramfs,keyfile-size=9
+        stick /dev/h  k:LABEL=KEYS  initramfs,initramfs-key,header=/h:/dev/i
         later /dev/e
         swap  /dev/f  /dev/urandom  swap
         file  /file   none  initramfs
@@ -184,6 +296,7 @@ def test_what_goes_into_the_initramfs(plan):
     )
     assert result.out.splitlines() == [
         r"line root LABEL=a\040b none header=/my\040header",
+        r"vital root LABEL=a\040b none header=/my\040header",
         r"volume root /dev/disk/by-label/a\x20b",
         "file /my header",
         "line usr /dev/b /usr.key initramfs,initramfs-key",
@@ -195,5 +308,11 @@ def test_what_goes_into_the_initramfs(plan):
         "line raw /dev/d /dev/key keyfile-size=9,initramfs",
         "volume raw /dev/d",
         "node raw /dev/key",
+        "line stick /dev/h k:LABEL=KEYS header=/h:/dev/i,initramfs,initramfs-key",
+        "volume stick /dev/h",
+        "node stick /dev/disk/by-label/KEYS",
+        "mount /dev/disk/by-label/KEYS",
+        "node stick /dev/i",
+        "mount /dev/i",
     ]
     assert re.findall(r"(?m)^W: bcryptsetup: (\w+):", result.err) == ["root", "file", "plain"]

@@ -15,7 +15,8 @@ from tests.packaging.systems import USUAL
 
 pytestmark = pytest.mark.lengthy
 
-OPEN_AFTER_BOOT = {"root", "sleep", "data", "vault", "detached", "plain", "remote", "swap"}
+OPENED_EARLY = {"root", "sleep", "early"}
+OPEN_AFTER_BOOT = OPENED_EARLY | {"data", "vault", "detached", "plain", "remote", "swap"}
 ROOT = "root=/dev/mapper/root"
 
 
@@ -65,6 +66,7 @@ def check_what_did_not_open(machine):
     assert re.search(r"/dev/vde .*bcryptsetup swap", log)
     assert '/etc/bcrypttab:5: the device "no/such/device"' in log
     assert '/etc/bcrypttab:4: unknown option "sparkle"' in log
+    assert re.search("no device has LABEL=lost.*asking for a passphrase instead", log)
     assert "ordering cycle" not in log
     assert " secret" not in log
 
@@ -98,6 +100,7 @@ def check_hooks_on_the_running_system(machine):
     )
     assert output.splitlines() == [
         f"line other UUID={disks.ROOT_UUID} none",
+        f"vital other UUID={disks.ROOT_UUID} none",
         f"volume other /dev/disk/by-uuid/{disks.ROOT_UUID}",
         "RESUME=/dev/mapper/sleep",
     ]
@@ -129,7 +132,7 @@ def check_clean_shutdown(machine, root_disk):
     machine.await_power_off()
     log = machine.console.text[start:]
     stopped = re.findall(r"Stopped .*Encrypted volume (\S+?)\.", log)
-    assert set(stopped) == OPEN_AFTER_BOOT - {"root", "sleep"}
+    assert set(stopped) == OPEN_AFTER_BOOT - OPENED_EARLY
     assert stopped.index("vault") < stopped.index("data")
     assert "FAILED" not in log and "Power down" in log
 
@@ -181,6 +184,7 @@ def test_boot_hibernate_resume_and_shut_down(tmp_path):
         assert machine.finish() == "only in memory\n"
         check_clean_shutdown(machine, tmp_path / "root")
     run("cmp", tmp_path / "old-swap", made / "old-swap")
+    run("cmp", tmp_path / "keys", made / "keys")
 
 
 def test_boot_after_a_failed_build_and_with_the_module_rejected(tmp_path):

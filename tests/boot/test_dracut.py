@@ -23,9 +23,10 @@ BCRYPTTAB = f"""
 system UUID={disks.ROOT_UUID}  none              noauto,_netdev
 extra  LABEL=extra             /etc/extra.key    initramfs,initramfs-key
 spare  LABEL=spare             /etc/extra.key    noauto
+early  /dev/vde                {disks.EARLY}
 """
 APPEND = "root=/dev/mapper/vg-root rd.lvm.lv=vg/root rd.retry=3600"
-DISKS = ("system", "extra", "lvm")
+DISKS = ("system", "extra", "lvm", "keys", "early")
 DRACUT = "dracut --no-compress --no-hostonly --nostrip --no-early-microcode --add lvm"
 # Slow to make and to load, and of no concern to us.
 OMITTED = "kernel-modules kernel-modules-extra qemu i18n terminfo hwdb nvdimm virtiofs virtfs"
@@ -78,6 +79,7 @@ def make_all(folder):
     disks.volume(folder / "system", group, b"root secret", "--uuid", disks.ROOT_UUID)
     disks.volume(folder / "extra", disks.file_system(folder, 8), disks.KEY, "--label=extra")
     disks.make_disk_for_a_mapping(folder)
+    disks.make_stick_and_its_volume(folder)
     remove(root.path)
 
 
@@ -106,10 +108,10 @@ def test_a_root_on_lvm_on_a_volume(made, tmp_path, flavour):
         ]
         found = json.loads(machine.run("bcryptsetup list --json"))
         assert {each["name"]: each["backend"] for each in found} == dict.fromkeys(
-            ("system", "extra"), "bcrypt"
+            ("system", "extra", "early"), "bcrypt"
         )
         assert "engine=aesni" in machine.run("dmsetup status system")
-        assert machine.run("ls /run/bcryptsetup-initramfs").split() == ["extra", "system"]
+        assert machine.run("ls /run/bcryptsetup-initramfs").split() == ["early", "extra", "system"]
         assert machine.run("systemctl --failed --plain --no-legend") == ""
         assert " secret" not in machine.console.text
         stage = "/usr/libexec/bcryptsetup/initramfs-stage /run/image >/dev/null"
@@ -144,18 +146,18 @@ def test_a_host_only_image_made_on_the_running_system(made, tmp_path):
         machine.expect("Reached target multi-user.target")
         machine.run(
             """
-            bcryptsetup swap /dev/vdd swap
+            bcryptsetup swap /dev/vdf swap
             echo /dev/mapper/swap none swap nofail 0 0 >>/etc/fstab
             dracut --hostonly --hostonly-cmdline --no-compress --nostrip --add resume \\
                 --omit 'i18n hwdb' --tmpdir /tmp /tmp/initramfs
-            cat /tmp/initramfs >/dev/vde
+            cat /tmp/initramfs >/dev/vdg
             sed -i /swap/d /etc/fstab
             """
         )
         machine.start("systemctl poweroff")
         machine.await_power_off()
     assert b"resume=/dev/mapper/swap" not in images[-1].read_bytes()
-    with Machine(made / "kernel", images[-1], images[:3], "rd.retry=3600", memory=1024) as machine:
+    with Machine(made / "kernel", images[-1], images[:-2], "rd.retry=3600", memory=1024) as machine:
         machine.answer("vda", "root secret")
         machine.await_shell()
         machine.expect("Reached target multi-user.target")
@@ -174,6 +176,7 @@ def test_an_image_that_could_not_open_the_root_does_not_replace_the_old_one(root
     for line, cause in {
         "system no/such/device": "has no good line for system",
         "system /dev/vda none header=/etc/absent": "cannot copy /etc/absent",
+        "system /dev/vda none key-slot=99": "could not boot with this line",
     }.items():
         root.write("/etc/bcrypttab", line + "\n")
         assert cause in dracut(root, "scripts", code=1).err

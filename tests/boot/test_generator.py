@@ -90,6 +90,25 @@ def test_a_key_file_that_a_passphrase_can_replace_is_only_wanted(generate, tmp_p
     assert settings(tmp_path, "b")["RequiresMountsFor"] == ['"/media/my-stick/key"']
 
 
+def test_the_device_that_a_file_is_on_is_waited_for(generate, tmp_path):
+    generate(
+        """
+        a /dev/a /k:LABEL=KEYS header=/h:/dev/h,keyfile-timeout=5s
+        b /dev/b /k:/dev/k plain
+        c /dev/c /dev/null tcrypt-keyfile=/k:/dev/k,tcrypt-keyfile=/etc/k
+        """
+    )
+    a, b, c = (settings(tmp_path, name) for name in "abc")
+    stick = r"dev-disk-by\x2dlabel-KEYS.device"
+    assert stick in a["Wants"] and a["Requires"] == ["dev-h.device"]
+    assert {stick, "dev-h.device"} <= set(a["After"])
+    drop_in = tmp_path / f"units/{stick}.d/40-bcrypttab.conf"
+    assert drop_in.read_text() == "[Unit]\nJobRunningTimeoutSec=5\n"
+    assert b["Requires"] == c["Requires"] == ["dev-k.device"]
+    assert a["RequiresMountsFor"] == b["RequiresMountsFor"] == []
+    assert c["RequiresMountsFor"] == ['"/etc/k"']
+
+
 def test_under_systemd_messages_go_to_the_kernel_log(native):
     native.run("echo lonely >tab; BCRYPTTAB=tab bcryptsetup-generator . . .")
     assert "bcryptsetup-generator: tab:1: the device is missing" in native.run("dmesg").out

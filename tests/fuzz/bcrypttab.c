@@ -26,6 +26,9 @@ static void round_trip(const struct bc_tab_entry *entry)
 	REQUIRE(same(tab.entries->key_file, entry->key_file));
 	for (size_t i = 0; i < BC_TAB_OPTION_COUNT; i++)
 		REQUIRE(same(tab.entries->options[i], entry->options[i]));
+	REQUIRE(tab.entries->tcrypt_key_file_count == entry->tcrypt_key_file_count);
+	for (size_t i = 0; i < entry->tcrypt_key_file_count; i++)
+		REQUIRE(same(tab.entries->tcrypt_key_files[i], entry->tcrypt_key_files[i]));
 	bc_tab_free(&tab);
 	free(line);
 }
@@ -42,7 +45,8 @@ static void check_unit(const struct bc_tab_entry *entry)
 
 	if (bc_unit_names(&names, entry))
 		return;
-	REQUIRE(!strchr(names.service, '/') && !strchr(names.source, '/'));
+	REQUIRE(!strchr(names.service, '/') && !strchr(names.source, '/') &&
+		!strchr(names.key, '/'));
 	file = open_memstream(&text, &size);
 	REQUIRE(file);
 	bc_unit_print(file, entry, &names, &context);

@@ -22,6 +22,7 @@ PRUNED = (
             *("arch/x86/crypto/", "crypto/", "lib/", "fs/ext4/", "fs/jbd2/", "fs/mbcache"),
             *("drivers/md/", "drivers/virtio/", "drivers/block/virtio_blk", "drivers/block/loop"),
             *("drivers/dax/", "fs/autofs/", "security/keys/", "drivers/tee/tee"),
+            *("fs/fat/", "fs/nls/nls_ascii", "fs/nls/nls_cp437"),
         )
     ),
     *debian.LEAN,

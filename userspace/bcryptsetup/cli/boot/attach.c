@@ -3,14 +3,16 @@
 #include <unistd.h>
 
 #include "cli/boot/agent.h"
+#include "cli/boot/line.h"
 #include "cli/boot/verbs.h"
 #include "cli/device.h"
+#include "cli/foreign/formats/tcrypt.h"
 #include "cli/mapping/open.h"
-#include "cli/mapping/verbs.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
 #include "lib/base/error.h"
-#include "lib/boot/tab.h"
+#include "lib/base/text.h"
+#include "lib/boot/fetch.h"
 #include "lib/swap/swap.h"
 
 #define DEFAULT_TRIES 3
@@ -22,32 +24,6 @@ static struct cli_option opt_ask = {
 	.choices = "systemd|plymouth",
 	.help = "ask for the passphrase through this, not at the terminal",
 };
-
-/* As if --@name had been given to `open` or `swap`. */
-static int pass_option(const struct cli_verb *verb, const char *name, const char *value)
-{
-	for (struct cli_option *const *option = verb->options; *option; option++)
-		if (!strcmp((*option)->name, name))
-			return cli_option_set(*option, value);
-	return bc_fail(-EINVAL, "%s does not take --%s", verb->name, name);
-}
-
-static int pass_options(const struct bc_tab *tab, const struct bc_tab_entry *entry)
-{
-	const struct cli_verb *verb = entry->options[BC_TAB_SWAP] ? &verb_swap : &verb_open;
-	int err = 0;
-
-	for (int id = 0; !err && id < BC_TAB_OPTION_COUNT; id++) {
-		if (!entry->options[id])
-			continue;
-		if (bc_tab_options[id].passed_as)
-			err = pass_option(verb, bc_tab_options[id].passed_as, entry->options[id]);
-		else if (verb == &verb_open &&
-			 (id == BC_TAB_LUKS || id == BC_TAB_PLAIN || id == BC_TAB_TCRYPT))
-			err = pass_option(verb, "type", bc_tab_options[id].name);
-	}
-	return err ? bc_fail(err, "%s:%u: %s", tab->path, entry->line, bc_error_message()) : 0;
-}
 
 static int attach_swap(const struct bc_tab_entry *entry)
 {
@@ -82,15 +58,17 @@ static void forget_option(struct cli_option *option)
 	option->number = 0;
 }
 
+static bool may_be_mistyped(const struct bc_tab_entry *entry, int err)
+{
+	if (entry->options[BC_TAB_TCRYPT])
+		return cli_tcrypt_may_be_mistyped(err);
+	return err == -EKEYREJECTED || err == -ENOKEY;
+}
+
 static int open_by_asking(const struct bc_tab_entry *entry)
 {
 	uint64_t tries = bc_tab_number(entry->options[BC_TAB_TRIES], DEFAULT_TRIES), used = 0;
 
-	/* They describe a key file, and there is none. */
-	if (!opt_key_file.given) {
-		forget_option(&opt_keyfile_offset);
-		forget_option(&opt_keyfile_size);
-	}
 	/* Plain mode takes any passphrase, and a wrong one gives garbage. */
 	if (opt_ask.given)
 		cli_agent_use(opt_ask.text, entry->name,
@@ -100,7 +78,7 @@ static int open_by_asking(const struct bc_tab_entry *entry)
 		bool typed = !cli_agent_has_answer();
 		int err = open_entry(entry);
 
-		if ((err != -EKEYREJECTED && err != -ENOKEY) || !cli_interactive() ||
+		if (!may_be_mistyped(entry, err) || !cli_interactive() ||
 		    (typed && ++used == tries))
 			return err;
 		if (typed) {
@@ -113,35 +91,65 @@ static int open_by_asking(const struct bc_tab_entry *entry)
 static bool is_fault_of_key(const struct bc_tab_entry *entry, int err)
 {
 	if (entry->key_file)
-		return err == -EKEYREJECTED || err == -ENODATA || access(entry->key_file, R_OK);
+		return may_be_mistyped(entry, err) || err == -ENODATA || err == -ETIMEDOUT ||
+		       access(entry->key_file, R_OK);
 	/* A command can fail in any way but those of a device. */
 	return err != -ENODEV && err != -EBUSY && err != -EBADMSG && err != -EPROTONOSUPPORT;
 }
 
-static int attach_volume(const struct bc_tab_entry *entry)
+/* A lost key file or token need not stop the boot: the volume may have a passphrase too. */
+static int ask_instead(const struct bc_tab_entry *entry, int err)
 {
-	int err;
+	if (!bc_tab_can_ask_instead(entry) || !(opt_ask.given || cli_interactive()))
+		return err;
+	bc_warn("%s; asking for a passphrase instead", bc_error_message());
+	cli_tcrypt_use_passphrase_file(NULL);
+	if (!entry->options[BC_TAB_TCRYPT])
+		forget_option(&opt_key_file);
+	forget_option(&opt_keyfile_offset);
+	forget_option(&opt_keyfile_size);
+	forget_option(&opt_key_command);
+	return open_by_asking(entry);
+}
+
+static int attach_volume(struct bc_copies *copies, struct bc_tab_entry *entry)
+{
+	int err = bc_copies_fetch(copies, &entry->key_file, entry->name, "key");
 
 	/* The tries are counted here, where 0 means no limit and shared passphrases are free. */
 	opt_tries.number = 1;
 	opt_timeout.number = bc_tab_number(entry->options[BC_TAB_TIMEOUT], 0);
-	err = entry->key_file ? cli_option_set(&opt_key_file, entry->key_file) : 0;
+	if (err)
+		return ask_instead(entry, err);
+	if (entry->tcrypt_key_file_count)
+		cli_tcrypt_use_passphrase_file(entry->key_file);
+	else if (entry->key_file)
+		err = cli_option_set(&opt_key_file, entry->key_file);
 	if (err)
 		return err;
 	/* TrueCrypt's key file goes with a passphrase, not in its place. */
-	if (entry->options[BC_TAB_TCRYPT] ||
+	if ((entry->options[BC_TAB_TCRYPT] && !entry->tcrypt_key_file_count) ||
 	    (!entry->key_file && !entry->options[BC_TAB_KEY_COMMAND]))
 		return open_by_asking(entry);
-
 	err = open_entry(entry);
-	/* A lost key file or token need not stop the boot: the volume may have a passphrase too. */
-	if (!err || !is_fault_of_key(entry, err) || !bc_tab_can_ask_instead(entry) ||
-	    !(opt_ask.given || cli_interactive()))
-		return err;
-	bc_warn("%s; asking for a passphrase instead", bc_error_message());
-	forget_option(&opt_key_command);
-	forget_option(&opt_key_file);
-	return open_by_asking(entry);
+	return err && is_fault_of_key(entry, err) ? ask_instead(entry, err) : err;
+}
+
+/* The files for which no passphrase can stand in. */
+static int fetch_needs(struct bc_copies *copies, struct bc_tab_entry *entry)
+{
+	int err = bc_copies_fetch(copies, &entry->options[BC_TAB_HEADER], entry->name, "header");
+
+	if (!err)
+		err = bc_copies_fetch(copies, &entry->options[BC_TAB_FACTOR_FILE], entry->name,
+				      "factor");
+	for (size_t i = 0; !err && i < entry->tcrypt_key_file_count; i++) {
+		char role[32];
+
+		bc_text_format(role, sizeof(role), "key%zu", i + 1);
+		err = bc_copies_fetch(copies, &entry->tcrypt_key_files[i], entry->name, role);
+	}
+	return err;
 }
 
 /* Whether the volume is open under its name, as after the initramfs. */
@@ -162,7 +170,8 @@ static bool is_attached(const struct bc_tab_entry *entry)
 static int fail_to_find(const struct bc_tab *tab, const char *name)
 {
 	for (size_t i = 0; i < tab->note_count; i++)
-		if (tab->notes[i].bad && tab->notes[i].name && !strcmp(tab->notes[i].name, name))
+		if (tab->notes[i].verdict == BC_TAB_BAD && tab->notes[i].name &&
+		    !strcmp(tab->notes[i].name, name))
 			return bc_fail(-EINVAL, "%s", tab->notes[i].text);
 	return bc_fail(-ENODEV, "%s has no line for %s; see `bcryptsetup check-tab`", tab->path,
 		       name);
@@ -171,6 +180,8 @@ static int fail_to_find(const struct bc_tab *tab, const char *name)
 static int attach(const struct bc_tab *tab, const char *name)
 {
 	const struct bc_tab_entry *entry = bc_tab_find(tab, name);
+	struct bc_copies copies = { 0 };
+	struct bc_tab_entry line;
 	int err;
 
 	if (!entry)
@@ -180,10 +191,15 @@ static int attach(const struct bc_tab *tab, const char *name)
 			bc_warn("%s", tab->notes[i].text);
 	if (is_attached(entry))
 		return 0;
-	err = pass_options(tab, entry);
-	if (err)
-		return err;
-	return entry->options[BC_TAB_SWAP] ? attach_swap(entry) : attach_volume(entry);
+	line = *entry;
+	err = fetch_needs(&copies, &line);
+	if (!err && cli_line_apply(&line))
+		err = bc_fail(-EINVAL, "%s:%u: %s", tab->path, line.line, bc_error_message());
+	if (!err)
+		err = line.options[BC_TAB_SWAP] ? attach_swap(&line) :
+						  attach_volume(&copies, &line);
+	bc_copies_drop(&copies);
+	return err;
 }
 
 static int run_attach(const struct cli_call *call)

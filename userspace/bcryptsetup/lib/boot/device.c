@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <blkid.h>
-
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/sysfs.h"
@@ -18,30 +16,6 @@ bool bc_tab_opened_early(const char *name)
 
 	return bc_text_format(mark, sizeof(mark), "/run/bcryptsetup-initramfs/%s", name) &&
 	       !access(mark, F_OK);
-}
-
-void bc_tab_device_path(const struct bc_tab_entry *entry, char path[PATH_MAX])
-{
-	static const char *const links[][2] = {
-		{ "UUID=", "uuid" },
-		{ "LABEL=", "label" },
-		{ "PARTUUID=", "partuuid" },
-		{ "PARTLABEL=", "partlabel" },
-	};
-	char encoded[4 * BC_TAB_FIELD_MAX + 8];
-
-	bc_text_copy(path, PATH_MAX, entry->device);
-	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
-		const char *value = bc_text_after(entry->device, links[i][0]);
-
-		if (value && !blkid_encode_string(value, encoded, sizeof(encoded)))
-			bc_text_format(path, PATH_MAX, "/dev/disk/by-%s/%s", links[i][1], encoded);
-	}
-}
-
-bool bc_tab_is_node(const char *path)
-{
-	return bc_text_after(path, "/dev/") && !bc_text_after(path, "/dev/shm/");
 }
 
 static dev_t block_device_at(const char *path)
@@ -78,7 +52,7 @@ bool bc_tab_is_under(const struct bc_tab_entry *entry, const char *path)
 
 	if (name && !strcmp(name, entry->name))
 		return true;
-	bc_tab_device_path(entry, source);
+	bc_tab_device_path(entry->device, source);
 	search.source = block_device_at(source);
 	return top && top != search.source && rests_on(top, &search);
 }
@@ -94,7 +68,7 @@ static bool has_line(const struct bc_tab *tab, const char *name, dev_t devno)
 		struct search search = { .name = "" };
 		char source[PATH_MAX];
 
-		bc_tab_device_path(&tab->entries[i], source);
+		bc_tab_device_path(tab->entries[i].device, source);
 		search.source = block_device_at(source);
 		if (!strcmp(tab->entries[i].name, name) ||
 		    bc_sysfs_find(devno, "slaves", rests_on, &search))

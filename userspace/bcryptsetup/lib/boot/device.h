@@ -3,19 +3,10 @@
 #ifndef BC_BOOT_DEVICE_H
 #define BC_BOOT_DEVICE_H
 
-#include <limits.h>
-#include <sys/types.h>
-
 #include "lib/boot/tab.h"
 
 /* Whether the initramfs opened a volume of this name in the present boot. */
 bool bc_tab_opened_early(const char *name);
-
-/* The link that udev makes for a tag, or the path itself. */
-void bc_tab_device_path(const struct bc_tab_entry *entry, char path[PATH_MAX]);
-
-/* Whether @path names a device, and not a file: it lies in /dev, but not in /dev/shm. */
-bool bc_tab_is_node(const char *path);
 
 /* Whether the block device at @path is this entry's cleartext, or is stacked on it. */
 bool bc_tab_is_under(const struct bc_tab_entry *entry, const char *path);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/boot/place.h"
 
 #define HEADER BC_TAB_FOR_HEADER
 #define PLAIN BC_TAB_FOR_PLAIN
@@ -26,15 +27,18 @@ const struct bc_tab_option bc_tab_options[BC_TAB_OPTION_COUNT] = {
 	[BC_TAB_SKIP] = { "skip", BC_TAB_NUMBER, PLAIN, .passed_as = "skip" },
 	[BC_TAB_TCRYPT_HIDDEN] = { "tcrypt-hidden", BC_TAB_FLAG, TCRYPT, "tcrypt-hidden",
 				   .alias = "tcrypthidden" },
+	[BC_TAB_TCRYPT_KEYFILE] = { "tcrypt-keyfile", BC_TAB_FILE, .kinds = TCRYPT },
 	[BC_TAB_VERACRYPT_PIM] = { "veracrypt-pim", BC_TAB_NUMBER, TCRYPT,
 				   .passed_as = "veracrypt-pim" },
-	[BC_TAB_HEADER] = { "header", BC_TAB_PATH, HEADER | TCRYPT, .passed_as = "header" },
+	[BC_TAB_HEADER] = { "header", BC_TAB_FILE, HEADER | TCRYPT, .passed_as = "header" },
 	[BC_TAB_KEY_SLOT] = { "key-slot", BC_TAB_NUMBER, HEADER, "key-slot", .alias = "keyslot" },
 	[BC_TAB_KEYFILE_OFFSET] = { "keyfile-offset", BC_TAB_NUMBER, KEYED,
 				    .passed_as = "keyfile-offset" },
 	[BC_TAB_KEYFILE_SIZE] = { "keyfile-size", BC_TAB_NUMBER, KEYED,
 				  .passed_as = "keyfile-size" },
-	[BC_TAB_FACTOR_FILE] = { "factor-file", BC_TAB_PATH, HEADER, .passed_as = "factor-file" },
+	[BC_TAB_KEYFILE_TIMEOUT] = { "keyfile-timeout", BC_TAB_DURATION, KEYED,
+				     .dispensable = true },
+	[BC_TAB_FACTOR_FILE] = { "factor-file", BC_TAB_FILE, HEADER, .passed_as = "factor-file" },
 	[BC_TAB_KEY_COMMAND] = { "key-command", BC_TAB_PATH, HEADER, .passed_as = "key-command" },
 	[BC_TAB_TRIES] = { "tries", BC_TAB_NUMBER, ALL, .dispensable = true },
 	[BC_TAB_TIMEOUT] = { "timeout", BC_TAB_DURATION, ALL, .dispensable = true },
@@ -83,6 +87,28 @@ bool bc_tab_option_is_idle(const char *name)
 	return false;
 }
 
+const char *bc_tab_option_lack(const char *name)
+{
+	static const char other_format[] = "keep this volume in /etc/crypttab";
+	static const char token[] = "leave it out to be asked, or use /etc/crypttab";
+	static const char *const lacking[][2] = {
+		{ "bitlk", other_format },
+		{ "fvault2", other_format },
+		{ "loopaes", other_format },
+		{ "tcrypt-system", other_format },
+		{ "tmp", "no file system is made at boot, so use a tmpfs or /etc/crypttab" },
+		{ "keyscript", "leave it out to be asked, or see key-command= in bcrypttab(5)" },
+		{ "fido2-device", token },
+		{ "pkcs11-uri", token },
+		{ "tpm2-device", token },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
+		if (!strcmp(name, lacking[i][0]))
+			return lacking[i][1];
+	return NULL;
+}
+
 const char *bc_tab_path_fault(const char *path)
 {
 	const char *last = strrchr(path, '/');
@@ -96,6 +122,18 @@ const char *bc_tab_path_fault(const char *path)
 	return NULL;
 }
 
+const char *bc_tab_file_fault(const char *text)
+{
+	struct bc_tab_place place;
+
+	if (!bc_tab_place_parse(&place, text))
+		return bc_tab_path_fault(text);
+	/* On a device, a relative path starts at its top too. */
+	if (!place.file[0] || place.file[strlen(place.file) - 1] == '/')
+		return "names no file before its device";
+	return NULL;
+}
+
 const char *bc_tab_option_fault(const struct bc_tab_option *option, const char *value)
 {
 	uint64_t number;
@@ -106,6 +144,8 @@ const char *bc_tab_option_fault(const struct bc_tab_option *option, const char *
 		return "needs a value";
 	if (option->value == BC_TAB_PATH)
 		return bc_tab_path_fault(value);
+	if (option->value == BC_TAB_FILE)
+		return bc_tab_file_fault(value);
 	if (option->value == BC_TAB_NUMBER && bc_parse_number(value, &number))
 		return "takes a whole number";
 	if (option->value == BC_TAB_DURATION && strcmp(value, "infinity") != 0 &&

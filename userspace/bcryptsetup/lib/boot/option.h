@@ -17,11 +17,13 @@ enum bc_tab_option_id {
 	BC_TAB_OFFSET,
 	BC_TAB_SKIP,
 	BC_TAB_TCRYPT_HIDDEN,
+	BC_TAB_TCRYPT_KEYFILE,
 	BC_TAB_VERACRYPT_PIM,
 	BC_TAB_HEADER,
 	BC_TAB_KEY_SLOT,
 	BC_TAB_KEYFILE_OFFSET,
 	BC_TAB_KEYFILE_SIZE,
+	BC_TAB_KEYFILE_TIMEOUT,
 	BC_TAB_FACTOR_FILE,
 	BC_TAB_KEY_COMMAND,
 	BC_TAB_TRIES,
@@ -41,6 +43,7 @@ enum bc_tab_value {
 	BC_TAB_FLAG,
 	BC_TAB_TEXT,
 	BC_TAB_PATH,
+	BC_TAB_FILE, /* a path, or FILE:DEVICE */
 	BC_TAB_NUMBER,
 	BC_TAB_DURATION,
 };
@@ -68,11 +71,14 @@ extern const struct bc_tab_option bc_tab_options[BC_TAB_OPTION_COUNT];
 int bc_tab_option_find(const char *name);
 /* Whether crypttab has it, and it asks for nothing that we do not do anyway. */
 bool bc_tab_option_is_idle(const char *name);
+/* For one of crypttab's that we lack and that a line cannot do without, what to do; else NULL. */
+const char *bc_tab_option_lack(const char *name);
 /* Words to follow the option's name if @value, NULL for none, does not suit it; else NULL. */
 const char *bc_tab_option_fault(const struct bc_tab_option *option, const char *value);
 
-/* The same for a path. */
+/* The same for a path, and for FILE[:DEVICE] less its device. */
 const char *bc_tab_path_fault(const char *path);
+const char *bc_tab_file_fault(const char *text);
 /* The value of a number or duration that has passed the check; @otherwise for NULL. */
 uint64_t bc_tab_number(const char *value, uint64_t otherwise);
 

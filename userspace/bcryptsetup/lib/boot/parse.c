@@ -12,6 +12,7 @@
 #include "lib/mapping/mapping.h"
 
 #define BLANKS " \t"
+#define UUID_LENGTH 36
 
 struct parser {
 	struct bc_tab *tab;
@@ -22,7 +23,8 @@ struct parser {
 };
 
 /* Once a line is bad, the rest of its faults may be mere consequences, and are not noted. */
-static BC_PRINTF(3, 4) void note(struct parser *parser, bool bad, const char *format, ...)
+static BC_PRINTF(3, 4) void note(struct parser *parser, enum bc_tab_verdict verdict,
+				 const char *format, ...)
 {
 	struct bc_tab *tab = parser->tab;
 	char cause[BC_MESSAGE_MAX / 2], *text;
@@ -31,7 +33,7 @@ static BC_PRINTF(3, 4) void note(struct parser *parser, bool bad, const char *fo
 
 	if (parser->bad)
 		return;
-	parser->bad = bad;
+	parser->bad = verdict == BC_TAB_BAD;
 	va_start(args, format);
 	vsnprintf(cause, sizeof(cause), format, args);
 	va_end(args);
@@ -40,16 +42,17 @@ static BC_PRINTF(3, 4) void note(struct parser *parser, bool bad, const char *fo
 	if (notes)
 		tab->notes = notes;
 	if (!notes || asprintf(&text, "%s:%u: %s%s", tab->path, parser->entry.line, cause,
-			       bad ? " (line skipped)" : "") < 0) {
+			       parser->bad ? " (line skipped)" : "") < 0) {
 		parser->out_of_memory = true;
 		return;
 	}
 	notes[tab->note_count++] =
-		(struct bc_tab_note){ parser->entry.line, bad, parser->entry.name, text };
+		(struct bc_tab_note){ parser->entry.line, verdict, parser->entry.name, text };
 }
 
-#define reject(parser, ...) note(parser, true, __VA_ARGS__)
-#define warn(parser, ...) note(parser, false, __VA_ARGS__)
+#define reject(parser, ...) note(parser, BC_TAB_BAD, __VA_ARGS__)
+#define flaw(parser, ...) note(parser, BC_TAB_FLAWED, __VA_ARGS__)
+#define warn(parser, ...) note(parser, BC_TAB_WARNING, __VA_ARGS__)
 
 static bool is_plain_text(const char *text, size_t size)
 {
@@ -68,14 +71,23 @@ static bool is_plain_text(const char *text, size_t size)
 	return true;
 }
 
-/* One byte, written as itself, as \ooo or as "\,". */
+static bool is_octal_byte(const char *digits)
+{
+	return digits[0] >= '0' && digits[0] <= '3' && strspn(digits + 1, "01234567") >= 2;
+}
+
+/*
+ * One byte, written as itself, as \ooo, as Debian's \0ooo or as "\,". Where both octal forms fit,
+ * the shorter would give a control character, which no field may hold.
+ */
 static char take_byte(char **in)
 {
 	const char *at = *in;
 
-	if (at[0] == '\\' && at[1] >= '0' && at[1] <= '3' && strspn(at + 2, "01234567") >= 2) {
-		*in += 4;
-		return (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+	if (at[0] == '\\' && is_octal_byte(at + 1)) {
+		at += at[1] == '0' && is_octal_byte(at + 2) ? 2 : 1;
+		*in += at + 3 - *in;
+		return (char)((at[0] - '0') << 6 | (at[1] - '0') << 3 | (at[2] - '0'));
 	}
 	*in += at[0] == '\\' && at[1] == ',';
 	return *(*in)++;
@@ -129,16 +141,21 @@ static void check_name(struct parser *parser, const char *name)
 		reject(parser, "the name %s is taken by line %u", name, earlier->line);
 }
 
-static void check_device(struct parser *parser, char *device)
+static void check_device(struct parser *parser, char *device, bool has_files)
 {
-	if (bc_text_after(device, "UUID=") || bc_text_after(device, "PARTUUID=")) {
+	const char *mapping = bc_text_after(device, "/dev/mapper/");
+
+	if (mapping && !strcmp(mapping, parser->entry.name)) {
+		reject(parser, "%s is this volume's own cleartext; name another device", device);
+	} else if (bc_text_after(device, "UUID=") || bc_text_after(device, "PARTUUID=")) {
 		char *uuid = strchr(device, '=') + 1;
+		/* udev's links have the short serial numbers of FAT and NTFS in capitals. */
+		bool capitals = has_files && device[0] == 'U' && strlen(uuid) != UUID_LENGTH;
 
 		if (!*uuid || uuid[strspn(uuid, "0123456789abcdefABCDEF-")])
 			reject(parser, "\"%s\" is no UUID; see `lsblk -o +UUID,PARTUUID`", uuid);
-		/* As udev's links are. */
 		for (; *uuid; uuid++)
-			*uuid = (char)tolower((unsigned char)*uuid);
+			*uuid = (char)(capitals ? toupper : tolower)((unsigned char)*uuid);
 	} else if (bc_text_after(device, "LABEL=") || bc_text_after(device, "PARTLABEL=")) {
 		if (!strchr(device, '=')[1])
 			reject(parser, "%s needs a value", device);
@@ -146,6 +163,36 @@ static void check_device(struct parser *parser, char *device)
 		reject(parser, "the device \"%s\" %s%s", device, bc_tab_path_fault(device),
 		       device[0] == '/' ? "" : ", UUID=, LABEL=, PARTUUID= or PARTLABEL=");
 	}
+}
+
+static void check_device_of(struct parser *parser, char *file)
+{
+	struct bc_tab_place place;
+
+	if (bc_tab_place_parse(&place, file))
+		check_device(parser, file + (place.device - file), true);
+	else if (strstr(file, ":/"))
+		warn(parser, "%s is taken as one path, since a device must be in /dev or a tag",
+		     file);
+}
+
+static void add_tcrypt_key_file(struct parser *parser, const char *file)
+{
+	struct bc_tab_entry *entry = &parser->entry;
+
+	if (entry->tcrypt_key_file_count == BC_TAB_TCRYPT_KEY_FILES_MAX)
+		reject(parser, "tcrypt-keyfile can be given %d times at most",
+		       BC_TAB_TCRYPT_KEY_FILES_MAX);
+	else
+		entry->tcrypt_key_files[entry->tcrypt_key_file_count++] = file;
+}
+
+static void pass_over_option(struct parser *parser, const char *name)
+{
+	if (bc_tab_option_lack(name))
+		flaw(parser, "the option %s is not supported; %s", name, bc_tab_option_lack(name));
+	else if (!bc_tab_option_is_idle(name))
+		warn(parser, "unknown option \"%s\" is ignored; see bcrypttab(5)", name);
 }
 
 static void take_option(struct parser *parser)
@@ -158,16 +205,20 @@ static void take_option(struct parser *parser)
 		*value++ = '\0';
 	id = bc_tab_option_find(name);
 	if (id < 0) {
-		if (!bc_tab_option_is_idle(name))
-			warn(parser, "unknown option \"%s\" is ignored; see bcrypttab(5)", name);
+		pass_over_option(parser, name);
 		return;
 	}
 	fault = bc_tab_option_fault(&bc_tab_options[id], value);
+	if (!fault && value && bc_tab_options[id].value == BC_TAB_FILE)
+		check_device_of(parser, value);
 	if (!fault && value && parser->entry.options[id] &&
 	    strcmp(value, parser->entry.options[id]) != 0)
 		fault = "is given twice; keep one";
 	if (fault)
-		note(parser, !bc_tab_options[id].dispensable, "the option %s %s", name, fault);
+		note(parser, bc_tab_options[id].dispensable ? BC_TAB_WARNING : BC_TAB_BAD,
+		     "the option %s %s", name, fault);
+	else if (id == BC_TAB_TCRYPT_KEYFILE)
+		add_tcrypt_key_file(parser, value);
 	else
 		parser->entry.options[id] = value ? value : "";
 }
@@ -192,21 +243,72 @@ static enum bc_tab_kind decide_kind(struct parser *parser, const char *key)
 		warn(parser, "swap is ignored, since a volume with a key is never formatted; "
 			     "run mkswap on it once and list it in /etc/fstab");
 	options[BC_TAB_SWAP] = NULL;
+	if (!formats && (options[BC_TAB_TCRYPT_HIDDEN] || options[BC_TAB_VERACRYPT_PIM] ||
+			 parser->entry.tcrypt_key_file_count))
+		options[BC_TAB_TCRYPT] = "";
 	if (options[BC_TAB_PLAIN])
 		return BC_TAB_FOR_PLAIN;
 	return options[BC_TAB_TCRYPT] ? BC_TAB_FOR_TCRYPT : BC_TAB_FOR_HEADER;
 }
 
-static void settle_key_and_options(struct parser *parser, const char *key)
+static void ignore_option(struct parser *parser, int id, const char *when)
+{
+	if (parser->entry.options[id])
+		warn(parser, "the option %s is ignored %s", bc_tab_options[id].name, when);
+	parser->entry.options[id] = NULL;
+}
+
+static void settle_tcrypt_key_files(struct parser *parser, enum bc_tab_kind kind)
+{
+	struct bc_tab_entry *entry = &parser->entry;
+
+	if (entry->tcrypt_key_file_count && kind != BC_TAB_FOR_TCRYPT) {
+		warn(parser, "the option tcrypt-keyfile is ignored for this kind of volume");
+		entry->tcrypt_key_file_count = 0;
+	}
+	/* Named both ways, it is a key file and not the passphrase. */
+	for (size_t i = 0; entry->key_file && i < entry->tcrypt_key_file_count; i++)
+		if (!strcmp(entry->key_file, entry->tcrypt_key_files[i]))
+			entry->key_file = NULL;
+}
+
+/* Options that suit the kind of volume, but not the rest of the line. */
+static void check_key_sources(struct parser *parser)
+{
+	const char **options = parser->entry.options, *key = parser->entry.key_file;
+
+	if (!key) {
+		ignore_option(parser, BC_TAB_KEYFILE_OFFSET, "without a key file");
+		ignore_option(parser, BC_TAB_KEYFILE_SIZE, "without a key file");
+	}
+	if (options[BC_TAB_TCRYPT] &&
+	    (options[BC_TAB_KEYFILE_OFFSET] || options[BC_TAB_KEYFILE_SIZE]))
+		reject(parser,
+		       "keyfile-offset and keyfile-size do not apply to tcrypt; leave them out");
+	if (options[BC_TAB_LUKS] && options[BC_TAB_FACTOR_FILE])
+		reject(parser, "a LUKS key has no second factor; leave out luks or factor-file");
+	if (options[BC_TAB_LUKS] && options[BC_TAB_KEY_COMMAND]) {
+		flaw(parser, "LUKS has no challenge for a command; leave out luks or key-command");
+		options[BC_TAB_KEY_COMMAND] = NULL;
+	}
+	if (key && options[BC_TAB_KEY_COMMAND])
+		flaw(parser, "key-command does not go with a key file; write none for the key");
+	if (key && options[BC_TAB_PLAIN] && !strcmp(key, "/dev/null"))
+		reject(parser, "/dev/null holds no key; write none to be asked");
+}
+
+static void settle_key_and_options(struct parser *parser, char *key)
 {
 	struct bc_tab_entry *entry = &parser->entry;
 	enum bc_tab_kind kind;
 
 	if (key && (!strcmp(key, "none") || !strcmp(key, "-")))
 		key = NULL;
-	if (key && bc_tab_path_fault(key))
-		reject(parser, "the key file \"%s\" %s%s", key, bc_tab_path_fault(key),
+	if (key && bc_tab_file_fault(key))
+		reject(parser, "the key file \"%s\" %s%s", key, bc_tab_file_fault(key),
 		       key[0] == '/' ? "" : "; write none to be asked");
+	else if (key)
+		check_device_of(parser, key);
 	kind = decide_kind(parser, key);
 	entry->key_file = kind == BC_TAB_FOR_SWAP ? NULL : key;
 	if (kind == BC_TAB_FOR_PLAIN && key && entry->options[BC_TAB_HASH] &&
@@ -215,13 +317,11 @@ static void settle_key_and_options(struct parser *parser, const char *key)
 		       "systemd hashes a plain key file and cryptdisks does not, so hash= could "
 		       "give a wrong key; give the key itself, and no hash=");
 
-	for (int id = 0; id < BC_TAB_OPTION_COUNT; id++) {
-		if (entry->options[id] && !(bc_tab_options[id].kinds & kind)) {
-			warn(parser, "the option %s is ignored for this kind of volume",
-			     bc_tab_options[id].name);
-			entry->options[id] = NULL;
-		}
-	}
+	for (int id = 0; id < BC_TAB_OPTION_COUNT; id++)
+		if (!(bc_tab_options[id].kinds & kind))
+			ignore_option(parser, id, "for this kind of volume");
+	settle_tcrypt_key_files(parser, kind);
+	check_key_sources(parser);
 }
 
 static void parse_line(struct parser *parser)
@@ -236,7 +336,7 @@ static void parse_line(struct parser *parser)
 	check_name(parser, parser->entry.name);
 	parser->entry.device = device = take_field(parser);
 	if (device)
-		check_device(parser, device);
+		check_device(parser, device, false);
 	else
 		reject(parser, "the device is missing; write NAME DEVICE [KEY [OPTIONS]]");
 	key = take_field(parser);

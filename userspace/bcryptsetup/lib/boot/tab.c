@@ -53,6 +53,21 @@ const struct bc_tab_entry *bc_tab_find(const struct bc_tab *tab, const char *nam
 	return NULL;
 }
 
+size_t bc_tab_files(const struct bc_tab_entry *entry, const char *files[BC_TAB_FILES_MAX])
+{
+	size_t count = 0;
+
+	if (entry->key_file)
+		files[count++] = entry->key_file;
+	for (size_t i = 0; i < entry->tcrypt_key_file_count; i++)
+		files[count++] = entry->tcrypt_key_files[i];
+	if (entry->options[BC_TAB_FACTOR_FILE])
+		files[count++] = entry->options[BC_TAB_FACTOR_FILE];
+	if (entry->options[BC_TAB_HEADER])
+		files[count++] = entry->options[BC_TAB_HEADER];
+	return count;
+}
+
 static void print_word(FILE *file, const char *before, const char *word)
 {
 	fputs(before, file);
@@ -78,5 +93,7 @@ void bc_tab_print(FILE *file, const struct bc_tab_entry *entry)
 			print_word(file, "=", entry->options[id]);
 		separator = ",";
 	}
+	for (size_t i = 0; i < entry->tcrypt_key_file_count; i++)
+		print_word(file, ",tcrypt-keyfile=", entry->tcrypt_key_files[i]);
 	fputc('\n', file);
 }

@@ -5,7 +5,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
-#include "lib/boot/device.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:_."
 
@@ -30,19 +29,48 @@ static bool make_name(char name[BC_UNIT_NAME_MAX], const char *prefix, const cha
 			      suffix);
 }
 
+/* The unit of the device that @file is, or is on. Empty if there is none; false if too long. */
+static bool name_device_of(char name[BC_UNIT_NAME_MAX], const char *file)
+{
+	struct bc_tab_place place;
+	char path[PATH_MAX];
+
+	name[0] = '\0';
+	bc_tab_device_path(bc_tab_place_parse(&place, file) ? place.device : place.file, path);
+	return !bc_tab_is_node(path) || !strcmp(path, "/dev/null") ||
+	       make_name(name, "", path + 1, ".device");
+}
+
+static int check_devices_of_files(const struct bc_tab_entry *entry)
+{
+	const char *files[BC_TAB_FILES_MAX];
+	char unit[BC_UNIT_NAME_MAX];
+	struct bc_tab_place place;
+
+	for (size_t i = bc_tab_files(entry, files); i--;)
+		if (bc_tab_place_parse(&place, files[i]) && !name_device_of(unit, files[i]))
+			return bc_fail(-ENAMETOOLONG,
+				       "the device of %s is too long for systemd; name it by UUID=",
+				       place.file);
+	return 0;
+}
+
 int bc_unit_names(struct bc_unit_names *names, const struct bc_tab_entry *entry)
 {
 	char source[PATH_MAX], cleartext[PATH_MAX];
 
 	*names = (struct bc_unit_names){ 0 };
-	bc_tab_device_path(entry, source);
+	bc_tab_device_path(entry->device, source);
 	bc_text_format(cleartext, sizeof(cleartext), "dev/mapper/%s", entry->name);
 	if (!make_name(names->service, "bcryptsetup@", entry->name, ".service") ||
 	    !make_name(names->cleartext, "", cleartext, ".device") ||
 	    !make_name(names->prepared, "blockdev@", cleartext, ".target") ||
 	    (bc_tab_is_node(source) && !make_name(names->source, "", source + 1, ".device")))
-		return bc_fail(-ENAMETOOLONG, "the name or the device is too long for systemd");
-	return 0;
+		return bc_fail(
+			-ENAMETOOLONG,
+			"the name or the device is too long for systemd; choose a shorter one");
+	name_device_of(names->key, entry->key_file);
+	return check_devices_of_files(entry);
 }
 
 /* The parser has refused control characters, so nothing here can start another setting. */
@@ -74,14 +102,14 @@ static void print_need(FILE *file, const char *path, bool required)
 {
 	char unit[BC_UNIT_NAME_MAX];
 
-	if (!path || !strcmp(path, "/dev/null"))
+	if (!path || !strcmp(path, "/dev/null") || !name_device_of(unit, path))
 		return;
-	if (!bc_tab_is_node(path) && required)
-		print_quoted(file, "RequiresMountsFor", "", path);
-	else if (!bc_tab_is_node(path))
-		print_wanted_mounts(file, path);
-	else if (make_name(unit, "", path + 1, ".device"))
+	if (unit[0])
 		fprintf(file, "%s=%s\nAfter=%s\n", required ? "Requires" : "Wants", unit, unit);
+	else if (required)
+		print_quoted(file, "RequiresMountsFor", "", path);
+	else
+		print_wanted_mounts(file, path);
 }
 
 static void print_needs(FILE *file, const struct bc_tab_entry *entry, const char *source)
@@ -94,6 +122,8 @@ static void print_needs(FILE *file, const struct bc_tab_entry *entry, const char
 		fputs("After=systemd-remount-fs.service\n", file);
 	}
 	print_need(file, entry->key_file, !bc_tab_can_ask_instead(entry));
+	for (size_t i = 0; i < entry->tcrypt_key_file_count; i++)
+		print_need(file, entry->tcrypt_key_files[i], true);
 	print_need(file, entry->options[BC_TAB_FACTOR_FILE], true);
 	print_need(file, entry->options[BC_TAB_KEY_COMMAND], false);
 	print_need(file, entry->options[BC_TAB_HEADER], true);

@@ -11,6 +11,7 @@ struct bc_unit_names {
 	char service[BC_UNIT_NAME_MAX];
 	char cleartext[BC_UNIT_NAME_MAX]; /* the device unit of /dev/mapper/NAME */
 	char source[BC_UNIT_NAME_MAX]; /* empty for a file */
+	char key[BC_UNIT_NAME_MAX]; /* of the device that the key is, or is on; or empty */
 	char prepared[BC_UNIT_NAME_MAX]; /* the target that the cleartext's users wait for */
 };
 
