@@ -225,6 +225,7 @@ def test_a_bad_line_is_named_and_the_others_stay(check, line, cause):
         ("luks,cipher=aes", {"luks": True}, "cipher is ignored"),
         ("luks,tcrypt-hidden", {"luks": True}, "tcrypt-hidden is ignored"),
         ("luks,tcrypt-keyfile=/k", {"luks": True}, "tcrypt-keyfile is ignored"),
+        ("keyfile-timeout=9", {}, "ignored unless the key is on a device"),
         ("keyfile-size=9", {}, "ignored without a key file"),
         ("header=/h:/srv/stick.img", {"header": "/h:/srv/stick.img"}, "taken as one path"),
         ("luks,swap", {"luks": True}, "never formatted"),

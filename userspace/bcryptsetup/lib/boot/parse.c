@@ -276,7 +276,10 @@ static void settle_tcrypt_key_files(struct parser *parser, enum bc_tab_kind kind
 static void check_key_sources(struct parser *parser)
 {
 	const char **options = parser->entry.options, *key = parser->entry.key_file;
+	struct bc_tab_place place;
 
+	if (!bc_tab_place_parse(&place, key) && !bc_tab_is_node(place.file))
+		ignore_option(parser, BC_TAB_KEYFILE_TIMEOUT, "unless the key is on a device");
 	if (!key) {
 		ignore_option(parser, BC_TAB_KEYFILE_OFFSET, "without a key file");
 		ignore_option(parser, BC_TAB_KEYFILE_SIZE, "without a key file");
