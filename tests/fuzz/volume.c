@@ -28,8 +28,25 @@ struct plan {
 	uint8_t action;
 };
 
-enum { FORCE = 1, REPAIR = 2, SECOND_KEY = 4, CUT_SHORT = 8 };
-enum action { IDENTIFY, LOOK, MEND, RENAME, ADD, REPLACE, REMOVE, GROW, RESTORE, ERASE, ACTIONS };
+enum {
+	FORCE = 1,
+	REPAIR = 2,
+	SECOND_KEY = 4,
+	CUT_SHORT = 8
+};
+enum action {
+	IDENTIFY,
+	LOOK,
+	MEND,
+	RENAME,
+	ADD,
+	REPLACE,
+	REMOVE,
+	GROW,
+	RESTORE,
+	ERASE,
+	ACTIONS
+};
 
 /* For the kinds that write bytes, followed by @length % 32 of them. */
 struct edit {
@@ -51,7 +68,18 @@ enum kind {
 };
 
 /* Those after PRESENT branch off from it. */
-enum era { ONE_KEY, PRESENT, RENAMED, RIVAL, KEY_REMOVED, DESTROYED, ERASED, STRANGER, SWAP, ERAS };
+enum era {
+	ONE_KEY,
+	PRESENT,
+	RENAMED,
+	RIVAL,
+	KEY_REMOVED,
+	DESTROYED,
+	ERASED,
+	STRANGER,
+	SWAP,
+	ERAS
+};
 
 static const uint64_t offsets[BC_BANDS] = { 0, BC_MIB, 3 * BC_MIB, 4 * BC_MIB };
 static uint8_t history[ERAS][BC_BANDS][BAND_USED], mac_key[BC_KEY_SIZE], *image;
@@ -121,8 +149,8 @@ static int branch_off(struct bc_volume *volume, enum era era)
 	case STRANGER:
 		return bc_volume_create(NULL, device, &plan, &key);
 	default:
-		return bc_volume_create(NULL, device, &(struct bc_volume_plan){ .kind = BC_KIND_SWAP },
-					NULL);
+		return bc_volume_create(NULL, device,
+					&(struct bc_volume_plan){ .kind = BC_KIND_SWAP }, NULL);
 	}
 }
 
@@ -140,7 +168,8 @@ static void set_up(void)
 	REQUIRE(image != MAP_FAILED && !bc_secret_init(&original.key, 32));
 	for (size_t i = 0; i < ARRAY_SIZE(credentials); i++)
 		REQUIRE(!bc_random(original.key.data, original.key.size) &&
-			!bc_credential_new(&credentials[i], &original.key, BC_SECRET_GENERATED, NULL));
+			!bc_credential_new(&credentials[i], &original.key, BC_SECRET_GENERATED,
+					   NULL));
 
 	first = new_key(0);
 	second = new_key(1);
@@ -180,7 +209,8 @@ static void edit_band(size_t index, const struct edit *edit, const uint8_t *byte
 		memset(band + at, 0, MIN((size_t)edit->length * BC_SECTOR, BAND_USED - at));
 	}
 	if (kind == FORGE || kind == SIGN) {
-		memcpy(band + at % (at < BC_HEADER_SIZE ? BC_HEADER_SIZE : FIELDS_SIZE), bytes, length);
+		memcpy(band + at % (at < BC_HEADER_SIZE ? BC_HEADER_SIZE : FIELDS_SIZE), bytes,
+		       length);
 		REQUIRE(kind == FORGE ||
 			!bc_hmac(band + BC_HEADER_MAC_AT, mac_key, sizeof(mac_key),
 				 band + BC_HEADER_SIGNED_AT, BC_HEADER_SIZE - BC_HEADER_SIGNED_AT));
@@ -201,7 +231,8 @@ static bool damage(const uint8_t *data, size_t size)
 	while (size >= sizeof(struct edit)) {
 		const struct edit *edit = (const struct edit *)data;
 		enum kind kind = kind_of(edit);
-		size_t length = kind == WRITE || kind == FORGE || kind == SIGN ? edit->length % 32 : 0;
+		size_t length =
+			kind == WRITE || kind == FORGE || kind == SIGN ? edit->length % 32 : 0;
 
 		length = MIN(length, size - sizeof(*edit));
 		for (size_t i = 0; i < BC_BANDS; i++)
