@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/boot/line.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli/mapping/open.h"
@@ -14,6 +15,22 @@
 
 #define PLAIN_KEY_BITS 256
 
+/* In the table's words: the verb's own message would name an option that the user never wrote. */
+static int fail_value(const char *name, const char *value, const struct cli_option *option)
+{
+	uint64_t most = (option->max ?: INT64_MAX) / (option->kind == CLI_SIZE ? BC_SECTOR : 1);
+
+	if (option->choices)
+		return bc_fail(-EINVAL, "the option %s takes %s, not %s", name, option->choices,
+			       value);
+	if (option->step)
+		return bc_fail(-EINVAL,
+			       "the option %s takes a multiple of %" PRIu64 " up to %" PRIu64
+			       ", not %s",
+			       name, option->step, most, value);
+	return bc_fail(-EINVAL, "%s=%s is too large; the most is %" PRIu64, name, value, most);
+}
+
 /* With @trial, only on a copy of the option, so that the next line finds it unset. */
 static int pass_option(const struct bc_tab_entry *entry, int id, bool trial)
 {
@@ -26,8 +43,7 @@ static int pass_option(const struct bc_tab_entry *entry, int id, bool trial)
 		if (strcmp(copy.name, ours->passed_as) != 0)
 			continue;
 		if (cli_option_set(trial ? &copy : *option, entry->options[id]))
-			return bc_fail(-EINVAL, "%s=%s: %s", ours->name, entry->options[id],
-				       bc_error_message());
+			return fail_value(ours->name, entry->options[id], &copy);
 		return 0;
 	}
 	return bc_fail(-EINVAL, "%s does not take --%s", verb->name, ours->passed_as);
@@ -87,7 +103,6 @@ static int check_plain(const struct bc_tab_entry *entry)
 	size_t key_size = (number_of(entry, BC_TAB_SIZE) ?: PLAIN_KEY_BITS) / 8;
 	struct bc_layout layout = {
 		.sector_size = (uint32_t)number_of(entry, BC_TAB_SECTOR_SIZE) ?: BC_SECTOR,
-		.iv_offset = number_of(entry, BC_TAB_SKIP),
 		.offset = number_of(entry, BC_TAB_OFFSET) * BC_SECTOR,
 	};
 	int err =
@@ -95,8 +110,14 @@ static int check_plain(const struct bc_tab_entry *entry)
 
 	if (!err)
 		err = check_plain_cipher(layout.cipher, key_size);
-	if (!err && hash && strcmp(hash, "plain") != 0)
-		err = bc_plain_key(&layout.key, key_size, &passphrase, hash);
+	if (!err && number_of(entry, BC_TAB_SKIP) % (layout.sector_size / BC_SECTOR))
+		err = bc_fail(-EINVAL,
+			      "skip= must be whole sectors of %u bytes; give a multiple of %u",
+			      layout.sector_size, layout.sector_size / BC_SECTOR);
+	if (!err && hash && strcmp(hash, "plain") != 0 &&
+	    bc_plain_key(&layout.key, key_size, &passphrase, hash))
+		err = bc_fail(-EINVAL, "hash=%s gives no key; give one such as sha256 or ripemd160",
+			      hash);
 	bc_layout_clear(&layout);
 	return err;
 }
