@@ -31,6 +31,7 @@ import warnings
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 from uuid import UUID
@@ -405,22 +406,42 @@ def gf_multiply(a: int, b: int) -> int:
     return product
 
 
-def combine_shares(texts: Iterable[tuple[str, bytes]], volume_id: bytes) -> bytes:
-    """The secret behind these shares, each given with a name for messages."""
-    shares: list[bytes] = []
-    name = "shares"
+def share_sets(texts: Iterable[tuple[str, bytes]], volume_id: bytes) -> list[list[bytes]]:
+    """The sets of which enough good shares are given, each with a name for messages."""
+    sets: dict[bytes, dict[bytes, None]] = {}
+    faults, name = [], "shares"
     for name, text in texts:
         share, _ = read_key_text(text, b"BCSH", 30)
         if not share or share[8] < 2 or not share[9]:
-            fail(name, "mistyped-share")
-        if share[:4] != volume_id[:4] or (shares and share[4:9] != shares[0][4:9]):
-            fail(name, "foreign-share")
-        if any(share[9] == earlier[9] for earlier in shares):
-            fail(name, "repeated-share")
-        shares.append(share)
-    if not shares or len(shares) < shares[0][8]:
-        fail(name, "too-few-shares")
-    points = {share[9]: share[10:] for share in shares[: shares[0][8]]}
+            faults.append((name, "mistyped-share"))
+        elif share[:4] != volume_id[:4]:
+            faults.append((name, "foreign-share"))
+        else:
+            members = sets.setdefault(share[4:9], {})
+            if share[4:9] != next(iter(sets)):
+                faults.append((name, "foreign-share"))
+            elif any(share[9] == earlier[9] for earlier in members):
+                faults.append((name, "repeated-share"))
+            members[share] = None
+    enough = [list(s) for key, s in sets.items() if len({share[9] for share in s}) >= key[4]]
+    return enough or fail(*(faults[0] if faults else (name, "too-few-shares")))
+
+
+def share_secrets(texts: Iterable[tuple[str, bytes]], volume_id: bytes) -> list[bytes]:
+    """What these shares may stand for, if one of them was altered."""
+    secrets: list[bytes] = []
+    for shares in share_sets(texts, volume_id):
+        threshold = shares[0][8]
+        # From the end, so that all choices among the first threshold + 1 come first.
+        spares = combinations(reversed(range(len(shares))), len(shares) - threshold)
+        for left_out in islice(spares, threshold + 32):
+            points = {s[9]: s[10:] for at, s in enumerate(shares) if at not in left_out}
+            if len(points) == threshold:
+                secrets.append(interpolate(points))
+    return list(dict.fromkeys(secrets))
+
+
+def interpolate(points: dict[int, bytes]) -> bytes:
     secret = bytes(20)
     for x, y in points.items():
         above = below = 1
@@ -957,7 +978,7 @@ def unlock_by_asking(volume: Volume, factor: bytes | None, stdin_taken: bool) ->
                 return
             yield f"share {number}", text
 
-    return volume.unlock(Secret([combine_shares(shares(), volume.id)]))
+    return volume.unlock(Secret(share_secrets(shares(), volume.id)))
 
 
 def unlock_by_command(volume: Volume, program: str, factor: bytes | None) -> None:
@@ -979,7 +1000,7 @@ def unlock(volume: Volume, args: argparse.Namespace) -> None:
     factor = read_secret_file(args.factor_file) if args.factor_file else None
     if args.share_file:
         texts = (s for name in args.share_file for s in share_lines(name, read_secret_file(name)))
-        volume.unlock(Secret([combine_shares(texts, volume.id)]))
+        volume.unlock(Secret(share_secrets(texts, volume.id)))
     elif args.key_command:
         unlock_by_command(volume, args.key_command, factor)
     elif args.key_file:

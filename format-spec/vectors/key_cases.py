@@ -131,11 +131,16 @@ def shares() -> Iterator[Vector]:
         name = "shares-" + "-".join(map(str, numbers))
         yield replace(opens(name, state), shares=[nth_share(x) for x in numbers])
     one, two, three = (nth_share(x) for x in (1, 2, 3))
+    for name, spare in (
+        ("mistyped", mistyped(nth_share(4))),
+        ("foreign", nth_share(4, share_set=b"else")),
+        ("altered", share(RECOVERY, VOLUME_ID, SHARE_SET, 3, 4)),
+    ):
+        yield replace(opens(f"shares-{name}-spare", state), shares=[spare, one, two, three])
     for name, result, texts in (
         ("too-few", "too-few-shares", [one, two]),
         ("repeated", "repeated-share", [one, two, one.lower()]),
         ("mistyped", "mistyped-share", [one, mistyped(two), three]),
-        ("mistyped-spare", "mistyped-share", [one, two, three, mistyped(nth_share(4))]),
         ("recovery-key", "mistyped-share", [key_text("BCRK", SHARED)]),
         ("number-zero", "mistyped-share", [nth_share(0), one, two]),
         ("threshold-one", "mistyped-share", [nth_share(1, threshold=1)]),

@@ -50,7 +50,7 @@ def run(native):
     ],
 )
 def test_asking(native, run, line, answers, code, questions):
-    run(
+    result = run(
         f"""
         echo 'a /dev/ram0 {line}' >tab
         echo '{answers}' | tr ';' '\\n' >answers
@@ -58,6 +58,7 @@ def test_asking(native, run, line, answers, code, questions):
         """,
         code=code,
     )
+    assert result.err.count("keyboard layout") == (code == 2)
     asked = native.run("cat asked").out.splitlines()
     assert len(asked) == questions
     may_share = [("--accept-cached" in question) for question in asked]

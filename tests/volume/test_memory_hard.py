@@ -36,6 +36,16 @@ def test_root_takes_turns_by_the_lock_of_cryptsetup(native, volume):
         test ! -e $lock""")
 
 
+def test_to_luks_takes_its_turn(native):
+    native.run(f"""{SETUP}
+        bcryptsetup format --size 1M -d key --pbkdf-force-iterations 1000 cheap
+        exec 8>$lock; flock 8
+        bcryptsetup to-luks -d key --new-keyfile key $cost --luks-header h cheap 8<&- &
+        is_waiting $! $lock
+        exec 8>&-
+        wait $!""")
+
+
 def test_users_take_turns_too(native):
     native.run(f"""{SETUP}
         chmod a+r ours key

@@ -157,3 +157,30 @@ def test_a_backup_keeps_the_spare_space(cli, volume, tmp_path):
     volume("header-backup", "--header-backup-file", backup.path)
     kept = [backup.band(offset)[BAND_USED:] for offset in backup.offsets()]
     assert kept == [spares[0], spares[0], *spares[2:]]
+
+
+@pytest.mark.parametrize("make", [ext4, luks, ours])
+def test_a_second_volume_stays_writable_beside_what_format_found(cli, tmp_path, make):
+    make(device := empty(cli, tmp_path / "device"))
+    place = ("--header", header := tmp_path / "header", "--offset", "6M", "--size", "2M")
+    device("format", "-q", "--force", *FAST, *place)
+    device.add("two", "--header", header)
+    write(device, header)
+    make(other := empty(cli, tmp_path / "other"))
+    write(other, header, code=5)
+
+
+def test_a_header_file_resizes_nothing_else(cli, blank, tmp_path):
+    blank.format("--header", header := tmp_path / "header")
+    ext4(other := empty(cli, tmp_path / "other"))
+    before = header.read_bytes(), other.digest()
+    assert "ext4" in other("resize", "--header", header, "--size", "16M", code=5).err
+    assert (header.read_bytes(), other.digest()) == before
+
+
+def test_a_second_volume_does_not_grow_over_the_bands_of_its_host(cli, tmp_path):
+    ours(device := empty(cli, tmp_path / "device"))
+    header = ("--header", tmp_path / "header")
+    device("format", "-q", "--force", *FAST, *header, "--offset", "6M", "--size", "2M")
+    device("resize", *header, "--size", "4M")
+    assert "has a band" in device("resize", *header, "--size", "5M", code=5).err

@@ -40,7 +40,7 @@ def test_every_verb_says_so_and_none_uses_the_old_keys(volume, ending, tmp_path)
 
 def test_force_uses_them_with_a_warning(volume, ending):
     dump = volume("dump", "--json", "--dump-volume-key", "--force")
-    assert ending in dump.err and "damaged" not in dump.err
+    assert ending in dump.err and "damaged" not in dump.err and "repair" not in dump.err
     assert [band["state"] for band in json.loads(dump.out)["bands"]] == ["good"] + ["stale"] * 3
     assert ending in volume("export", "-", "--force").err
     assert ending in volume("repair", "--force").err

@@ -220,6 +220,7 @@ def test_probe_finds_the_tail_of_a_grown_device(volume, more, lost):
         volume.write(offset, bytes(MIB))
     assert volume.json("probe")["uuid"] == uuid
     assert "repair --scan" in volume("probe").err
+    assert "dm-bcrypt volume" in volume("format", "-q", code=5).err
 
 
 def test_probe_gives_4_only_if_it_could_read_the_middle(blank):

@@ -243,6 +243,14 @@ def test_tries(terminal, volume, tries, code):
     assert session.seen.count("keyboard layout") == bool(code)
 
 
+def test_the_last_try_on_a_tcrypt_volume_names_the_keyboard_too(terminal, volume):
+    quick = ("--type", "tcrypt", "--hash", "sha256", "--veracrypt-pim", 1, "--tries", 1)
+    session = terminal("dump", volume.path, *quick)
+    session.answer("Passphrase for", "wrong")
+    session.expect("keyboard layout")
+    assert session.finish() == 2
+
+
 def test_ctrl_c_restores_echo(terminal, volume):
     session = terminal("list-keys", volume.path)
     session.expect("Passphrase for")

@@ -72,6 +72,21 @@ def test_luks_takes_its_dumped_key_too(cli, file, given):
     cli("open", "--test-passphrase", luks, *given(dumped))
 
 
+def test_dump_writes_the_raw_key_to_a_new_file_alone(cli, volume, file, tmp_path):
+    luks = Volume(cli, file("luks", bytes(4 * MIB)))
+    command = ("/sbin/cryptsetup", "luksFormat", "-q", "--type", "luks1", *FAST, luks.path)
+    shell.run(*command, stdin=b"one\n")
+    for device in (volume, luks):
+        saved = tmp_path / f"{device.path.name}.key"
+        dump = ("dump", "--dump-volume-key", "--volume-key-file", saved)
+        device(*dump, keys=["wrong"], code=2)
+        assert not saved.exists()
+        shown, key = device(*dump).out, key_of(device)
+        assert (saved.read_bytes(), saved.stat().st_mode & 0o777) == (key, 0o400)
+        assert key.hex() not in shown
+        assert key.hex() in device(*dump, keys=[]).out
+
+
 def test_it_manages_keys_and_keeps_the_others(cli, volume, given):
     key = key_of(volume)
     cli("add-key", volume.path, "--volume-key-file", "-", *FAST, stdin=key + b"two\n")

@@ -112,9 +112,9 @@ void cli_hint_at_keyboard(int err)
 			"passphrase was set with");
 }
 
-bool cli_secret_retry(int err, unsigned int attempt)
+bool cli_secret_ask_again(int err, unsigned int attempt)
 {
-	if ((err != -EKEYREJECTED && err != -ENOKEY) || opt_key_file.given || !cli_interactive())
+	if (!cli_interactive())
 		return false;
 	if (!opt_tries.number || attempt < opt_tries.number) {
 		cli_note("%s", bc_error_message());
@@ -123,6 +123,12 @@ bool cli_secret_retry(int err, unsigned int attempt)
 	if (!is_attaching())
 		cli_hint_at_keyboard(err);
 	return false;
+}
+
+bool cli_secret_retry(int err, unsigned int attempt)
+{
+	return (err == -EKEYREJECTED || err == -ENOKEY) && !opt_key_file.given &&
+	       cli_secret_ask_again(err, attempt);
 }
 
 void cli_hint_at_key_file(struct bc_secret secret, bool ours)

@@ -16,6 +16,8 @@ int cli_secret_read(struct bc_secret *secret, const char *prompt, const char *na
 
 /* Whether to ask again after attempt number @attempt (from 1) gave @err. Says why, or hints. */
 bool cli_secret_retry(int err, unsigned int attempt);
+/* The same, where the caller knows that @err may come of a typing mistake. */
+bool cli_secret_ask_again(int err, unsigned int attempt);
 /* For those who count the tries themselves: after the last, which gave @err. */
 void cli_hint_at_keyboard(int err);
 /* After @secret was refused, by a volume of @ours or not: what may be wrong with --key-file. */

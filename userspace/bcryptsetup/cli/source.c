@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/device/claim.h"
 #include "lib/foreign/guard.h"
+#include "lib/format/result.h"
 #include "lib/lookup/lookup.h"
 #include "lib/volume/change.h"
 
@@ -54,8 +55,9 @@ static int read_volume(struct bc_volume **volume, struct bc_device *device)
 		return err;
 	bc_text_copy(reason, sizeof(reason), bc_error_message());
 	if (bc_lookup_partition(device, partition))
-		return bc_fail(err, "%s is no volume, but its partition %s is; name that",
-			       device->path, partition);
+		return bc_fail_as(BC_NOT_A_VOLUME,
+				  "%s is no volume, but its partition %s is; name that",
+				  device->path, partition);
 	return bc_fail(err, "%s", reason);
 }
 

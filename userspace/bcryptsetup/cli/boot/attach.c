@@ -51,13 +51,6 @@ static int open_entry(const struct bc_tab_entry *entry)
 	return cli_open(entry->device, entry->name, &mapping);
 }
 
-static void forget_option(struct cli_option *option)
-{
-	option->given = 0;
-	option->text = NULL;
-	option->number = 0;
-}
-
 static bool may_be_mistyped(const struct bc_tab_entry *entry, int err)
 {
 	if (entry->options[BC_TAB_TCRYPT])
@@ -78,9 +71,12 @@ static int open_by_asking(const struct bc_tab_entry *entry)
 		bool typed = !cli_agent_has_answer();
 		int err = open_entry(entry);
 
-		if (!may_be_mistyped(entry, err) || !cli_interactive() ||
-		    (typed && ++used == tries))
+		if (!may_be_mistyped(entry, err) || !cli_interactive())
 			return err;
+		if (typed && ++used == tries) {
+			cli_hint_at_keyboard(err);
+			return err;
+		}
 		if (typed) {
 			cli_note("%s", bc_error_message());
 			cli_agent_reject();
@@ -105,10 +101,10 @@ static int ask_instead(const struct bc_tab_entry *entry, int err)
 	bc_warn("%s; asking for a passphrase instead", bc_error_message());
 	cli_tcrypt_use_passphrase_file(NULL);
 	if (!entry->options[BC_TAB_TCRYPT])
-		forget_option(&opt_key_file);
-	forget_option(&opt_keyfile_offset);
-	forget_option(&opt_keyfile_size);
-	forget_option(&opt_key_command);
+		cli_option_forget(&opt_key_file);
+	cli_option_forget(&opt_keyfile_offset);
+	cli_option_forget(&opt_keyfile_size);
+	cli_option_forget(&opt_key_command);
 	return open_by_asking(entry);
 }
 

@@ -2,6 +2,7 @@
 /* `dump` for other systems' volumes, with the field names that our own have. */
 #include "cli/device.h"
 #include "cli/foreign/foreign.h"
+#include "cli/key_dump.h"
 
 void cli_foreign_describe(json_object *report, const struct bc_layout *layout, size_t key_size)
 {
@@ -19,14 +20,13 @@ void cli_foreign_describe(json_object *report, const struct bc_layout *layout, s
 	cli_report_number_if_any(report, "size_bytes", layout->size);
 }
 
-static int dump(const struct cli_foreign *format, struct bc_device *header, struct bc_device *data,
-		bool with_key)
+static int dump(const struct cli_foreign *format, struct bc_device *header, struct bc_device *data)
 {
 	json_object *report = json_object_new_object();
 	struct bc_layout layout = { 0 };
 	int err = 0;
 
-	if (with_key || !format->describe)
+	if (opt_dump_volume_key.given || !format->describe)
 		err = format->unlock(header, data, &layout);
 	if (!err && format->describe)
 		err = format->describe(header, data, report);
@@ -34,15 +34,13 @@ static int dump(const struct cli_foreign *format, struct bc_device *header, stru
 		cli_foreign_describe(report, &layout, layout.key.size);
 	if (err)
 		json_object_put(report);
-	else if (with_key)
-		err = cli_report_print_with_key(report, layout.key.data, layout.key.size);
 	else
-		err = cli_report_print(report);
+		err = cli_key_dump_print(report, layout.key.data, layout.key.size);
 	bc_layout_clear(&layout);
 	return err;
 }
 
-int cli_foreign_dump(const char *name, bool with_key, bool *done)
+int cli_foreign_dump(const char *name, bool *done)
 {
 	struct bc_device *header, *data = NULL;
 	const struct cli_foreign *format = NULL;
@@ -53,7 +51,7 @@ int cli_foreign_dump(const char *name, bool with_key, bool *done)
 	if (!err && format && opt_header.given)
 		err = cli_device_open(&data, name, BC_DEVICE_READ);
 	if (!err && format)
-		err = dump(format, header, data ?: header, with_key);
+		err = dump(format, header, data ?: header);
 	bc_device_close(data);
 	bc_device_close(header);
 	*done = format;

@@ -34,7 +34,7 @@ extern const struct cli_foreign cli_luks, cli_tcrypt, cli_plain;
 int cli_foreign_choose(const struct cli_foreign **format, struct bc_device *header);
 
 /* dump.c. Sets @done, unless the device called @name is for our own `dump` to show. */
-int cli_foreign_dump(const char *name, bool with_key, bool *done);
+int cli_foreign_dump(const char *name, bool *done);
 void cli_foreign_describe(json_object *report, const struct bc_layout *layout, size_t key_size);
 
 #endif

@@ -40,7 +40,7 @@ static int check_new_file(const struct cli_option *option)
 static int close_new_file(struct bc_device *file, int err)
 {
 	if (file && err)
-		unlink(file->path);
+		bc_device_unlink(file);
 	bc_device_close(file);
 	return err;
 }

@@ -34,7 +34,7 @@ static int back_up(struct bc_volume *volume)
 		return err;
 	err = bc_volume_back_up(volume, file);
 	if (err)
-		unlink(opt_backup_file.text);
+		bc_device_unlink(file);
 	bc_device_close(file);
 	return err;
 }
@@ -110,7 +110,7 @@ static int restore_from(struct bc_volume *backup, const char *name)
 	if (!err)
 		err = cli_volume_unlock(backup) ?: restore_onto(&restore);
 	if (err && create)
-		unlink(opt_header.text);
+		bc_device_unlink(restore.device);
 	bc_device_close(restore.device);
 	return err;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `dump` and `probe`: what a header says. */
 #include "cli/foreign/foreign.h"
+#include "cli/key_dump.h"
 #include "cli/volume/describe.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
@@ -8,12 +9,6 @@
 #include "lib/base/text.h"
 
 #define EXIT_NOT_OURS 4
-
-static struct cli_option opt_dump_volume_key = {
-	.name = "dump-volume-key",
-	.alias = "dump-master-key",
-	.help = "show the volume key too, which opens the data for ever",
-};
 
 static const char *kind_name(enum bc_kind kind, bool backup)
 {
@@ -84,18 +79,18 @@ static int print_header(const struct bc_volume *volume)
 			cli_describe_profile(cli_report_object(profiles, NULL),
 					     &header->profiles[i]);
 	cli_describe_bands(report, volume);
-	if (opt_dump_volume_key.given)
-		return cli_report_print_with_key(report, volume->keys->sealed.volume_key,
-						 header->suite.key_size);
-	return cli_report_print(report);
+	return cli_key_dump_print(report, volume->keys ? volume->keys->sealed.volume_key : NULL,
+				  header->suite.key_size);
 }
 
 static int run_dump(const struct cli_call *call)
 {
 	struct bc_volume *volume;
 	bool done;
-	int err = cli_foreign_dump(call->operands[0], opt_dump_volume_key.given, &done);
+	int err;
 
+	cli_key_dump_prepare();
+	err = cli_foreign_dump(call->operands[0], &done);
 	if (err || done)
 		return err;
 	err = cli_volume_load(&volume, call->operands[0], BC_DEVICE_READ);
@@ -114,7 +109,9 @@ const struct cli_verb verb_dump = {
 	.alias = "luksDump",
 	.operands = "DEV",
 	.summary = "show a volume's header",
-	.details = "No key is needed, but without one nothing shown is authenticated.",
+	.details =
+		"No key is needed, but without one nothing shown is authenticated. With "
+		"--dump-volume-key, a --volume-key-file that does not exist yet gets the raw key.",
 	.example = "bcryptsetup dump /dev/sdb1 --json",
 	.options = CLI_OPTIONS(&opt_json, &opt_header, &opt_partition, &opt_dump_volume_key,
 			       &opt_force, CLI_UNLOCK_OPTIONS, CLI_FOREIGN_OPTIONS),

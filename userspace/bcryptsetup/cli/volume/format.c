@@ -124,10 +124,12 @@ static int look_at(struct place *place)
 {
 	struct bc_signature signature;
 	struct bc_identity identity;
-	int err = check_no_key(place)			 ?:
-			  bc_device_claim(place->device) ?:
-			  bc_volume_identify(place->device, &identity);
+	int err = check_no_key(place) ?: bc_device_claim(place->device);
 
+	/* The long search only decides whether --force is needed. */
+	if (!err)
+		err = opt_force.given ? bc_volume_identify(place->device, &identity) :
+					bc_volume_identify_thoroughly(place->device, &identity);
 	if (err)
 		return err;
 	if (identity.class == BC_HEADER_ABSENT) {
@@ -283,7 +285,8 @@ static int write_volume(struct job *job)
 	if (!err)
 		err = bc_volume_create(&job->volume, job->header.device ?: job->data.device,
 				       &job->plan, &job->key);
-	return err;
+	return !err && job->header.device ? bc_volume_note_host(job->volume, job->data.device) :
+					    err;
 }
 
 /* What goes through the cleartext, now that there is one. */

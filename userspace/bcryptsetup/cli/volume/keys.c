@@ -49,7 +49,8 @@ const struct cli_verb verb_list_keys = {
 	.summary = "show each key's slot, kind, KDF cost and label",
 	.details = "It takes a key, because without one nobody can even count them.",
 	.example = "bcryptsetup list-keys /dev/sdb1",
-	.options = CLI_OPTIONS(&opt_json, &opt_header, CLI_UNLOCK_OPTIONS, &opt_volume_key_file),
+	.options = CLI_OPTIONS(&opt_json, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS,
+			       &opt_volume_key_file),
 	.run = run_list_keys,
 };
 

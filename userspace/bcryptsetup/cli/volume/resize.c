@@ -244,8 +244,8 @@ static int resize_ours(struct job *job, const char *name)
 		return err;
 	job->size = size_wanted(job, job->volume->header.data_size);
 	err = bc_volume_plan_resize(job->volume, job->data, job->size, &job->geometry);
-	if (!err && job->header && !job->is_open)
-		err = bc_volume_check_data_writable(job->volume, job->data);
+	if (!err && job->header)
+		err = cli_volume_check_resized(job->volume, job->data, job->geometry.data_size);
 	return err ?: confirm(job) ?: flush_for_shrink(job) ?: carry_out(job);
 }
 

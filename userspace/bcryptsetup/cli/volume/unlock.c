@@ -214,9 +214,12 @@ void cli_volume_warn_of_bands(const struct bc_volume *volume)
 			snprintf(list + used, sizeof(list) - used, "%sband %u is %s",
 				 used ? ", " : "", i, bc_health_name(health));
 	}
+	/* To repair a partly erased volume would undo the erase. */
 	if (*list)
 		bc_warn("%s: %s%s", volume->device->path, list,
-			volume->access.window.offset ? "" : "; run `bcryptsetup repair`");
+			volume->access.window.offset || bc_volume_partly_erased(volume) ?
+				"" :
+				"; run `bcryptsetup repair`");
 }
 
 int cli_volume_unlock_as(struct bc_volume *volume, struct cli_unlocking *how)

@@ -231,7 +231,7 @@ static int explain(const struct bc_tcrypt_request *request, const struct attempt
 	};
 	const char *name = request->header->path;
 	struct crypt_device *context;
-	int err = bc_cryptsetup_init(&context, name);
+	int err = bc_cryptsetup_init(&context, request->header->route ?: name);
 
 	if (err)
 		return err;

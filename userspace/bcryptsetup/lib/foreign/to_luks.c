@@ -15,6 +15,7 @@
 #include "lib/base/text.h"
 #include "lib/cipher/spec.h"
 #include "lib/foreign/common.h"
+#include "lib/keys/memory_hard.h"
 
 /* The file starts with two copies of the metadata: a binary part, then JSON. */
 #define COPY_SIZE (16 * BC_KIB)
@@ -176,6 +177,20 @@ static int add_key(struct bc_device *file, const struct bc_layout *layout,
 	return err < 0 ? fail(file, err) : 0;
 }
 
+static int add_key_in_turn(struct bc_device *file, const struct bc_layout *layout,
+			   const struct bc_secret *passphrase, const struct bc_luks_kdf *kdf)
+{
+	struct bc_memory_hard_lock lock;
+	int err;
+
+	if (kdf->algorithm && !strcmp(kdf->algorithm, CRYPT_KDF_PBKDF2))
+		return add_key(file, layout, passphrase, kdf);
+	lock = bc_memory_hard_lock();
+	err = add_key(file, layout, passphrase, kdf);
+	bc_memory_hard_unlock(lock);
+	return err;
+}
+
 int bc_to_luks_write(struct bc_device *file, const struct bc_layout *layout,
 		     const struct bc_secret *passphrase, const struct bc_luks_kdf *kdf)
 {
@@ -186,6 +201,6 @@ int bc_to_luks_write(struct bc_device *file, const struct bc_layout *layout,
 	if (!err)
 		err = fix_segment(file, layout);
 	if (!err)
-		err = add_key(file, layout, passphrase, kdf);
+		err = add_key_in_turn(file, layout, passphrase, kdf);
 	return err ? err : bc_device_flush(file);
 }

@@ -78,8 +78,7 @@ static int drop_everything(void *context)
 
 void bc_cache_drop(const struct bc_mapping *mapping)
 {
-	int err = mapping->devno ? run_apart(drop_everything, NULL) :
-				   drop_file(mapping->path);
+	int err = mapping->devno ? run_apart(drop_everything, NULL) : drop_file(mapping->path);
 
 	if (err)
 		bc_warn("cleartext of %s may remain in the page cache: %s", mapping->name,

@@ -5,8 +5,6 @@
 
 #include "cli/foreign/foreign.h"
 #include "cli/foreign/formats/secret.h"
-#include "cli/output.h"
-#include "cli/prompt.h"
 #include "cli/verb.h"
 #include "lib/base/error.h"
 #include "lib/foreign/tcrypt.h"
@@ -63,11 +61,8 @@ static int fill_pool(void)
 /* Key files go with a passphrase here, so unlike cli_secret_retry() they do not end the asking. */
 static bool retry(int err, unsigned int attempt)
 {
-	if (!cli_tcrypt_may_be_mistyped(err) || is_passphrase_piped() || !cli_interactive() ||
-	    attempt == opt_tries.number)
-		return false;
-	cli_note("%s", bc_error_message());
-	return true;
+	return cli_tcrypt_may_be_mistyped(err) && !is_passphrase_piped() &&
+	       cli_secret_ask_again(err, attempt);
 }
 
 static int unlock(struct bc_device *header, struct bc_device *data, struct bc_layout *layout)
