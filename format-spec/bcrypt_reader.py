@@ -581,7 +581,9 @@ class Volume:
         """The profiles to try, grouped by how many headers hold them. A forged band gets little."""
         voters = [header for header in self.valid if not header.keyless]
         votes = Counter(p for header in voters for p in set(header.profiles.values()))
-        agreed = [p for p in votes if 2 * votes[p] > len(voters)]
+        agreed = [
+            p for p in votes if 2 * votes[p] >= len(voters) and votes[p] >= min(2, len(voters))
+        ]
         allowance = max(DOUBTFUL_WORK, 2 * sum(p.cost()[0] for p in agreed))
         most_memory = max([DOUBTFUL_MEMORY, *(p.cost()[1] for p in agreed)])
         groups: dict[int, list[Profile]] = {}

@@ -152,6 +152,7 @@ CANNOT_OPEN = {
     "/dev/a none header=/h:UUID=stick": "is no UUID",
     "/dev/a none tcrypt-keyfile=k": "not an absolute path",
     "/dev/a none " + "tcrypt-keyfile=/k," * 33: "32 times at most",
+    "/dev/a none header=/dev/null": "not /dev/null",
     "/dev/mapper/NAME": "own cleartext",
     "/dev/a /k:/dev/mapper/NAME": "own cleartext",
     f"/dev/{'-' * 70}": "too long for systemd",
@@ -181,6 +182,8 @@ def test_only_lines_that_can_open_are_approved(check):
         assert cause in said[str(number)]
     for alone in ("a /dev/a none bitlk", "a /dev/a none key-slot=64", f"{'+' * 100} /dev/a"):
         assert check(alone, code=1)[0] == []
+    ring = "a /dev/mapper/c\nb /dev/mapper/a\nc /dev/mapper/b\n"
+    assert "tab:3: /dev/mapper/b is, or lies in" in check(ring, code=1)[1]
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,15 @@ def test_a_sole_band_is_tried_whatever_it_costs(volume):
     assert derivations(volume, "list-keys")[0] == [2**27]
 
 
+def test_a_change_of_a_costly_key_that_stops_half_way_needs_no_force(volume):
+    env = volume.preload("kdftrap", slow=1)
+    volume("format", "-q", "--force", "--pbkdf-force-iterations", 2**24, env=env)
+    stale = volume.path.read_bytes()[2 * MIB :]
+    volume("change-key", "--pbkdf-force-iterations", 2**25, keys=["one", "two"], env=env)
+    volume.write(2 * MIB, stale)
+    volume("list-keys", keys=["two"], env=env)
+
+
 def test_a_costly_key_in_the_newest_band_alone_is_not_lost(volume):
     env = volume.preload("kdftrap", slow=1)
     volume("format", "-q", "--force", *FAST, env=env)

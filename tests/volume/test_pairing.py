@@ -7,7 +7,7 @@ import pytest
 
 from guests import shell
 from tests.spec.support import bcrypt_reader
-from tests.volume.support import BAND_USED, FAST, HEADER, MIB, Volume, noise, number, put
+from tests.volume.support import BAND_USED, FAST, HEADER, LOCK, MIB, Volume, noise, number, put
 
 
 def ext4(device, *options):
@@ -184,3 +184,57 @@ def test_a_second_volume_does_not_grow_over_the_bands_of_its_host(cli, tmp_path)
     device("format", "-q", "--force", *FAST, *header, "--offset", "6M", "--size", "2M")
     device("resize", *header, "--size", "4M")
     assert "has a band" in device("resize", *header, "--size", "5M", code=5).err
+
+
+def notes(header):
+    return [sector[300:332] for sector in header.locks()]
+
+
+def test_no_change_of_keys_wears_a_note_away(cli, blank, tmp_path):
+    blank.format("--header", path := tmp_path / "header")
+    before = notes(header := Volume(cli, path))
+    header("change-key", *FAST, keys=["one", "two"])
+    assert notes(header) == before
+
+
+@pytest.mark.parametrize("make", [ext4, ours])
+def test_a_header_from_before_the_notes_is_known_by_its_data(cli, tmp_path, make):
+    make(device := empty(cli, tmp_path / "device"))
+    path = tmp_path / "header"
+    device("format", "-q", "--force", *FAST, "--header", path, "--offset", "6M", "--size", "2M")
+    (tmp_path / "zeros").write_bytes(bytes(4096))
+    cli("import", "-q", tmp_path / "zeros", device.path, "--header", path, stdin=b"one\n")
+    reused = Volume(cli, tmp_path / "reused")
+    reused.path.write_bytes(device.path.read_bytes())
+    make(other := empty(cli, tmp_path / "other"))
+    reused.write(0, other.path.read_bytes()[: 6 * MIB])
+    reused.write(10 * MIB, other.path.read_bytes()[10 * MIB :])
+    write(reused, path, code=5)
+
+    header = Volume(cli, path)
+    field = b"".join(s[:300] + noise(LOCK - 300, n) for n, s in enumerate(header.locks()))
+    for offset in header.offsets():
+        header.write(offset + HEADER, field)
+    header("repair")
+    assert "do not overlap" in write(device, path)
+    write(other, path, code=5)
+
+
+@pytest.mark.parametrize("magic", [(1024, b"H+"), (1080, b"\x53\xef")], ids=["hfs", "jbd"])
+def test_ciphertext_that_happens_to_hold_a_magic_number_is_no_signature(blank, tmp_path, magic):
+    blank.format("--header", header := tmp_path / "header")
+    for seed in range(200):
+        blank.write(0, noise(4096, seed))
+        blank.write(*magic)
+        if shell.run("/sbin/blkid", "-p", blank.path, code=None).code == 0:
+            break
+    else:
+        pytest.fail("libblkid took none of them for anything")
+    write(blank, header)
+
+
+def test_a_partition_table_in_a_random_sector_is_one_all_the_same(cli, blank, tmp_path):
+    blank.format("--header", header := tmp_path / "header")
+    table(other := empty(cli, tmp_path / "other"))
+    other.write(0, noise(446))
+    assert "partition table" in write(other, header, code=5)

@@ -12,7 +12,18 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from guests import shell
 from tests.spec.test_frozen import VOLUMES, thaw
-from tests.volume.support import FAST, HEADER, LOCK, MIB, PLAUSIBLE, Volume, noise
+from tests.volume.support import (
+    FAST,
+    HEADER,
+    LOCK,
+    MIB,
+    PLAUSIBLE,
+    SEQUENCE,
+    Volume,
+    noise,
+    number,
+    put,
+)
 
 
 @pytest.fixture
@@ -84,7 +95,10 @@ def test_dump_writes_the_raw_key_to_a_new_file_alone(cli, volume, file, tmp_path
         shown, key = device(*dump).out, key_of(device)
         assert (saved.read_bytes(), saved.stat().st_mode & 0o777) == (key, 0o400)
         assert key.hex() not in shown
-        assert key.hex() in device(*dump, keys=[]).out
+    again = volume(
+        "dump", "--dump-volume-key", "--volume-key-file", tmp_path / "volume.key", code=5
+    )
+    assert "already exists" in again.err and not again.out
 
 
 def test_it_manages_keys_and_keeps_the_others(cli, volume, given):
@@ -107,10 +121,13 @@ def test_wrong_key_is_refused_whatever_the_device_holds(volume, given, data):
     assert volume.digest() == before
 
 
-def test_forced_key_warns_and_changes_no_header(volume, given):
+def test_forced_key_warns_and_changes_no_header(volume, given, file):
     before, wrong = volume.digest(), given(noise(32))
     assert "nothing shows" in volume("export", "-", "--force", *wrong).err
     volume("kill-slot", 0, "-q", "--force", *wrong, code=2)
+    precious = file("precious", "text")
+    assert "new output file" in volume("export", precious, "--force", *wrong, code=2).err
+    assert precious.read_text() == "text"
     assert volume.digest() == before
 
 
@@ -137,25 +154,53 @@ def test_it_replaces_the_only_key_when_that_is_lost(volume, given):
     assert volume.slot_of("two") == 0 and volume.health() == ["good"] * 4
 
 
-@pytest.mark.parametrize("name", ["passphrase", "detached"])
-def test_volume_without_a_second_lock(cli, tmp_path, given, name):
+def released(cli, tmp_path, name):
+    """A volume with no second lock, the options that unlock it, and a check of its data."""
     device, options = thaw(name, tmp_path)
-    volume, header = Volume(cli, device), options[:-2]
-    key = (*header, *given(key_of(volume, *options)))
+    volume = Volume(cli, device)
 
     def check_data(*args, **keys):
         result = volume("export", "-", *args, **keys)
         assert hashlib.sha256(result.raw).hexdigest() == VOLUMES[name]["cleartext_sha256"]
         return result.err
 
+    return volume, options, check_data
+
+
+def test_volume_without_a_second_lock(cli, tmp_path, given):
+    volume, options, check_data = released(cli, tmp_path, "passphrase")
+    key = given(key_of(volume, *options))
     assert "not authenticated" in check_data(*key)
     volume("list-keys", *key, code=2)
     assert "replace all" in volume("add-key", *key, "-q", *FAST, code=5).err
     check_data(*options)
     volume("add-key", *key, "-q", "--force", *FAST, keys=["new"])
-    assert not check_data(*header, keys=["new"]) and not check_data(*key)
+    assert not check_data(keys=["new"]) and not check_data(*key)
     volume("list-keys", *options, code=2)
     assert len(json.loads(volume("list-keys", "--json", *key).out)) == 1
+
+
+def test_a_header_file_without_a_second_lock_is_not_rewritten(cli, tmp_path, given):
+    volume, options, check_data = released(cli, tmp_path, "detached")
+    header, key = options[:-2], given(key_of(volume, *options))
+    assert "not authenticated" in check_data(*header, *key)
+    assert "adopt --type plain" in volume("add-key", *header, *key, "-q", "--force", code=2).err
+    check_data(*options)
+
+    shown, new = volume.json("dump", *header), ("--header", tmp_path / "new")
+    plain = ["--type", "plain", "-c", shown["cipher"], "--sector-size", shown["sector_size"]]
+    plain += ["-o", shown["data_offset_bytes"] // 512, "-b", shown["size_bytes"] // 512]
+    volume("adopt", *new, *plain, *key, *FAST, keys=["new"])
+    check_data(*new, keys=["new"])
+
+
+@pytest.mark.parametrize("change", PLAUSIBLE[1:3])
+def test_no_key_is_assumed_beside_a_forged_band(cli, tmp_path, given, change):
+    volume, options, _ = released(cli, tmp_path, "passphrase")
+    key = given(key_of(volume, *options))
+    volume.forge(lambda header: (change(header), put(SEQUENCE, number(99))(header)), [MIB])
+    for verb in (["export", "-"], ["add-key", "-q", "--force", *FAST]):
+        assert "bands differ" in volume(*verb, *key, code=2).err
 
 
 def test_no_key_is_assumed_for_integrity_or_after_destroy(cli, tmp_path, given):

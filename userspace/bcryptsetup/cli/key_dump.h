@@ -8,7 +8,7 @@
 
 extern struct cli_option opt_dump_volume_key;
 
-/* Before unlocking. A --volume-key-file that exists stays what it is elsewhere: the way to unlock. */
+/* Before unlocking. A --volume-key-file that exists is left for a format to unlock with. */
 void cli_key_dump_prepare(void);
 /* Print @report and free it. @key is used only with --dump-volume-key. */
 int cli_key_dump_print(json_object *report, const uint8_t *key, size_t size);

@@ -32,7 +32,7 @@ static int open_data(struct cli_source *source, const char *name, enum cli_sourc
 	enum bc_device_access access = BC_DEVICE_READ;
 	int err;
 
-	source->read_only = use == CLI_SOURCE_KEY || use == CLI_SOURCE_READ;
+	source->read_only = use < CLI_SOURCE_WRITE;
 	if (use == CLI_SOURCE_WRITE || (opt_persistent.given && !opt_header.given))
 		access = BC_DEVICE_WRITE;
 	else if (use == CLI_SOURCE_WRITE_IF_ABLE)
@@ -79,7 +79,10 @@ static int check_pairing(const struct cli_source *source)
 static int unlock_ours(struct cli_source *source, struct bc_device *bands, enum cli_source_use use)
 {
 	struct bc_volume *volume = NULL;
-	struct cli_unlocking how = { .data = source->device };
+	struct cli_unlocking how = {
+		.data = source->device,
+		.force_counts = use == CLI_SOURCE_READ_OVER ? "with a new output file" : NULL,
+	};
 	int err = read_volume(&volume, bands) ?: cli_volume_unlock_as(volume, &how);
 
 	if (!err)

@@ -14,7 +14,8 @@
 
 enum cli_source_use {
 	CLI_SOURCE_KEY, /* only the key is wanted, so the volume may be open meanwhile */
-	CLI_SOURCE_READ, /* these three claim the device */
+	CLI_SOURCE_READ, /* from here on, the device is claimed */
+	CLI_SOURCE_READ_OVER, /* the same, where --force allows an output to be overwritten */
 	CLI_SOURCE_WRITE,
 	CLI_SOURCE_WRITE_IF_ABLE, /* warns and sets ->read_only where it is not */
 };

@@ -84,7 +84,7 @@ static void warn_of_old_secret(const struct cli_source *source)
 {
 	if (!strcmp(source->layout.type, "plain"))
 		bc_warn("the old passphrase or key of %s still unlocks the data, whatever is done to "
-			"%s; nothing could check it, so open the volume with --readonly first",
+			"%s; nothing could check it, so try `open --readonly` first",
 			source->device->path, opt_header.text);
 	else
 		bc_warn("the %s header of %s still unlocks the data, whatever is done to %s",

@@ -53,7 +53,9 @@ static int run_export(const struct cli_call *call)
 	int err = bc_stream_check_output(path, opt_force.given);
 
 	if (!err)
-		err = cli_source_unlock(&source, call->operands[0], CLI_SOURCE_READ);
+		err = cli_source_unlock(&source, call->operands[0],
+					bc_stream_check_output(path, false) ? CLI_SOURCE_READ_OVER :
+									      CLI_SOURCE_READ);
 	if (!err)
 		err = check_not_needed(path, &source);
 	if (!err)

@@ -43,10 +43,15 @@ static int wait_for_reader(void)
 	struct pollfd end = { .fd = STDOUT_FILENO };
 	int unread;
 
-	while (!ioctl(STDOUT_FILENO, FIONREAD, &unread) && unread > 1 && bc_clock() < deadline) {
+	while (!ioctl(STDOUT_FILENO, FIONREAD, &unread) && unread > 1) {
 		if (end.revents & POLLERR)
 			return bc_fail(-EPIPE,
 				       "the reader of standard output left without the key");
+		if (bc_clock() >= deadline) {
+			bc_warn("the new key waits unread in the pipe, and is enrolled all the same; "
+				"make sure that it arrives");
+			break;
+		}
 		poll(&end, 1, POLL_MS);
 	}
 	return 0;

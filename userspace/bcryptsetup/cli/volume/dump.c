@@ -93,6 +93,10 @@ static int run_dump(const struct cli_call *call)
 	err = cli_foreign_dump(call->operands[0], &done);
 	if (err || done)
 		return err;
+	/* Meant as a destination, it would unlock the volume, and the key would be printed. */
+	if (opt_dump_volume_key.given && opt_volume_key_file.given)
+		return bc_fail(-EEXIST, "%s already exists; name a new file for the volume key",
+			       opt_volume_key_file.text);
 	err = cli_volume_load(&volume, call->operands[0], BC_DEVICE_READ);
 	if (!err && (opt_dump_volume_key.given || cli_key_given())) {
 		err = cli_volume_unlock(volume);

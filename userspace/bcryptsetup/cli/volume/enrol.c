@@ -159,7 +159,7 @@ static int unlock_for_adding(struct bc_volume *volume, const char *name)
 		.prompt = "Any existing passphrase",
 		.any_slot = !opt_new_key_slot.given,
 		/* A script needs it to drop the old keys, and a wrong volume key would lose the data. */
-		.force_is_taken = opt_batch.given,
+		.force_counts = opt_batch.given ? "at a terminal, without -q" : NULL,
 	};
 	int err;
 
@@ -170,6 +170,15 @@ static int unlock_for_adding(struct bc_volume *volume, const char *name)
 	bc_device_close(how.data);
 	if (err || !bc_volume_key_is_assumed(volume))
 		return err;
+	/* That the key fits the data says nothing of a header from elsewhere. */
+	if (opt_header.given)
+		return bc_fail(
+			-EKEYREJECTED,
+			"%s has no lock for this volume key, and may be another volume's header; make "
+			"a new one with `bcryptsetup adopt --type plain`, and the values that `dump` shows",
+			volume->device->path);
+	if (volume->header.state != BC_STATE_LIVE)
+		return bc_volume_check_no_remnant(volume);
 	return cli_confirm(true,
 			   "%s has no lock for its volume key, so the new key will replace all its "
 			   "other keys",

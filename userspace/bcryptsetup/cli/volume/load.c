@@ -23,7 +23,7 @@ static int parse_partition(struct bc_range *window)
 	    !window->length || window->offset % BC_SECTOR ||
 	    MAX(window->offset, window->length) > BC_VOLUME_SIZE_MAX)
 		return bc_fail(-EINVAL,
-			       "--partition takes START:LENGTH in sectors, as repair --scan prints "
+			       "--partition takes START:LENGTH in sectors, as `repair --scan` prints "
 			       "it, not \"%s\"",
 			       opt_partition.text);
 	if (opt_header.given)

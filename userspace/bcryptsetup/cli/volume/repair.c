@@ -201,8 +201,8 @@ static int print_findings(const struct bc_findings *findings, const char *name)
 		err = cli_report_print(report);
 	}
 	fflush(stdout);
-	cli_note("nothing was written; put the rescued copy on another disk, or give the same "
-		 "--partition to `open --readonly`");
+	cli_note("nothing was written; put the rescued copy on another disk, or use the same "
+		 "range with `open --readonly --partition`");
 	return err;
 }
 

@@ -19,7 +19,8 @@ struct cli_unlocking {
 	const char *prompt; /* "Passphrase to remove"; NULL for the usual one */
 	/* Holds the data, or is NULL. With it, a volume key may be merely assumed (volume_key.h). */
 	struct bc_device *data;
-	bool force_is_taken; /* it means something else here, so it vouches for no volume key */
+	/* Set where --force means something else, and vouches for no volume key: when it would. */
+	const char *force_counts;
 	bool any_slot; /* --key-slot means something else to this verb */
 	bool no_warning;
 	bool keep_credential;

@@ -64,7 +64,7 @@ static int assume(struct bc_volume *volume, const struct cli_unlocking *how, str
 		bc_warn("%s has no lock for this volume key, so its header is not authenticated; the "
 			"key does fit the start of the data",
 			path);
-	else if (opt_force.given && !how->force_is_taken)
+	else if (opt_force.given && !how->force_counts)
 		bc_warn("%s: nothing shows that this volume key is right, and the header is not "
 			"authenticated; a wrong key reads garbage, and writing with it destroys data",
 			path);
@@ -73,8 +73,8 @@ static int assume(struct bc_volume *volume, const struct cli_unlocking *how, str
 			BC_WRONG_SECRET,
 			"%s: the volume key seems wrong, since it opens no lock and the "
 			"data does not confirm it; check the file, or if you are sure, give "
-			"--force%s",
-			path, how->force_is_taken ? " at a terminal, without -q" : "");
+			"--force%s%s",
+			path, how->force_counts ? " " : "", how->force_counts ?: "");
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/device/mounts.h"
 #include "lib/device/signature.h"
 #include "lib/lookup/lookup.h"
 
@@ -83,6 +84,13 @@ static int fail_to_mount(int err, const char *path, const char *type)
 		       strerror(-err));
 }
 
+static bool is_mount_of(const struct bc_mounted *mount, void *path)
+{
+	struct stat st;
+
+	return !stat(path, &st) && bc_mounts_is_of(mount, st.st_rdev);
+}
+
 static int mount_device(const char *name)
 {
 	const unsigned int attributes = INERT | MOUNT_ATTR_RDONLY;
@@ -96,8 +104,8 @@ static int mount_device(const char *name)
 	type = strcmp(content.type, "ntfs") ? content.type : "ntfs3";
 	for (int tries = BUSY_TRIES;; usleep(BUSY_PAUSE_US)) {
 		root = mount_nowhere(type, path, true, attributes);
-		/* It is mounted for writing already. Join that, through a mount that only reads. */
-		if (root == -EBUSY)
+		/* Join a mount for writing that is there already, through one that only reads. */
+		if (root == -EBUSY && bc_mounts_find(is_mount_of, path))
 			root = mount_nowhere(type, path, false, attributes);
 		if (root != -EBUSY || !--tries)
 			return root < 0 ? fail_to_mount(root, path, content.type) : root;
@@ -178,10 +186,28 @@ int bc_copies_fetch(struct bc_copies *copies, const char **file, const char *vol
 	return 0;
 }
 
+/* Linux would free its pages as they are. */
+static void wipe(const char *path)
+{
+	static const uint8_t zeros[4096];
+	int fd = path ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+	struct stat st;
+
+	if (fd < 0)
+		return;
+	if (!fstat(fd, &st))
+		while (st.st_size > 0 && write(fd, zeros, sizeof(zeros)) > 0)
+			st.st_size -= (off_t)sizeof(zeros);
+	close(fd);
+}
+
 void bc_copies_drop(struct bc_copies *copies)
 {
+	for (size_t i = 0; i < copies->count; i++) {
+		wipe(copies->paths[i]);
+		free(copies->paths[i]);
+	}
 	if (copies->count)
 		close(copies->folder);
-	while (copies->count)
-		free(copies->paths[--copies->count]);
+	copies->count = 0;
 }

@@ -144,6 +144,8 @@ const char *bc_tab_option_fault(const struct bc_tab_option *option, const char *
 		return "needs a value";
 	if (option->value == BC_TAB_PATH)
 		return bc_tab_path_fault(value);
+	if (option->value == BC_TAB_FILE && !strcmp(value, "/dev/null"))
+		return "needs a file that holds something, not /dev/null";
 	if (option->value == BC_TAB_FILE)
 		return bc_tab_file_fault(value);
 	if (option->value == BC_TAB_NUMBER && bc_parse_number(value, &number))

@@ -12,6 +12,7 @@
 #include "lib/mapping/mapping.h"
 
 #define BLANKS " \t"
+#define STACK_DEPTH_MAX 8
 #define UUID_LENGTH 36
 
 struct parser {
@@ -141,12 +142,25 @@ static void check_name(struct parser *parser, const char *name)
 		reject(parser, "the name %s is taken by line %u", name, earlier->line);
 }
 
+static bool leads_back(const struct parser *parser, const char *device)
+{
+	for (int depth = 0; device && depth < STACK_DEPTH_MAX; depth++) {
+		const char *name = bc_text_after(device, "/dev/mapper/");
+		const struct bc_tab_entry *below = name ? bc_tab_find(parser->tab, name) : NULL;
+
+		if (name && !strcmp(name, parser->entry.name))
+			return true;
+		device = below ? below->device : NULL;
+	}
+	return false;
+}
+
 static void check_device(struct parser *parser, char *device, bool has_files)
 {
-	const char *mapping = bc_text_after(device, "/dev/mapper/");
-
-	if (mapping && !strcmp(mapping, parser->entry.name)) {
-		reject(parser, "%s is this volume's own cleartext; name another device", device);
+	if (leads_back(parser, device)) {
+		reject(parser,
+		       "%s is, or lies in, this volume's own cleartext; name another device",
+		       device);
 	} else if (bc_text_after(device, "UUID=") || bc_text_after(device, "PARTUUID=")) {
 		char *uuid = strchr(device, '=') + 1;
 		/* udev's links have the short serial numbers of FAT and NTFS in capitals. */

@@ -9,6 +9,44 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 
+/* A random sector has 221 different bytes, give or take 5; text and code have far fewer. */
+#define RANDOM_VALUES_MIN 190
+#define SHORT_MAGIC_MAX 4
+#define MBR_MAGIC_AT 510
+
+bool bc_sector_looks_random(const uint8_t *sector)
+{
+	bool seen[UINT8_MAX + 1] = { 0 };
+	unsigned int values = 0;
+
+	for (size_t i = 0; i < BC_SECTOR; i++) {
+		values += !seen[sector[i]];
+		seen[sector[i]] = true;
+	}
+	return values >= RANDOM_VALUES_MIN;
+}
+
+/*
+ * One random device in some thousands has a short magic number in its place: Atari's, HFS+'s and
+ * others. A true MBR may lie in a random sector, since not every tool clears the boot code.
+ */
+static bool is_chance(blkid_probe probe, int fd, uint64_t offset, bool is_table)
+{
+	uint8_t sector[BC_SECTOR];
+	const char *text;
+	size_t length;
+	uint64_t at;
+
+	if (blkid_probe_lookup_value(probe, is_table ? "PTMAGIC" : "SBMAGIC", NULL, &length) ||
+	    blkid_probe_lookup_value(probe, is_table ? "PTMAGIC_OFFSET" : "SBMAGIC_OFFSET", &text,
+				     NULL) ||
+	    bc_parse_number(text, &at) || length > SHORT_MAGIC_MAX || at == MBR_MAGIC_AT)
+		return false;
+	return pread(fd, sector, BC_SECTOR, (off_t)(offset + ROUND_DOWN(at, BC_SECTOR))) ==
+		       BC_SECTOR &&
+	       bc_sector_looks_random(sector);
+}
+
 static bool take_value(blkid_probe probe, const char *name, char *text, size_t size)
 {
 	const char *value;
@@ -36,16 +74,20 @@ int bc_signature_find_at(struct bc_device *device, uint64_t offset, struct bc_si
 		return bc_fail(-EIO, "%s: cannot look for signatures", device->path);
 	}
 	blkid_probe_enable_partitions(probe, 1);
-	blkid_probe_set_partitions_flags(probe, BLKID_PARTS_ENTRY_DETAILS);
+	blkid_probe_set_partitions_flags(probe, BLKID_PARTS_ENTRY_DETAILS | BLKID_PARTS_MAGIC);
 	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_UUID |
-							 BLKID_SUBLKS_LABEL | BLKID_SUBLKS_BADCSUM);
+							 BLKID_SUBLKS_LABEL | BLKID_SUBLKS_BADCSUM |
+							 BLKID_SUBLKS_MAGIC);
 	result = blkid_do_fullprobe(probe);
 	if (result == 0) {
-		if (!take_value(probe, "TYPE", signature->type, sizeof(signature->type)))
+		if (!is_chance(probe, fd, offset, false) &&
+		    take_value(probe, "TYPE", signature->type, sizeof(signature->type))) {
+			take_value(probe, "UUID", signature->uuid, sizeof(signature->uuid));
+			take_value(probe, "LABEL", signature->label, sizeof(signature->label));
+		} else if (!is_chance(probe, fd, offset, true)) {
 			signature->partition_table = take_value(probe, "PTTYPE", signature->type,
 								sizeof(signature->type));
-		take_value(probe, "UUID", signature->uuid, sizeof(signature->uuid));
-		take_value(probe, "LABEL", signature->label, sizeof(signature->label));
+		}
 		take_value(probe, "PART_ENTRY_UUID", signature->partition_uuid,
 			   sizeof(signature->partition_uuid));
 		take_value(probe, "PART_ENTRY_NAME", signature->partition_label,

@@ -18,4 +18,6 @@ int bc_signature_find(struct bc_device *device, struct bc_signature *signature);
 /* The same, as if the device began at @offset. */
 int bc_signature_find_at(struct bc_device *device, uint64_t offset, struct bc_signature *signature);
 
+bool bc_sector_looks_random(const uint8_t *sector);
+
 #endif

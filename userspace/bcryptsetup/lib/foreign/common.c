@@ -62,8 +62,8 @@ int bc_foreign_line_read(struct bc_secret *line, uint64_t offset, size_t size)
 	err = crypt_keyfile_device_read(NULL, NULL, &bytes, &size, offset, size,
 					CRYPT_KEYFILE_STOP_EOL);
 	if (err)
-		return bc_fail(err == -ENOMEM ? err : -EINVAL,
-			       "no passphrase was read (%s); type or pipe one, or use --key-file",
+		return bc_fail(err == -ENOMEM ? err : -ENODATA,
+			       "no passphrase was read (%s); type or pipe one",
 			       bc_cryptsetup_reason(err));
 	err = bc_secret_copy(line, bytes, size);
 	crypt_safe_free(bytes);

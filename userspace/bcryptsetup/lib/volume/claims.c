@@ -95,14 +95,19 @@ static bool is_computable(const struct bc_profile *profile)
 	return profile->algorithm == BC_KDF_PBKDF2 || profile->algorithm == BC_KDF_ARGON2ID;
 }
 
-/* A profile is doubtful unless more than half of the @voters hold it. */
+/* A change that is cut short half way leaves two bands on each side. */
+static bool is_doubtful(unsigned int holders, unsigned int voters)
+{
+	return 2 * holders < voters || (holders == 1 && voters > 1);
+}
+
 static void limit_doubtful(struct bc_profile_list *ranked, unsigned int voters)
 {
 	uint32_t memory_kib = DOUBTFUL_MEMORY_KIB;
 	uint64_t allowance = 0;
 	size_t kept = 0;
 
-	for (; kept < ranked->count && 2 * ranked->list[kept].holders > voters; kept++) {
+	for (; kept < ranked->count && !is_doubtful(ranked->list[kept].holders, voters); kept++) {
 		const struct bc_profile *profile = &ranked->list[kept].profile;
 
 		if (is_computable(profile)) {

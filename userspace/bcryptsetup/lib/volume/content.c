@@ -14,9 +14,6 @@
 #define IF_GROWN "if it has lost its start and grown, try `bcryptsetup repair --scan`"
 #define IF_TCRYPT "for VeraCrypt or TrueCrypt, try `bcryptsetup dump --type tcrypt`"
 
-/* A random sector has 221 different bytes, give or take 5; text and code have far fewer. */
-#define RANDOM_VALUES_MIN 190
-
 /* By libblkid's names. Whatever is not listed is a file system. */
 static const struct {
 	const char *pattern, *text, *advice;
@@ -109,18 +106,6 @@ int bc_content_at_risk(struct bc_device *device, uint64_t offset, struct bc_sign
 	return err;
 }
 
-static bool looks_random(const uint8_t *sector)
-{
-	bool seen[UINT8_MAX + 1] = { 0 };
-	unsigned int values = 0;
-
-	for (size_t i = 0; i < BC_SECTOR; i++) {
-		values += !seen[sector[i]];
-		seen[sector[i]] = true;
-	}
-	return values >= RANDOM_VALUES_MIN;
-}
-
 static bool is_all_hole(const struct bc_device *device)
 {
 	return !device->is_block && lseek(device->fd, 0, SEEK_DATA) < 0 && errno == ENXIO;
@@ -135,7 +120,7 @@ static struct bc_content judge_bytes(struct bc_device *device)
 
 	if (bc_device_read(device, start, MIN(sizeof(start), device->size), 0))
 		return content("cannot be read", "check the device");
-	if (looks_random(start))
+	if (bc_sector_looks_random(start))
 		return content("starts with random-looking bytes",
 			       may_have_grown ? IF_TCRYPT "; " IF_DETACHED "; " IF_GROWN :
 						IF_TCRYPT "; " IF_DETACHED);

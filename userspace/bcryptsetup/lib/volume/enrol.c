@@ -18,7 +18,8 @@ int bc_volume_place_lock(struct bc_volume *volume, int number, const struct bc_s
 	while (bc_slot_at(&keys->sealed, place.position) >= 0)
 		place.position = (place.position + 1) % BC_LOCKS;
 	lock = bc_volume_lock(volume, place.position);
-	err = bc_random(lock, BC_LOCK_SIZE) ?: bc_lock_make(lock, key, place, keys->master.key);
+	err = bc_volume_renew_sector(volume, place.position) ?:
+		      bc_lock_make(lock, key, place, keys->master.key);
 	*slot = *description;
 	slot->position = (uint8_t)place.position;
 	memcpy(slot->nonce, lock, BC_NONCE_SIZE);
@@ -28,10 +29,10 @@ int bc_volume_place_lock(struct bc_volume *volume, int number, const struct bc_s
 int bc_volume_drop_slot(struct bc_volume *volume, int number)
 {
 	struct bc_slot *slot = &volume->keys->sealed.slots[number];
-	uint8_t *lock = bc_volume_lock(volume, slot->position);
+	unsigned int position = slot->position;
 
 	*slot = (struct bc_slot){ 0 };
-	return bc_random(lock, BC_LOCK_SIZE);
+	return bc_volume_renew_sector(volume, position);
 }
 
 /* 1 if @credential opens the lock of @slot. */

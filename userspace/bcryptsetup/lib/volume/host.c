@@ -13,6 +13,8 @@
 #define NOTE_LABEL "dm-bcrypt v1 host"
 #define NOTE_AT BC_LOCK_USED /* where the filler starts */
 
+static const struct bc_signature no_host;
+
 int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 			struct bc_signature *host)
 {
@@ -52,14 +54,32 @@ bool bc_volume_knows_host(const struct bc_volume *volume, const struct bc_signat
 	return false;
 }
 
-/* In every lock sector, since each key that comes or goes renews one of them. */
+bool bc_volume_keeps_notes(const struct bc_volume *volume)
+{
+	return bc_volume_knows_host(volume, &no_host);
+}
+
+/* Many of each, since a sector that is mended, or renewed by release 1.0.0, loses its own. */
 static int write_notes(struct bc_volume *volume, const struct bc_signature *host)
 {
 	int err = bc_volume_begin(volume);
 
 	for (unsigned int position = 0; !err && position < BC_LOCKS; position++)
-		err = make_note(bc_volume_lock(volume, position) + NOTE_AT, volume, host, position);
+		err = make_note(bc_volume_lock(volume, position) + NOTE_AT, volume,
+				position % 2 ? host : &no_host, position);
 	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
+}
+
+int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position)
+{
+	uint8_t note[BC_MAC_SIZE], *lock = bc_volume_lock(volume, position);
+	int err;
+
+	memcpy(note, lock + NOTE_AT, sizeof(note));
+	err = bc_random(lock, BC_LOCK_SIZE);
+	if (volume->header.kind == BC_KIND_HEADER_FILE)
+		memcpy(lock + NOTE_AT, note, sizeof(note));
+	return err;
 }
 
 int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data)
@@ -72,5 +92,5 @@ int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data)
 	if (!err)
 		err = bc_volume_find_host(found, range, &host);
 	bc_volume_free(found);
-	return err || !host.type[0] ? err : write_notes(volume, &host);
+	return err ?: write_notes(volume, &host);
 }

@@ -155,8 +155,13 @@ int bc_volume_check_no_later_band(const struct bc_volume *volume);
 int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 			struct bc_signature *host);
 bool bc_volume_knows_host(const struct bc_volume *volume, const struct bc_signature *host);
+/* False for a header whose maker would have noted no host in any case. */
+bool bc_volume_keeps_notes(const struct bc_volume *volume);
+/* Makes that sector of ->locks random, but for its note. */
+int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position);
 
 /* pairing.c */
+bool bc_headers_encrypt_alike(const struct bc_header *one, const struct bc_header *other);
 /* Gives @found the keys of the unlocked @backup, and sets ->authentic in its bands. */
 int bc_volume_borrow_keys(struct bc_volume *found, const struct bc_volume *backup);
 /* Then: in *@why, how a live header of @found contradicts @backup; or NULL. */

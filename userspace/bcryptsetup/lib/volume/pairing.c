@@ -7,6 +7,7 @@
 
 #include <openssl/crypto.h>
 
+#include "lib/cipher/trial.h"
 #include "lib/volume/content.h"
 #include "lib/volume/internal.h"
 
@@ -22,7 +23,7 @@ int bc_volume_borrow_keys(struct bc_volume *found, const struct bc_volume *backu
 	return MIN(authentic, 0);
 }
 
-static bool encrypts_alike(const struct bc_header *one, const struct bc_header *other)
+bool bc_headers_encrypt_alike(const struct bc_header *one, const struct bc_header *other)
 {
 	return !memcmp(&one->suite, &other->suite, sizeof(one->suite)) &&
 	       one->sector_size == other->sector_size && one->iv_unit == other->iv_unit &&
@@ -45,7 +46,7 @@ static int compare_band(const struct bc_band *band, const struct bc_volume *back
 	else if (!err && CRYPTO_memcmp(sealed->volume_key, backup->keys->sealed.volume_key,
 				       sizeof(sealed->volume_key)))
 		*why = "has another volume key than the backup";
-	else if (!err && !encrypts_alike(&band->header, &backup->header))
+	else if (!err && !bc_headers_encrypt_alike(&band->header, &backup->header))
 		*why = "is encrypted in another way than the backup says";
 	return err == -EBADMSG ? 0 : err;
 }
@@ -96,6 +97,19 @@ static int check_no_band_in_data(const struct pairing *pairing)
 	return found ? fail_pairing(pairing, "has a band where this header puts data") : 0;
 }
 
+/* Release 1.0.0 put data beside a host without a note, so there the data must show whose it is. */
+static bool lives_beside_host(const struct pairing *pairing)
+{
+	const struct bc_volume *volume = pairing->volume;
+	struct bc_layout layout = { 0 };
+	bool fits = !volume->header.backup && pairing->data.offset &&
+		    !bc_volume_keeps_notes(volume) && !bc_volume_describe(volume, &layout) &&
+		    bc_cipher_key_fits(&layout, pairing->found->device) > 0;
+
+	bc_layout_clear(&layout);
+	return fits;
+}
+
 static int check_no_signature(const struct pairing *pairing)
 {
 	const struct bc_header *header = &pairing->volume->header;
@@ -112,7 +126,12 @@ static int check_no_signature(const struct pairing *pairing)
 		return 0;
 	if (!signature.type[0] || bc_volume_knows_host(pairing->volume, &signature))
 		return 0;
-	return fail_pairing(pairing, bc_content_of(&signature).text);
+	if (!lives_beside_host(pairing))
+		return fail_pairing(pairing, bc_content_of(&signature).text);
+	bc_warn("%s %s as well as the data of %s; make sure that the two do not overlap",
+		pairing->found->device->path, bc_content_of(&signature).text,
+		pairing->volume->device->path);
+	return 0;
 }
 
 static int check_backup(const struct pairing *pairing)

@@ -100,6 +100,26 @@ int bc_volume_unlock_by_key(struct bc_volume *volume, struct bc_secret key)
 	return result;
 }
 
+/* Nothing would tell a forged band from a true one, and under CBC a wrong IV still looks right. */
+static int check_one_layout(const struct bc_volume *volume)
+{
+	const struct bc_header *header = &volume->header;
+
+	bc_for_each_band(band, volume) {
+		if (band->ours && band->class == BC_HEADER_UNSUPPORTED)
+			return bc_fail_unknown_feature(volume);
+		if (bc_band_counts(band) && (!bc_headers_encrypt_alike(&band->header, header) ||
+					     band->header.data_size != header->data_size ||
+					     band->header.volume_size != header->volume_size))
+			return bc_fail_as(
+				BC_WRONG_SECRET,
+				"%s: this volume key opens no lock, and the bands differ on "
+				"how the data is stored; check the file, or use another key",
+				volume->device->path);
+	}
+	return 0;
+}
+
 int bc_volume_assume_key(struct bc_volume *volume, struct bc_secret key)
 {
 	int err = bc_volume_check_keyed(volume);
@@ -117,10 +137,7 @@ int bc_volume_assume_key(struct bc_volume *volume, struct bc_secret key)
 			"%s: the volume key is wrong, or this volume with integrity has no "
 			"lock for it; check the file, or use another key",
 			volume->device->path);
-	bc_for_each_band(band, volume)
-		if (band->ours && band->class == BC_HEADER_UNSUPPORTED)
-			return bc_fail_unknown_feature(volume);
-	err = new_keys(volume, BC_BY_ASSUMED_VOLUME_KEY);
+	err = check_one_layout(volume) ?: new_keys(volume, BC_BY_ASSUMED_VOLUME_KEY);
 	if (err)
 		return err;
 	memcpy(volume->keys->sealed.volume_key, key.data, key.size);

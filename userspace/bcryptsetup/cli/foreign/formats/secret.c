@@ -31,10 +31,12 @@ int cli_foreign_secret(struct bc_secret *secret, const char *key_file, const cha
 		return err == -ENODATA && strcmp(key_file, "-") != 0 ? bc_secret_init(secret, 0) :
 								       err;
 	}
-	if (!cli_interactive())
-		return wait_for_line() ?:
-					 bc_foreign_line_read(secret, opt_keyfile_offset.number,
-							      opt_keyfile_size.number);
+	if (!cli_interactive()) {
+		err = wait_for_line() ?:
+					bc_foreign_line_read(secret, opt_keyfile_offset.number,
+							     opt_keyfile_size.number);
+		return cli_advise_file(err, &opt_key_file);
+	}
 	if (opt_keyfile_offset.given || opt_keyfile_size.given)
 		return bc_fail(-EINVAL, "--keyfile-offset and --keyfile-size need --key-file");
 	snprintf(prompt, sizeof(prompt), "Passphrase for %s: ", name);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/foreign/formats/tcrypt.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/foreign/foreign.h"
@@ -44,17 +45,23 @@ static int read_passphrase(struct bc_secret *passphrase, const char *name)
 	return err;
 }
 
+static void clear_pool(void)
+{
+	bc_secret_clear(&pool);
+}
+
 static int fill_pool(void)
 {
 	int err = 0;
 
-	if (pool.size)
+	if (pool.size || !opt_key_file.given)
 		return 0;
+	atexit(clear_pool);
 	for (unsigned int i = 0; !err && i < opt_key_file.given; i++)
 		if (strcmp(opt_key_file.texts[i], "-") != 0)
 			err = bc_tcrypt_pool_add(&pool, opt_key_file.texts[i], opt_timeout.number);
 	if (err)
-		bc_secret_clear(&pool);
+		clear_pool();
 	return err;
 }
 
@@ -90,7 +97,7 @@ static int unlock(struct bc_device *header, struct bc_device *data, struct bc_la
 		bc_secret_clear(&request.passphrase);
 	} while (retry(err, ++attempt));
 	if (!cli_tcrypt_may_be_mistyped(err))
-		bc_secret_clear(&pool);
+		clear_pool();
 	return err;
 }
 
