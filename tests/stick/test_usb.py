@@ -51,7 +51,7 @@ def test_pulled_out_while_mounted(stock612, image, backend):
         guest,
         f"""
         is "$(field {name} state)" disconnected
-        fails 5 'give --force' bcryptsetup close {name}
+        fails 5 'close --force {name}' bcryptsetup close {name}
         bcryptsetup close --force {name}
         fails 4 'not open' bcryptsetup status {name}
         fails 1 '' findmnt m

@@ -22,10 +22,11 @@ static int parse_partition(struct bc_range *window)
 			  &window->length) ||
 	    !window->length || window->offset % BC_SECTOR ||
 	    MAX(window->offset, window->length) > BC_VOLUME_SIZE_MAX)
-		return bc_fail(-EINVAL,
-			       "--partition takes START:LENGTH in sectors, as `repair --scan` prints "
-			       "it, not \"%s\"",
-			       opt_partition.text);
+		return bc_fail(
+			-EINVAL,
+			"--partition takes START:LENGTH in sectors, as `repair --scan` prints "
+			"it, not \"%s\"",
+			opt_partition.text);
 	if (opt_header.given)
 		return bc_fail(-EINVAL, "give --partition or --header, not both");
 	return 0;
