@@ -224,3 +224,82 @@ def test_format_takes_a_file_whose_space_is_reserved(native):
         new --size 4M small/v; is $(tr -d '\\0' <small/v | wc -c | cut -c1-2) 83
         """,
     )
+
+
+@pytest.mark.parametrize("command", ["remove-key -q --force v", "import -q key v", "open v data"])
+def test_a_file_that_is_replaced_at_the_prompt_is_not_written(native, command):
+    run(
+        native,
+        f"""
+        new --size 1M v; cp v copy; mkfifo pipe
+        {{ exec 3>pipe; mv copy v; printf secret >&3; }} &
+        fails 4 'deleted or replaced' bcryptsetup {command} -d pipe
+        nothing_left
+        """,
+    )
+
+
+@pytest.mark.parametrize("backend", ["bcrypt", "fuse"])
+def test_close_tells_of_writes_that_found_the_disk_full(native, backend):
+    run(
+        native,
+        f"""
+        mkdir small; mount -t tmpfs -o size=6M none small
+        new --size 16M --sparse small/v; bcryptsetup open -d key --backend {backend} small/v data
+        head -c 8M /dev/zero >/dev/mapper/data; sync
+        fails 0 'no space is left.*may be lost' bcryptsetup close data
+        fails 1 'No space' bcryptsetup to-luks -d key --new-keyfile key \\
+            --luks-header small/l small/v
+        """,
+    )
+
+
+def test_resume_refuses_a_key_that_lies_on_the_locked_volume(native):
+    run(
+        native,
+        """
+        new --size 8M --fs ext4 v; bcryptsetup open -d key v data
+        mkdir m; mount /dev/mapper/data m; cp key m; bcryptsetup suspend data
+        for path in m/key ./m/key "$PWD/m/key"; do
+            fails 1 'lies on data itself' bcryptsetup resume -d "$path" data
+        done
+        (cd m; bcryptsetup resume -d ../key data)
+        mkdir m/sub; mount -t tmpfs none m/sub
+        fails 5 'mount at /scratch/m/sub' bcryptsetup umount m
+        """,
+    )
+
+
+def test_a_forgotten_header_or_a_wrong_type_is_named(native):
+    run(
+        native,
+        """
+        new --size 1M --header h d; bcryptsetup open -d key --header h d data
+        fails 4 'data was opened with' bcryptsetup resize -d key data
+        bcryptsetup suspend data; fails 4 'data was opened with' bcryptsetup resume -d key data
+        bcryptsetup resume -d key --header h data
+
+        new --size 1M v; printf other >other
+        fails 4 'dm-bcrypt volume, not LUKS' bcryptsetup open --type luks2 -d key v
+        bcryptsetup to-luks -d key --new-keyfile other --pbkdf-force-iterations 1000 \\
+            --luks-header l v
+        bcryptsetup open -d other --header l v luks
+        fails 2 'repeat --header' bcryptsetup resize -d other luks
+        """,
+    )
+
+
+def test_a_user_is_told_the_true_obstacle(native):
+    run(
+        native,
+        """
+        new --size 8M --fs ext4 v; mkdir full; touch full/file
+        fails 1 'empty folder' bcryptsetup mount -d key v full
+        fails 1 'standard output' sh -c 'exec bcryptsetup open -d key v >&-'
+        nothing_left
+        chmod 400 v; fails 2 'chmod u+w' bcryptsetup repair -d key v
+        printf %064d 1 >hex; fails 0 'decodes no hex' bcryptsetup format -q -d key --size 1M \\
+            --pbkdf-force-iterations 1000 -c aes-xts-plain64 --volume-key-file hex w
+        """,
+        user=True,
+    )

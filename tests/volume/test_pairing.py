@@ -238,3 +238,43 @@ def test_a_partition_table_in_a_random_sector_is_one_all_the_same(cli, blank, tm
     table(other := empty(cli, tmp_path / "other"))
     other.write(0, noise(446))
     assert "partition table" in write(other, header, code=5)
+
+
+@pytest.mark.parametrize("size", [100, 12 * MIB])
+def test_a_file_of_data_becomes_no_header_without_force(cli, tmp_path, file, size):
+    data, other = empty(cli, tmp_path / "data"), file("other", noise(size))
+    error = data("format", "-q", *FAST, "--header", other, code=5).err
+    assert "data, and no header" in error and other.read_bytes() == noise(size)
+    data("format", "-q", *FAST, "--header", other, "--force")
+    data("format", "-q", *FAST, "--header", file("blank", bytes(size)))
+
+
+def test_a_detached_header_is_restored_over_no_key_and_no_document(cli, tmp_path, file):
+    data, key, notes = empty(cli, tmp_path / "data"), file("key", "one"), file("notes", "mine")
+    header, backup = tmp_path / "header", ("--header-backup-file", tmp_path / "backup")
+    data("format", "-q", *FAST, "--header", header)
+    data("header-backup", "--header", header, *backup)
+    restore = ("header-restore", "-q", "-d", key, *backup, "--header")
+    assert "file of --key-file" in data(*restore, key, "--force", code=1).err
+    assert "--force" in data(*restore, notes, code=5).err
+    assert (key.read_text(), notes.read_text()) == ("one", "mine")
+    header.write_bytes(noise(4 * MIB))
+    data(*restore, header)
+
+
+def test_restoring_warns_where_only_the_data_could_tell_and_does_not(cli, volume, tmp_path, file):
+    backup = ("--header-backup-file", tmp_path / "backup")
+    cli("import", "-q", file("clear", bytes(4096)), volume.path, stdin=b"one\n")
+    volume("header-backup", *backup)
+    kept = volume.path.read_bytes()[2 * MIB : 4 * MIB]
+    for data, doubtful in ((kept, False), (noise(2 * MIB), True)):
+        volume.path.write_bytes(bytes(2 * MIB) + data + bytes(2 * MIB))
+        assert ("right device" in volume("header-restore", "-q", *backup).err) == doubtful
+
+
+@pytest.mark.parametrize("verb", ["repair", "erase", "destroy", "remove-key"])
+def test_a_change_to_a_backup_says_that_the_volume_is_untouched(volume, tmp_path, verb):
+    volume("header-backup", "--header-backup-file", tmp_path / "backup")
+    before = volume.digest()
+    error = volume(verb, "-q", "--force", "--header", tmp_path / "backup").err
+    assert "only that is changed" in error and volume.digest() == before

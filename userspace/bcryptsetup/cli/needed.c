@@ -2,9 +2,11 @@
 #include "cli/needed.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "cli/verb.h"
 #include "cli/volume/unlock.h"
+#include "lib/base/error.h"
 #include "lib/base/process.h"
 
 const struct cli_option *cli_key_option_find(bool (*fits)(const char *path, const void *context),
@@ -23,4 +25,23 @@ const struct cli_option *cli_key_option_find(bool (*fits)(const char *path, cons
 	    fits(program, context))
 		return &opt_key_command;
 	return NULL;
+}
+
+static bool is_same_file(const char *path, const void *wanted)
+{
+	const struct bc_device *device = wanted;
+	struct stat st;
+
+	return !stat(path, &st) && st.st_dev == device->devno && st.st_ino == device->inode;
+}
+
+/* A key may lie in a part of a disk that the volume leaves alone, so only files are compared. */
+int cli_check_no_key(const struct bc_device *device)
+{
+	const struct cli_option *option = cli_key_option_find(is_same_file, device);
+
+	if (!option)
+		return 0;
+	return bc_fail(-EINVAL, "%s is the file of --%s, which this would destroy; name another",
+		       device->path, option->name);
 }

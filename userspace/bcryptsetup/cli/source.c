@@ -7,6 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/device/claim.h"
+#include "lib/foreign/detect.h"
 #include "lib/foreign/guard.h"
 #include "lib/format/result.h"
 #include "lib/lookup/lookup.h"
@@ -131,8 +132,11 @@ static int unlock_data(struct cli_source *source, enum cli_source_use use)
 
 int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use)
 {
+	int err;
+
 	*source = (struct cli_source){ 0 };
-	return open_data(source, name, use) ?: unlock_data(source, use);
+	err = open_data(source, name, use) ?: unlock_data(source, use);
+	return err || source->read_only ? err : bc_device_check_kept(source->device);
 }
 
 int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *mapping)
@@ -144,9 +148,25 @@ int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *m
 	if (!opt_type.given && !opt_header.given &&
 	    (!strcmp(mapping->type, "plain") || !strcmp(mapping->type, "tcrypt")))
 		err = cli_option_set(&opt_type, mapping->type);
-	return err								  ?:
-		       bc_mapping_reach(mapping, BC_DEVICE_READ, &source->device) ?:
-		       unlock_data(source, CLI_SOURCE_KEY);
+	if (!err)
+		err = bc_mapping_reach(mapping, BC_DEVICE_READ, &source->device);
+	if (!err)
+		err = unlock_data(source, CLI_SOURCE_KEY);
+	if (err == -EKEYREJECTED && !opt_header.given && bc_text_after(mapping->type, "luks") &&
+	    !bc_foreign_is_luks(source->device))
+		bc_warn("%s was opened through a LUKS header; for a key of that, repeat --header",
+			mapping->name);
+	return cli_source_blame_header(mapping, err);
+}
+
+int cli_source_blame_header(const struct bc_mapping *mapping, int err)
+{
+	if (err != -ENODEV || opt_header.given || !bc_failed_as(BC_NOT_A_VOLUME))
+		return err;
+	return bc_fail_as(BC_NOT_A_VOLUME,
+			  "%s has no header; name the one that %s was opened with, or a backup, "
+			  "with --header",
+			  mapping->device, mapping->name);
 }
 
 void cli_source_release(struct cli_source *source)

@@ -30,6 +30,8 @@ struct cli_source {
 int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use);
 /* The key of a volume that is open, from the very device that it stands on. */
 int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *mapping);
+/* Returns @err, from reading the header of an open volume. If it found none, asks for --header. */
+int cli_source_blame_header(const struct bc_mapping *mapping, int err);
 void cli_source_release(struct cli_source *source);
 
 extern struct cli_option opt_persistent;

@@ -6,6 +6,7 @@
 #include "cli/source.h"
 #include "cli/verb.h"
 #include "lib/base/error.h"
+#include "lib/base/text.h"
 #include "lib/foreign/detect.h"
 #include "lib/foreign/tcrypt.h"
 
@@ -93,6 +94,14 @@ static int find_format(const struct cli_foreign **format, const char *type, cons
 }
 #endif
 
+static bool is_ours(struct bc_device *header)
+{
+	struct bc_identity identity;
+
+	return !bc_foreign_is_luks(header) && !bc_volume_identify(header, &identity) &&
+	       identity.first_band_valid;
+}
+
 int cli_foreign_choose(const struct cli_foreign **format, struct bc_device *header)
 {
 	const char *type = opt_type.text;
@@ -102,5 +111,8 @@ int cli_foreign_choose(const struct cli_foreign **format, struct bc_device *head
 		type = !opt_partition.given && bc_foreign_is_luks(header) ? "luks" : "bcrypt";
 	if (!strcmp(type, "bcrypt"))
 		return check_options(foreign_options, own_options, type);
+	if (bc_text_after(type, "luks") && is_ours(header))
+		return bc_fail(-ENODEV, "%s is a dm-bcrypt volume, not LUKS; leave out the type %s",
+			       header->path, type);
 	return find_format(format, type, header->path);
 }

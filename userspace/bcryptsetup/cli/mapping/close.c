@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/device/mapper.h"
 #include "lib/mapping/mapping.h"
+#include "lib/mapping/mounted.h"
 #include "lib/swap/swap.h"
 
 static struct cli_option opt_deferred = {
@@ -14,15 +15,22 @@ static struct cli_option opt_deferred = {
 static int run_close(const struct cli_call *call)
 {
 	struct bc_mapping mapping;
+	const char *why;
 	int err;
 
 	if (opt_deferred.given && opt_force.given)
 		return bc_fail(-EINVAL, "--deferred waits and --force does not; give one of them");
 	err = bc_mapping_find(call->operands[0], &mapping) ?: bc_swap_stop(&mapping);
-	err = err   ?:
-		      bc_mapping_close(&mapping, opt_force.given    ? BC_CLOSE_FORCED :
-						 opt_deferred.given ? BC_CLOSE_DEFERRED :
-								      BC_CLOSE_IF_UNUSED);
+	if (err)
+		return err;
+	why = mapping.errors ? bc_mount_fullness(&mapping) : "";
+	err = bc_mapping_close(&mapping, opt_force.given    ? BC_CLOSE_FORCED :
+					 opt_deferred.given ? BC_CLOSE_DEFERRED :
+							      BC_CLOSE_IF_UNUSED);
+	/* A program that wrote through the cache and never flushed has not heard of it. */
+	if (!err && mapping.errors && !mapping.read_only)
+		bc_warn("I/O to %s failed while it was open%s; some writes may be lost",
+			mapping.device, why);
 	/* Without udev, nothing else would remove the node when the device goes. */
 	if (!err && opt_deferred.given && bc_mapper_is_node(mapping.name))
 		err = cli_watch_start(&mapping);

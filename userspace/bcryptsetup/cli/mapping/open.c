@@ -121,12 +121,15 @@ static int run_open(const struct cli_call *call)
 	err = cli_open(call->operands[0], name, &mapping);
 	if (err)
 		return err;
-	if (opt_json.given)
-		return cli_status_print(&mapping);
 	/* Say where it is, unless the caller can know. */
-	if (!name || !bc_text_after(mapping.path, "/dev/mapper/"))
+	if (opt_json.given)
+		err = cli_status_print(&mapping);
+	else if (!name || !bc_text_after(mapping.path, "/dev/mapper/"))
 		puts(mapping.path);
-	return 0;
+	if (!err && fflush(stdout))
+		err = bc_fail(-EIO, "cannot write to standard output, so %s is closed again",
+			      mapping.device);
+	return err ? bc_mapping_abandon(&mapping, err) : 0;
 }
 
 const struct cli_verb verb_open = {

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
 #include "cli/mapping/verbs.h"
+#include "cli/needed.h"
 #include "cli/source.h"
 #include "lib/base/error.h"
 #include "lib/mapping/cache.h"
 #include "lib/mapping/flush.h"
 #include "lib/mapping/hazard.h"
+#include "lib/mapping/mounted.h"
 
 static int check_connected(const struct bc_mapping *mapping)
 {
@@ -46,6 +50,26 @@ static int run_suspend(const struct cli_call *call)
 	return err;
 }
 
+static bool lies_on(const char *path, const void *mapping)
+{
+	return strcmp(path, "-") != 0 && bc_mount_holds(mapping, path);
+}
+
+/* To read it would wait for this very command, and no signal ends that. */
+static int check_key_outside(const struct bc_mapping *mapping)
+{
+	const struct cli_option *option = opt_header.given && lies_on(opt_header.text, mapping) ?
+						  &opt_header :
+						  cli_key_option_find(lies_on, mapping);
+
+	if (!option || opt_force.given)
+		return 0;
+	return bc_fail(-EINVAL,
+		       "the file of --%s lies on %s itself, which is locked; use another copy or "
+		       "key, or give --force if the file is held in memory",
+		       option->name, mapping->name);
+}
+
 static int run_resume(const struct cli_call *call)
 {
 	struct cli_source source = { 0 };
@@ -57,7 +81,7 @@ static int run_resume(const struct cli_call *call)
 	if (mapping.state == BC_MAPPING_ACTIVE && !mapping.suspended)
 		return bc_fail(-EINVAL, "%s is not locked, so there is nothing to resume",
 			       mapping.name);
-	err = cli_source_unlock_open(&source, &mapping);
+	err = check_key_outside(&mapping) ?: cli_source_unlock_open(&source, &mapping);
 	/* The prompt may have taken a long time. */
 	if (!err)
 		err = bc_mapping_refresh(&mapping) ?: check_connected(&mapping);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/device.h"
+#include "cli/needed.h"
 #include "cli/prompt.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
@@ -105,7 +106,8 @@ static int restore_from(struct bc_volume *backup, const char *name)
 
 	if (err)
 		return err;
-	if (opt_header.given)
+	err = cli_check_no_key(restore.device);
+	if (!err && opt_header.given)
 		err = check_apart(restore.device, name);
 	if (!err)
 		err = cli_volume_unlock(backup) ?: restore_onto(&restore);

@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/cipher/spec.h"
 #include "lib/dm/integrity.h"
+#include "lib/format/bytes.h"
 
 struct cli_option opt_integrity = {
 	.name = "integrity",
@@ -53,6 +54,10 @@ static int read_volume_key(struct bc_secret *key, size_t size)
 {
 	int err = cli_key_file_read(key, opt_volume_key_file.text, 0, 0);
 
+	if (!err && key->size >= 16 && bc_is_utf8(key->data, key->size))
+		bc_warn("%s is text, but a new volume takes the bytes of its key as they are, and "
+			"decodes no hex digits",
+			opt_volume_key_file.text);
 	if (!err && size && key->size != size)
 		return bc_fail(-EINVAL, "%s has %zu bytes, and --key-size asks for %zu",
 			       opt_volume_key_file.text, key->size, size);

@@ -18,6 +18,7 @@
 #include "lib/device/claim.h"
 #include "lib/device/signature.h"
 #include "lib/mount/mkfs.h"
+#include "lib/volume/content.h"
 #ifndef BC_PORTABLE
 #include "lib/dm/integrity.h"
 #endif
@@ -100,31 +101,11 @@ static int check_options(const struct cli_call *call)
 	return !err && opt_integrity.given ? check_integrity() : err;
 }
 
-static bool is_same_file(const char *path, const void *wanted)
-{
-	const struct bc_device *device = wanted;
-	struct stat st;
-
-	return !stat(path, &st) && st.st_dev == device->devno && st.st_ino == device->inode;
-}
-
-/* A key may lie in a part of a disk that the volume leaves alone, so only files are compared. */
-static int check_no_key(const struct place *place)
-{
-	const struct cli_option *option = cli_key_option_find(is_same_file, place->device);
-
-	return option ?
-		       bc_fail(-EINVAL,
-			       "%s is the file of --%s, which formatting would destroy; name another",
-			       place->name, option->name) :
-		       0;
-}
-
 static int look_at(struct place *place)
 {
 	struct bc_signature signature;
 	struct bc_identity identity;
-	int err = check_no_key(place) ?: bc_device_claim(place->device);
+	int err = cli_check_no_key(place->device) ?: bc_device_claim(place->device);
 
 	/* The long search only decides whether --force is needed. */
 	if (!err)
@@ -182,7 +163,13 @@ static int open_places(struct job *job, const char *name)
 		return bc_fail(-EINVAL, "%s cannot be its own --header; leave that out", name);
 	if (!err && job->data.device)
 		err = look_at(&job->data);
-	return !err && job->header.device ? look_at(&job->header) : err;
+	if (err || !job->header.device)
+		return err;
+	err = look_at(&job->header);
+	if (!job->header.content[0] && bc_content_is_no_header_file(job->header.device))
+		bc_text_copy(job->header.content, sizeof(job->header.content),
+			     "data, and no header");
+	return err;
 }
 
 static int plan(struct job *job)

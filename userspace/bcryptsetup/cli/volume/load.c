@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/volume/load.h"
 
+#include <string.h>
+
 #include "cli/device.h"
 #include "cli/verb.h"
 #include "cli/volume/unlock.h"
@@ -56,7 +58,16 @@ int cli_volume_read(struct bc_volume **volume, struct bc_device *device)
 
 int cli_bands_open(struct bc_device **device, const char *name, enum bc_device_access access)
 {
-	return cli_device_open(device, opt_header.text ?: name, access);
+	struct bc_identity identity;
+	int err = cli_device_open(device, opt_header.text ?: name, access);
+
+	if (!err && opt_header.given && access == BC_DEVICE_WRITE &&
+	    !bc_volume_identify(*device, &identity) && identity.class == BC_HEADER_VALID &&
+	    identity.backup && strcmp(name, opt_header.text) != 0)
+		bc_warn("%s is a backup, and only that is changed; to change %s itself, leave out "
+			"--header",
+			opt_header.text, name);
+	return err;
 }
 
 int cli_volume_load(struct bc_volume **volume, const char *name, enum bc_device_access access)

@@ -124,7 +124,10 @@ static int load(struct job *job, const char *name)
 
 	if (!err && opt_header.given)
 		err = cli_device_open(&job->header, opt_header.text, BC_DEVICE_WRITE);
-	return err ?: read_volume(job) ?: find_user(job);
+	err = err ?: read_volume(job);
+	if (err && job->is_open)
+		return cli_source_blame_header(&job->mapping, err);
+	return err ?: find_user(job);
 }
 
 /* It fails unless the header has the mapping's key. */

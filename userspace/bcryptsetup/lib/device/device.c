@@ -29,6 +29,8 @@ int bc_device_measure(struct bc_device *device)
 
 static int fail_open(const char *path)
 {
+	struct stat st;
+
 	switch (errno) {
 	case ENOENT:
 	case ENOTDIR:
@@ -40,6 +42,12 @@ static int fail_open(const char *path)
 		return bc_fail(-ENODEV, "%s: no medium; insert one", path);
 	case EACCES:
 	case EPERM:
+		if (!stat(path, &st) && st.st_uid == geteuid() && !(st.st_mode & S_IWUSR) &&
+		    !access(path, R_OK))
+			return bc_fail(-EACCES,
+				       "%s: permission denied, since it is read-only; see "
+				       "`chmod u+w`",
+				       path);
 		return bc_fail(-EACCES, "%s: permission denied; run as its owner or as root", path);
 	case EROFS:
 		return bc_fail(-EROFS, "%s is write-protected; make it writable first", path);
@@ -257,6 +265,18 @@ void bc_device_unlink(const struct bc_device *device)
 		unlink(device->path);
 }
 
+int bc_device_check_kept(const struct bc_device *device)
+{
+	struct stat st;
+
+	/* A file that never had a name, or whose file system counts no links, is still at its path. */
+	if (device->is_block || device->route || fstat(device->fd, &st) || st.st_nlink ||
+	    (!stat(device->path, &st) && is_at(device, &st)))
+		return 0;
+	return bc_fail(-ENODEV, "%s was deleted or replaced meanwhile; look at it, and try again",
+		       device->path);
+}
+
 void bc_device_close(struct bc_device *device)
 {
 	if (!device)
@@ -376,7 +396,7 @@ int bc_device_lock(struct bc_device *device)
 {
 	if (set_metadata_lock(device, device->writable ? F_WRLCK : F_RDLCK))
 		return bc_fail_errno("%s: cannot lock", device->path);
-	return bc_device_measure(device);
+	return (device->writable ? bc_device_check_kept(device) : 0) ?: bc_device_measure(device);
 }
 
 void bc_device_unlock(struct bc_device *device)

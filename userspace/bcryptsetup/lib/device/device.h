@@ -41,6 +41,8 @@ int bc_device_reopen(const struct bc_device *device, int flags);
 void bc_device_locate(const struct bc_device *device, char path[PATH_MAX]);
 /* Remove a file that we made, unless its path has come to lead to another. */
 void bc_device_unlink(const struct bc_device *device);
+/* Fails if it is a file that has lost its last name, so that whatever is written would be lost. */
+int bc_device_check_kept(const struct bc_device *device);
 /* Takes NULL. Ends any lock and claim. */
 void bc_device_close(struct bc_device *device);
 
@@ -70,7 +72,8 @@ int bc_device_truncate(struct bc_device *device, uint64_t size);
 
 /*
  * Wait for other bcryptsetup processes to finish with the metadata, and read ->size again. A
- * writable device locks out everyone, a read-only one only writers.
+ * writable device locks out everyone, a read-only one only writers. The former must
+ * also pass bc_device_check_kept().
  */
 int bc_device_lock(struct bc_device *device);
 void bc_device_unlock(struct bc_device *device);

@@ -5,6 +5,7 @@
  */
 #include "lib/foreign/to_luks.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <json.h>
 #include <openssl/sha.h>
@@ -191,10 +192,17 @@ static int add_key_in_turn(struct bc_device *file, const struct bc_layout *layou
 	return err;
 }
 
+/* libcryptsetup would not say that the disk is full. */
+static int reserve(struct bc_device *file, uint64_t size)
+{
+	errno = posix_fallocate(file->fd, 0, (off_t)size);
+	return errno ? bc_fail_errno("cannot write %s", file->path) : bc_device_measure(file);
+}
+
 int bc_to_luks_write(struct bc_device *file, const struct bc_layout *layout,
 		     const struct bc_secret *passphrase, const struct bc_luks_kdf *kdf)
 {
-	int err = bc_device_truncate(file, file_size(layout));
+	int err = reserve(file, file_size(layout));
 
 	if (!err)
 		err = format(file, layout, kdf);

@@ -103,10 +103,11 @@ int bc_mapping_reach_by_path(const struct bc_mapping *mapping, enum bc_device_ac
 		return err;
 	bc_device_close(*device);
 	*device = NULL;
-	return bc_fail(-ESTALE,
-		       "the file of %s is no longer at %s; it was moved, deleted or hidden by a "
-		       "mount, so bring it back first",
-		       mapping->name, mapping->device);
+	return bc_fail(
+		-ESTALE,
+		"the file of %s is no longer at %s; it was moved, deleted or hidden by a "
+		"mount, so bring it back first, or if it is deleted, copy the data out before you close it",
+		mapping->name, mapping->device);
 }
 
 int bc_backend_fail_busy(const struct bc_mapping *mapping, const char *holder)

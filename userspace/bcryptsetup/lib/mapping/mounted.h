@@ -11,6 +11,8 @@
 bool bc_mount_find(const struct bc_mapping *mapping, char directory[PATH_MAX]);
 /* What is seen mounted at the canonical path @directory: its device, or else its source's text. */
 bool bc_mount_source(const char *directory, char source[PATH_MAX]);
+/* Whether @path leads into @mapping, as far as its text shows: links and ".." are not followed. */
+bool bc_mount_holds(const struct bc_mapping *mapping, const char *path);
 /* -EBUSY if another file system hides @mapping's at @directory. */
 int bc_mount_check_uncovered(const struct bc_mapping *mapping, const char *directory);
 int bc_mount_fail_hidden(const char *directory);

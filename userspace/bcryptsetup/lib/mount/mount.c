@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/mount/mount.h"
 
+#include <dirent.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/device/mounts.h"
 #include "lib/device/processes.h"
 #include "lib/device/signature.h"
 #include "lib/mapping/mounted.h"
@@ -114,6 +116,19 @@ static int list_options(char list[OPTIONS_MAX], const struct bc_mapping *mapping
 	return 0;
 }
 
+static bool has_files(const char *directory)
+{
+	DIR *folder = opendir(directory);
+	unsigned int count = 0;
+
+	if (!folder)
+		return false;
+	while (count <= 2 && readdir(folder))
+		count++;
+	closedir(folder);
+	return count > 2;
+}
+
 static int run_mount(const struct bc_mapping *mapping, const char *type, const char *directory,
 		     bool skip_journal, const char *options)
 {
@@ -130,6 +145,9 @@ static int run_mount(const struct bc_mapping *mapping, const char *type, const c
 							    directory, "-o", list, NULL });
 	if (err)
 		return bc_fail(err, "cannot mount %s: %s", mapping->device, bc_error_message());
+	if (geteuid() != 0 && !bc_mount_find(mapping, mounted) && has_files(directory))
+		return bc_fail(-EIO, "cannot mount at %s: without root, it must be an empty folder",
+			       directory);
 	/* Some failures of the driver, and `nofail`, end in success. */
 	if (!bc_mount_find(mapping, mounted))
 		return bc_fail(-EIO,
@@ -224,10 +242,29 @@ static int check_driver(const struct bc_mapping *mapping)
 		       bc_mount_fullness(mapping));
 }
 
+struct inner_mount {
+	uint64_t parent;
+	char directory[PATH_MAX];
+};
+
+static bool take_inner(const struct bc_mounted *mount, void *context)
+{
+	struct inner_mount *inner = context;
+
+	return mount->parent == inner->parent &&
+	       bc_text_copy(inner->directory, sizeof(inner->directory), mount->directory);
+}
+
 static int fail_in_use(const char *directory)
 {
+	struct inner_mount inner = { .parent = bc_mounts_id_at(directory) };
 	char user[BC_MESSAGE_MAX];
 
+	if (bc_mounts_find(take_inner, &inner))
+		return bc_fail(
+			-EBUSY,
+			"%s is in use by the mount at %s; unmount that first, or give --force",
+			directory, inner.directory);
 	if (bc_process_with_path(directory, user, sizeof(user)))
 		return bc_fail(
 			-EBUSY,
@@ -235,7 +272,7 @@ static int fail_in_use(const char *directory)
 			"them), or give --force",
 			directory, user);
 	return bc_fail(-EBUSY,
-		       "%s is in use, perhaps by a mount, a loop device or another user's program; "
+		       "%s is in use, perhaps by a loop device or another user's program; "
 		       "release it, or give --force",
 		       directory);
 }

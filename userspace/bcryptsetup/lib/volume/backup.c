@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/cipher/trial.h"
 #include "lib/volume/content.h"
 #include "lib/volume/internal.h"
 
@@ -233,6 +234,25 @@ static int survey_target(struct bc_volume *target, const struct bc_header *backu
 	return err;
 }
 
+static bool has_no_band(const struct bc_volume *target)
+{
+	return bc_volume_best_class(target) == BC_HEADER_ABSENT;
+}
+
+/* With every band gone, only the data can tell whose it is. That of an unused volume cannot. */
+static void warn_if_unconfirmed(const struct bc_restore *restore, const struct bc_volume *target)
+{
+	struct bc_layout layout = { 0 };
+
+	if (target->header.kind == BC_KIND_ATTACHED && has_no_band(target) &&
+	    (bc_volume_describe(restore->backup, &layout) ||
+	     bc_cipher_key_fits(&layout, target->device) <= 0))
+		bc_warn("nothing on %s shows that it is the volume of %s; make sure that it is the "
+			"right device",
+			target->device->path, restore->backup->device->path);
+	bc_layout_clear(&layout);
+}
+
 /* Sets @target up to be written: the backup's keys, and the device's geometry. */
 static int plan(const struct bc_restore *restore, struct bc_volume *target)
 {
@@ -258,6 +278,9 @@ static int plan(const struct bc_restore *restore, struct bc_volume *target)
 		header.sequence = MAX(header.sequence, band->header.sequence);
 	}
 	err = fit(restore, target, &header) ?: check_keys(target, backup);
+	if (!err && header.kind == BC_KIND_HEADER_FILE && !restore->force && has_no_band(target) &&
+	    bc_content_is_no_header_file(target->device))
+		err = fail_occupied(target, "holds other data");
 	target->header = header;
 	return err;
 }
@@ -292,6 +315,8 @@ static int run(const struct bc_restore *restore, bool writing)
 	err = bc_device_lock(target->device) ?: plan(restore, target);
 	if (!err && writing)
 		err = carry_out(restore, target);
+	else if (!err)
+		warn_if_unconfirmed(restore, target);
 	bc_volume_end(target, err);
 	bc_volume_free(target);
 	return err;

@@ -2,6 +2,7 @@
 #include "lib/volume/content.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -109,6 +110,20 @@ int bc_content_at_risk(struct bc_device *device, uint64_t offset, struct bc_sign
 static bool is_all_hole(const struct bc_device *device)
 {
 	return !device->is_block && lseek(device->fd, 0, SEEK_DATA) < 0 && errno == ENXIO;
+}
+
+bool bc_content_is_no_header_file(struct bc_device *device)
+{
+	size_t size = MIN(device->size, BC_HEADER_FILE_SIZE);
+	uint8_t *start;
+	bool blank;
+
+	if (device->is_block || device->size == BC_HEADER_FILE_SIZE)
+		return false;
+	start = bc_device_buffer(size);
+	blank = start && !bc_device_read(device, start, size, 0) && bc_all_zero(start, size);
+	free(start);
+	return !blank;
 }
 
 static struct bc_content judge_bytes(struct bc_device *device)

@@ -20,5 +20,7 @@ struct bc_content bc_content_find(struct bc_device *device);
 
 /* The signature of whatever data at @offset would overwrite; its type is empty for none. */
 int bc_content_at_risk(struct bc_device *device, uint64_t offset, struct bc_signature *signature);
+/* Of a file with no band: whether it is neither blank nor of a header file's size. */
+bool bc_content_is_no_header_file(struct bc_device *device);
 
 #endif
