@@ -95,6 +95,17 @@ def test_what_cannot_keep_the_tags_is_refused_by_name(sh, command):
     sh("unlock vault data; cmp -n 1M clear /dev/mapper/data")
 
 
+def test_the_file_is_free_as_soon_as_close_returns(sh):
+    check = (
+        "import fcntl, subprocess; file = open('vault', 'r+b'); "
+        "subprocess.run(['bcryptsetup', 'close', 'data'], check=True); "
+        "fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    )
+    sh("make --size 1M --integrity hmac-sha256 vault")
+    for _ in range(5):
+        sh(f'unlock vault data; python3 -c "{check}"')
+
+
 def test_readonly_does_not_replay_the_journal_of_a_crash(sh):
     disk, crashed = sh.guest.ram_disks(2, 32)
     before = sh(

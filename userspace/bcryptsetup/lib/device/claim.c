@@ -12,6 +12,9 @@
 #include "lib/device/loop.h"
 #include "lib/device/sysfs.h"
 
+#define RELEASE_POLLS 200
+#define RELEASE_POLL_US 5000
+
 /* Bytes of a file or, with inode 0, of a whole disk. */
 struct extent {
 	dev_t devno;
@@ -176,6 +179,12 @@ int bc_device_claim(struct bc_device *device)
 	if (!err && device->is_block)
 		err = claim_block_device(device);
 	return err ? err : lock_err;
+}
+
+void bc_device_await_release(const struct bc_device *device)
+{
+	for (int i = 0; i < RELEASE_POLLS && claimed_elsewhere(device->fd); i++)
+		usleep(RELEASE_POLL_US);
 }
 
 void bc_device_yield_to_kernel(struct bc_device *device)

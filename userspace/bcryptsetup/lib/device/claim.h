@@ -12,6 +12,9 @@
  */
 int bc_device_claim(struct bc_device *device);
 
+/* Waits up to a second for whoever else has claimed @device to let go. */
+void bc_device_await_release(const struct bc_device *device);
+
 /* Let device-mapper take the block device, while other bcryptsetup processes stay out. */
 void bc_device_yield_to_kernel(struct bc_device *device);
 

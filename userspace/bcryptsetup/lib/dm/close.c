@@ -6,9 +6,11 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/device/claim.h"
 #include "lib/device/holder.h"
 #include "lib/device/loop.h"
 #include "lib/device/mapper.h"
+#include "lib/device/mounts.h"
 #include "lib/device/sysfs.h"
 #include "lib/dm/backend.h"
 #include "lib/dm/layers.h"
@@ -70,6 +72,23 @@ static int remove_device(const struct bc_mapping *mapping, enum bc_close_mode mo
 	return bc_backend_fail_busy(mapping, holder);
 }
 
+/*
+ * If a kernel thread was the loop device's last user, as under integrity, the file and its claim
+ * outlive the loop device by a moment. A command that follows at once would find it busy.
+ */
+static void await_file(const struct bc_mapping *mapping)
+{
+	dev_t holder = bc_mounts_device_of(mapping->device, mapping->device_devno);
+	struct bc_device *file;
+
+	/* A mount over the path may be one that never answers. */
+	if (!mapping->device_inode || !bc_holder_is_at(holder, mapping->device) ||
+	    bc_mapping_reach_by_path(mapping, BC_DEVICE_READ, &file))
+		return;
+	bc_device_await_release(file);
+	bc_device_close(file);
+}
+
 static int close_now(const struct bc_mapping *mapping, enum bc_close_mode mode)
 {
 	dev_t lower = mapping->loop ? mapping->loop : mapping->device_devno;
@@ -85,11 +104,13 @@ static int close_now(const struct bc_mapping *mapping, enum bc_close_mode mode)
 	if (!err && !mapping->read_only && mapping->state != BC_MAPPING_DISCONNECTED && fsync(fd))
 		err = bc_fail_errno("%s is closed, but %s could not be flushed", mapping->name,
 				    mapping->device);
-	if (!err && mapping->loop)
-		bc_loop_release(fd, mapping->loop);
-	else
+	if (err || !mapping->loop) {
 		close(fd);
-	return err;
+		return err;
+	}
+	bc_loop_release(fd, mapping->loop);
+	await_file(mapping);
+	return 0;
 }
 
 int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
