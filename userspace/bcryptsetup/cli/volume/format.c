@@ -166,7 +166,7 @@ static int open_places(struct job *job, const char *name)
 	if (err || !job->header.device)
 		return err;
 	err = look_at(&job->header);
-	if (!job->header.content[0] && bc_content_is_no_header_file(job->header.device))
+	if (!err && !job->header.content[0] && bc_content_is_no_header_file(job->header.device))
 		bc_text_copy(job->header.content, sizeof(job->header.content),
 			     "data, and no header");
 	return err;

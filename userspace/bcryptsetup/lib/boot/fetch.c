@@ -13,7 +13,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
-#include "lib/device/mounts.h"
+#include "lib/device/holder.h"
 #include "lib/device/signature.h"
 #include "lib/lookup/lookup.h"
 
@@ -84,11 +84,12 @@ static int fail_to_mount(int err, const char *path, const char *type)
 		       strerror(-err));
 }
 
-static bool is_mount_of(const struct bc_mounted *mount, void *path)
+static bool is_mounted(const char *path)
 {
+	char directory[PATH_MAX];
 	struct stat st;
 
-	return !stat(path, &st) && bc_mounts_is_of(mount, st.st_rdev);
+	return !stat(path, &st) && bc_holder_mount(st.st_rdev, directory, sizeof(directory));
 }
 
 static int mount_device(const char *name)
@@ -105,7 +106,7 @@ static int mount_device(const char *name)
 	for (int tries = BUSY_TRIES;; usleep(BUSY_PAUSE_US)) {
 		root = mount_nowhere(type, path, true, attributes);
 		/* Join a mount for writing that is there already, through one that only reads. */
-		if (root == -EBUSY && bc_mounts_find(is_mount_of, path))
+		if (root == -EBUSY && is_mounted(path))
 			root = mount_nowhere(type, path, false, attributes);
 		if (root != -EBUSY || !--tries)
 			return root < 0 ? fail_to_mount(root, path, content.type) : root;

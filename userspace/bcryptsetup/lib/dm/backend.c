@@ -48,14 +48,18 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 	return err;
 }
 
+bool bc_dm_path_is_uncovered(const struct bc_mapping *mapping)
+{
+	return bc_holder_is_at(bc_mounts_device_of(mapping->device, mapping->device_devno),
+			       mapping->device);
+}
+
 static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
 		 struct bc_device **device)
 {
-	dev_t holder = bc_mounts_device_of(mapping->device, mapping->device_devno);
 	int err = -ESTALE;
 
-	/* Under another mount, the path could lead into this very volume, and wait for its key. */
-	if (access != BC_DEVICE_READ || bc_holder_is_at(holder, mapping->device))
+	if (access != BC_DEVICE_READ || bc_dm_path_is_uncovered(mapping))
 		err = bc_mapping_reach_by_path(mapping, access, device);
 	/* The loop device shows the very file, but cannot change its size or share its locks. */
 	if (err && access == BC_DEVICE_READ)

@@ -15,4 +15,7 @@ int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layou
 /* The key reference and the device in the mapping's present table. */
 int bc_dm_find_source(const struct bc_mapping *mapping, struct bc_dm_source *source);
 
+/* Under another mount, the path of its file could lead into a locked volume, even this one. */
+bool bc_dm_path_is_uncovered(const struct bc_mapping *mapping);
+
 #endif

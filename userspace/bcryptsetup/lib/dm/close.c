@@ -10,7 +10,6 @@
 #include "lib/device/holder.h"
 #include "lib/device/loop.h"
 #include "lib/device/mapper.h"
-#include "lib/device/mounts.h"
 #include "lib/device/sysfs.h"
 #include "lib/dm/backend.h"
 #include "lib/dm/layers.h"
@@ -78,11 +77,9 @@ static int remove_device(const struct bc_mapping *mapping, enum bc_close_mode mo
  */
 static void await_file(const struct bc_mapping *mapping)
 {
-	dev_t holder = bc_mounts_device_of(mapping->device, mapping->device_devno);
 	struct bc_device *file;
 
-	/* A mount over the path may be one that never answers. */
-	if (!mapping->device_inode || !bc_holder_is_at(holder, mapping->device) ||
+	if (!mapping->device_inode || !bc_dm_path_is_uncovered(mapping) ||
 	    bc_mapping_reach_by_path(mapping, BC_DEVICE_READ, &file))
 		return;
 	bc_device_await_release(file);

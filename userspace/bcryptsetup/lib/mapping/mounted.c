@@ -57,35 +57,21 @@ bool bc_mount_source(const char *directory, char source[PATH_MAX])
 			      &(struct search){ directory, source, bc_mounts_id_at(directory) });
 }
 
-struct path_search {
-	uint64_t id;
-	dev_t devno;
-};
-
-static bool is_that_mount(const struct bc_mounted *mount, void *context)
+static bool is_at(dev_t devno, void *path)
 {
-	const struct path_search *search = context;
-
-	return mount->id == search->id && bc_mounts_is_of(mount, search->devno);
-}
-
-static bool has_that_mount(dev_t devno, void *id)
-{
-	return bc_mounts_find(is_that_mount, &(struct path_search){ *(uint64_t *)id, devno });
+	return bc_holder_is_at(devno, path);
 }
 
 bool bc_mount_holds(const struct bc_mapping *mapping, const char *path)
 {
 	char folder[PATH_MAX] = "", whole[PATH_MAX];
-	uint64_t id;
 
 	if (!mapping->devno || strstr(path, "../") ||
 	    (path[0] != '/' && !getcwd(folder, sizeof(folder))) ||
 	    !bc_text_format(whole, sizeof(whole), "%s%s%s", folder,
 			    folder[0] && folder[1] ? "/" : "", bc_text_after(path, "./") ?: path))
 		return false;
-	id = bc_mounts_id_at(whole);
-	return bc_stack_each_above(mapping->devno, has_that_mount, &id);
+	return bc_stack_each_above(mapping->devno, is_at, whole);
 }
 
 int bc_mount_fail_hidden(const char *directory)

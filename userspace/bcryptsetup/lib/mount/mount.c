@@ -145,15 +145,14 @@ static int run_mount(const struct bc_mapping *mapping, const char *type, const c
 							    directory, "-o", list, NULL });
 	if (err)
 		return bc_fail(err, "cannot mount %s: %s", mapping->device, bc_error_message());
-	if (geteuid() != 0 && !bc_mount_find(mapping, mounted) && has_files(directory))
+	/* Some failures of the driver, and `nofail`, end in success. */
+	if (bc_mount_find(mapping, mounted))
+		return 0;
+	if (geteuid() != 0 && has_files(directory))
 		return bc_fail(-EIO, "cannot mount at %s: without root, it must be an empty folder",
 			       directory);
-	/* Some failures of the driver, and `nofail`, end in success. */
-	if (!bc_mount_find(mapping, mounted))
-		return bc_fail(-EIO,
-			       "cannot mount %s; check the options, or `open` it and run fsck",
-			       mapping->device);
-	return 0;
+	return bc_fail(-EIO, "cannot mount %s; check the options, or `open` it and run fsck",
+		       mapping->device);
 }
 
 int bc_mount(const struct bc_mapping *mapping, const char *directory, const char *options)

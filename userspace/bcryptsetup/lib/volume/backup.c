@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/cipher/trial.h"
 #include "lib/volume/content.h"
 #include "lib/volume/internal.h"
 
@@ -242,15 +241,11 @@ static bool has_no_band(const struct bc_volume *target)
 /* With every band gone, only the data can tell whose it is. That of an unused volume cannot. */
 static void warn_if_unconfirmed(const struct bc_restore *restore, const struct bc_volume *target)
 {
-	struct bc_layout layout = { 0 };
-
 	if (target->header.kind == BC_KIND_ATTACHED && has_no_band(target) &&
-	    (bc_volume_describe(restore->backup, &layout) ||
-	     bc_cipher_key_fits(&layout, target->device) <= 0))
+	    !bc_volume_key_fits(restore->backup, target->device))
 		bc_warn("nothing on %s shows that it is the volume of %s; make sure that it is the "
 			"right device",
 			target->device->path, restore->backup->device->path);
-	bc_layout_clear(&layout);
 }
 
 /* Sets @target up to be written: the backup's keys, and the device's geometry. */

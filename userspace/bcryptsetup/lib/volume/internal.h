@@ -162,6 +162,8 @@ int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position);
 
 /* pairing.c */
 bool bc_headers_encrypt_alike(const struct bc_header *one, const struct bc_header *other);
+/* Whether the start of @data shows that it is the unlocked @volume's. False proves nothing. */
+bool bc_volume_key_fits(const struct bc_volume *volume, struct bc_device *data);
 /* Gives @found the keys of the unlocked @backup, and sets ->authentic in its bands. */
 int bc_volume_borrow_keys(struct bc_volume *found, const struct bc_volume *backup);
 /* Then: in *@why, how a live header of @found contradicts @backup; or NULL. */

@@ -66,6 +66,15 @@ int bc_volume_compare_keys(const struct bc_volume *found, const struct bc_volume
 	return err;
 }
 
+bool bc_volume_key_fits(const struct bc_volume *volume, struct bc_device *data)
+{
+	struct bc_layout layout = { 0 };
+	bool fits = !bc_volume_describe(volume, &layout) && bc_cipher_key_fits(&layout, data) > 0;
+
+	bc_layout_clear(&layout);
+	return fits;
+}
+
 struct pairing {
 	const struct bc_volume *volume; /* the header file or the backup */
 	struct bc_volume *found; /* on the data device */
@@ -101,13 +110,9 @@ static int check_no_band_in_data(const struct pairing *pairing)
 static bool lives_beside_host(const struct pairing *pairing)
 {
 	const struct bc_volume *volume = pairing->volume;
-	struct bc_layout layout = { 0 };
-	bool fits = !volume->header.backup && pairing->data.offset &&
-		    !bc_volume_keeps_notes(volume) && !bc_volume_describe(volume, &layout) &&
-		    bc_cipher_key_fits(&layout, pairing->found->device) > 0;
 
-	bc_layout_clear(&layout);
-	return fits;
+	return !volume->header.backup && pairing->data.offset && !bc_volume_keeps_notes(volume) &&
+	       bc_volume_key_fits(volume, pairing->found->device);
 }
 
 static int check_no_signature(const struct pairing *pairing)
