@@ -12,6 +12,9 @@
 #include "lib/device/mapper.h"
 #include "lib/mapping/cache.h"
 
+#define TIDY_POLLS 250
+#define TIDY_POLL_US 20000
+
 struct cli_option opt_timeout_hook = {
 	.name = "timeout-hook",
 	.kind = CLI_PATH,
@@ -93,12 +96,25 @@ static int watch(const char *name)
 	return err == -ENODEV ? 0 : err;
 }
 
+/* The kernel drops a name before its disk, and until then the node does not look stale. */
+static void tidy_node(const char *name)
+{
+	struct bc_mapping reopened;
+
+	for (int i = 0; i < TIDY_POLLS; i++) {
+		bc_mapper_tidy(name);
+		if (!bc_mapper_is_node(name) || !bc_mapping_find(name, &reopened))
+			return;
+		usleep(TIDY_POLL_US);
+	}
+}
+
 static int run_watch(const struct cli_call *call)
 {
 	int err = watch(call->operands[0]);
 
 	if (!strchr(call->operands[0], '/'))
-		bc_mapper_tidy(call->operands[0]);
+		tidy_node(call->operands[0]);
 	return err;
 }
 
