@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 
 #include "cipher.h"
+#include "crypt/generic.h"
 
 struct parsed {
 	struct bcrypt_cipher_spec spec;
@@ -88,22 +89,29 @@ static char *parse(struct parsed *parsed, struct bcrypt_iv *iv, const char *text
 	return NULL;
 }
 
+int bcrypt_cipher_init_from(struct bcrypt_cipher *cipher, const struct bcrypt_cipher_spec *spec,
+			    unsigned int key_size, char **error)
+{
+	int err;
+
+	cipher->key_size = key_size;
+	err = bcrypt_batch_init(cipher, spec, error);
+	if (err || cipher->aes)
+		return err;
+	return bcrypt_capi_init(cipher, spec, error);
+}
+
 int bcrypt_cipher_init(struct bcrypt_cipher *cipher, const char *text, unsigned int key_size,
 		       char **error)
 {
 	struct parsed parsed = {};
 	char *problem = parse(&parsed, &cipher->iv, text);
-	int err;
 
 	if (problem) {
 		*error = problem;
 		return -EINVAL;
 	}
-	cipher->key_size = key_size;
-	err = bcrypt_batch_init(cipher, &parsed.spec, error);
-	if (err || cipher->aes)
-		return err;
-	return bcrypt_capi_init(cipher, &parsed.spec, error);
+	return bcrypt_cipher_init_from(cipher, &parsed.spec, key_size, error);
 }
 
 /* The crypto API wipes what it frees. */
@@ -114,17 +122,30 @@ void bcrypt_cipher_destroy(struct bcrypt_cipher *cipher)
 	crypto_free_skcipher(cipher->tfm);
 	if (cipher->iv_tfm)
 		crypto_free_sync_skcipher(cipher->iv_tfm);
+	bcrypt_generic_free(cipher->generic);
+}
+
+const char *bcrypt_cipher_driver_name(const struct bcrypt_cipher *cipher)
+{
+	if (cipher->generic)
+		return bcrypt_generic_driver_name(cipher->generic);
+	return cipher->aes ? bcrypt_batch_engine_name() : crypto_skcipher_driver_name(cipher->tfm);
 }
 
 int bcrypt_cipher_set_key(struct bcrypt_cipher *cipher, const struct bcrypt_key *key)
 {
+	if (cipher->generic)
+		return bcrypt_generic_set_key(cipher->generic, key->bytes);
 	return cipher->aes ? bcrypt_batch_set_key(cipher, key) : bcrypt_capi_set_key(cipher, key);
 }
 
 int bcrypt_cipher_wipe(struct bcrypt_cipher *cipher)
 {
-	struct bcrypt_key noise = { .size = cipher->key_size };
+	u8 bytes[BCRYPT_MAX_KEY_SIZE];
+	struct bcrypt_key noise = { cipher->key_size, bytes };
 
+	if (cipher->generic)
+		return bcrypt_generic_wipe(cipher->generic);
 	if (cipher->aes) {
 		memzero_explicit(cipher->aes, sizeof(*cipher->aes));
 		return 0;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A table's cipher, run by the engine (batch.c) or by the kernel's crypto API (capi.c). */
+/*
+ * A table's cipher, run by the engine (batch.c), by the kernel's crypto API (capi.c), or, for
+ * dm-crypt's rare modes, by crypt/generic.c.
+ */
 #ifndef BCRYPT_CIPHER_H
 #define BCRYPT_CIPHER_H
 
@@ -19,6 +22,9 @@ struct bcrypt_cipher {
 	enum bcrypt_aes_mode mode;
 	struct crypto_shash *iv_hash;
 
+	/* A rare mode, if this is set. */
+	struct bcrypt_generic *generic;
+
 	/* The crypto API otherwise. */
 	struct crypto_skcipher *tfm;
 	struct crypto_sync_skcipher *iv_tfm; /* for IVs made with the data key */
@@ -34,7 +40,11 @@ struct bcrypt_cipher_spec {
 /* The caller has set the sector size and unit in @cipher->iv. Destroy it even after a failure. */
 int bcrypt_cipher_init(struct bcrypt_cipher *cipher, const char *text, unsigned int key_size,
 		       char **error);
+/* The same for a string that has been read. The caller has set the IV method too. */
+int bcrypt_cipher_init_from(struct bcrypt_cipher *cipher, const struct bcrypt_cipher_spec *spec,
+			    unsigned int key_size, char **error);
 void bcrypt_cipher_destroy(struct bcrypt_cipher *cipher);
+const char *bcrypt_cipher_driver_name(const struct bcrypt_cipher *cipher);
 
 /* Nothing may use the cipher during these two. */
 int bcrypt_cipher_set_key(struct bcrypt_cipher *cipher, const struct bcrypt_key *key);

@@ -7,6 +7,7 @@
 #define BCRYPT_COMPAT_H
 
 #include <linux/bio.h>
+#include <linux/blk-integrity.h>
 #include <linux/blkdev.h>
 #include <linux/crypto.h>
 #include <linux/device-mapper.h>
@@ -32,6 +33,45 @@
 #define bcrypt_bh_queue(work) tasklet_schedule(work)
 #define bcrypt_bh_flush(work) tasklet_kill(work)
 #endif
+
+/*
+ * The minor version of this kernel's dm-crypt, which is in no header. Features that came no later
+ * stand in for it, so that we may take more than dm-crypt does, and never less.
+ */
+#if defined(DM_TARGET_ATOMIC_WRITES)
+#define BCRYPT_CRYPT_MINOR 29
+#elif defined(BCRYPT_HAVE_BH_WORK)
+#define BCRYPT_CRYPT_MINOR 28
+#else
+#define BCRYPT_CRYPT_MINOR 24
+#endif
+
+/* Whether a device's metadata is free for any use, and how much each sector has. */
+#ifdef BCRYPT_HAVE_CSUM_TYPE
+#define bcrypt_metadata_is_free(profile) ((profile)->csum_type == BLK_INTEGRITY_CSUM_NONE)
+#else
+#define bcrypt_metadata_is_free(bi) (!strcasecmp((bi)->profile->name, "DM-DIF-EXT-TAG"))
+#endif
+#ifdef BCRYPT_HAVE_METADATA_SIZE
+#define bcrypt_metadata_size(profile) ((profile)->metadata_size)
+#else
+#define bcrypt_metadata_size(profile) ((profile)->tuple_size)
+#endif
+
+/* Where device-mapper splits a zoned mapping's writes to its limits, a target must not. */
+#ifdef BCRYPT_HAVE_WHOLE_ZONE_WRITES
+#define bcrypt_is_zone_write(bio) (op_is_write(bio_op(bio)) && bdev_is_zoned((bio)->bi_bdev))
+#else
+#define bcrypt_is_zone_write(bio) false
+#endif
+
+/* Newer kernels derive this limit from the others. */
+static inline void bcrypt_limit_zone_append(struct queue_limits *limits, unsigned int sectors)
+{
+#ifndef BCRYPT_HAVE_HW_ZONE_APPEND
+	limits->max_zone_append_sectors = min(limits->max_zone_append_sectors, sectors);
+#endif
+}
 
 #ifdef DM_TARGET_ATOMIC_WRITES
 #define bcrypt_is_atomic(bio) ((bio)->bi_opf & REQ_ATOMIC)

@@ -226,9 +226,6 @@ int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *ke
 	struct bcrypt_io *io, *next;
 	LIST_HEAD(list);
 
-	if (!bcrypt_fingerprint_matches(&target->fingerprint, key))
-		return -EKEYREJECTED;
-
 	mutex_lock(&gate->mutex);
 	if (gate->locked) {
 		int err = bcrypt_cipher_set_key(&target->cipher, key);
@@ -261,7 +258,7 @@ int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *ke
 static void expire(struct work_struct *work)
 {
 	struct bcrypt_gate *gate = container_of(work, struct bcrypt_gate, expiry_work);
-	unsigned int flags = memalloc_noio_save(); /* as for a message: see target.c */
+	unsigned int flags = memalloc_noio_save(); /* as for a message: see bcrypt.c */
 
 	mutex_lock(&gate->mutex);
 	if (!gate->locked && !gate->stopping) {

@@ -16,32 +16,21 @@
 #include <linux/blkdev.h>
 
 #include "compat.h"
+#include "crypt/crypt.h"
 #include "target.h"
-
-static struct bcrypt_io *io_of_work(struct work_struct *work)
-{
-	return container_of(work, struct bcrypt_io, work);
-}
 
 static sector_t offset_of(const struct bcrypt_io *io)
 {
 	return dm_target_offset(io->target->ti, io->data.iter.bi_sector);
 }
 
-static void queue_step(struct bcrypt_io *io, struct workqueue_struct *queue, work_func_t step)
-{
-	INIT_WORK(&io->work, step);
-	queue_work(queue, &io->work);
-}
-
-static void hand_over(struct bcrypt_io *io, work_func_t step)
+void bcrypt_io_hand_over(struct bcrypt_io *io, work_func_t step)
 {
 	this_cpu_inc(io->target->counters->handed_over);
-	queue_step(io, io->target->scheduler.workers[bcrypt_direction_of(io)].queue, step);
+	bcrypt_io_queue(io, io->target->scheduler.workers[bcrypt_direction_of(io)].queue, step);
 }
 
-/* Once the bio has ended, both @io and the target may be gone. */
-static void finish(struct bcrypt_io *io, blk_status_t status)
+void bcrypt_io_finish(struct bcrypt_io *io, blk_status_t status)
 {
 	struct bio *bio = io->bio;
 
@@ -56,12 +45,12 @@ static void finish(struct bcrypt_io *io, blk_status_t status)
 
 static void write_done(struct bio *write)
 {
-	struct bcrypt_io *io = container_of(write, struct bcrypt_io, write);
+	struct bcrypt_io *io = container_of(write, struct bcrypt_io, buffer_bio);
 	blk_status_t status = write->bi_status;
 
 	bio_uninit(write);
 	bcrypt_pool_put(&io->target->pool, &io->buffer);
-	finish(io, status);
+	bcrypt_io_finish(io, status);
 }
 
 /* Returns true for a write that is now ready to go down. Any other request has ended. */
@@ -79,34 +68,34 @@ static bool converted(struct bcrypt_io *io, int err)
 			    (u64)io->data.iter.bi_sector);
 
 	if (direction == BCRYPT_DECRYPT) {
-		finish(io, status);
+		bcrypt_io_finish(io, status);
 	} else if (unlikely(err)) {
-		io->write.bi_status = status;
-		write_done(&io->write);
+		io->buffer_bio.bi_status = status;
+		write_done(&io->buffer_bio);
 	}
 	return direction == BCRYPT_ENCRYPT && !err;
 }
 
 static void submit_write(struct bcrypt_io *io)
 {
-	dm_submit_bio_remap(io->bio, &io->write);
+	dm_submit_bio_remap(io->bio, &io->buffer_bio);
 }
 
 static void submit_work(struct work_struct *work)
 {
-	submit_write(io_of_work(work));
+	submit_write(bcrypt_io_of_work(work));
 }
 
 static void job_work(struct work_struct *work)
 {
-	struct bcrypt_io *io = io_of_work(work);
+	struct bcrypt_io *io = bcrypt_io_of_work(work);
 	int err = bcrypt_capi_run(&io->job, true);
 
 	if (err == -EINPROGRESS)
 		return;
 	bcrypt_gate_put_key(&io->target->gate);
 	if (converted(io, err))
-		hand_over(io, submit_work);
+		bcrypt_io_hand_over(io, submit_work);
 }
 
 /* A job holds the key, so not even a write's may queue behind a device that has stalled. */
@@ -115,26 +104,26 @@ static void wake_job(struct bcrypt_capi_job *job)
 	struct bcrypt_io *io = container_of(job, struct bcrypt_io, job);
 
 	this_cpu_inc(io->target->counters->handed_over);
-	queue_step(io, bcrypt_prompt_queue(io->target), job_work);
+	bcrypt_io_queue(io, bcrypt_prompt_queue(io->target), job_work);
 }
 
 static void readmit_work(struct work_struct *work)
 {
-	bcrypt_gate_readmit(io_of_work(work));
+	bcrypt_gate_readmit(bcrypt_io_of_work(work));
 }
 
 /* The device below kept this request, or the pages it needs, past the wiping of the key. */
 static void missed_the_key(struct bcrypt_io *io)
 {
 	if (bcrypt_direction_of(io) == BCRYPT_ENCRYPT) {
-		bio_uninit(&io->write);
+		bio_uninit(&io->buffer_bio);
 		bcrypt_pool_put(&io->target->pool, &io->buffer);
 	} else {
 		io->fetched = true;
 		io->bio->bi_end_io = io->dm_end_io;
 	}
 	bcrypt_schedule_leave(io);
-	hand_over(io, readmit_work);
+	bcrypt_io_hand_over(io, readmit_work);
 }
 
 /* Returns what bcrypt_capi_run() does. */
@@ -190,25 +179,30 @@ static unsigned int pages_of(const struct bcrypt_io *io)
 	return DIV_ROUND_UP(io->data.iter.bi_size, PAGE_SIZE);
 }
 
-static void make_write(struct bcrypt_io *io)
+void bcrypt_io_make_bio(struct bcrypt_io *io, bio_end_io_t *done)
 {
 	struct bcrypt_target *target = io->target;
 	struct bio_vec *vec = io->buffer.vecs;
-	struct bio *write = &io->write;
+	struct bio *bio = &io->buffer_bio;
 
-	bio_init(write, target->dev->bdev, vec, io->buffer.pages, io->bio->bi_opf);
-	write->bi_iter.bi_sector = target->start + offset_of(io);
-	write->bi_ioprio = io->bio->bi_ioprio;
-	write->bi_end_io = write_done;
-	bcrypt_copy_write_hint(write, io->bio);
+	bio_init(bio, target->dev->bdev, vec, io->buffer.pages, io->bio->bi_opf);
+	bio->bi_iter.bi_sector = target->start + offset_of(io);
+	bio->bi_ioprio = io->bio->bi_ioprio;
+	bio->bi_end_io = done;
+	bcrypt_copy_write_hint(bio, io->bio);
 	for (unsigned int left = io->data.iter.bi_size; left; left -= vec->bv_len, vec++)
-		__bio_add_page(write, vec->bv_page, min_t(unsigned int, left, PAGE_SIZE), 0);
+		__bio_add_page(bio, vec->bv_page, min_t(unsigned int, left, PAGE_SIZE), 0);
+}
+
+static void make_write(struct bcrypt_io *io)
+{
+	bcrypt_io_make_bio(io, write_done);
 	io->data.out = io->buffer.vecs;
 }
 
 static void pool_work(struct work_struct *work)
 {
-	struct bcrypt_io *io = io_of_work(work);
+	struct bcrypt_io *io = bcrypt_io_of_work(work);
 
 	bcrypt_pool_wait(&io->target->pool, &io->buffer, pages_of(io));
 	make_write(io);
@@ -228,7 +222,7 @@ static void get_pages(struct bcrypt_target *target, struct list_head *group)
 		/* The writes that hold the pages may sit in this task's bio list until it returns. */
 		list_del(&io->data.link);
 		this_cpu_inc(target->counters->pool_waits);
-		queue_step(io, target->pool_queue, pool_work);
+		bcrypt_io_queue(io, target->pool_queue, pool_work);
 	}
 }
 
@@ -249,14 +243,14 @@ void bcrypt_io_convert(struct list_head *group, bool may_sleep)
 static void read_done(struct bio *bio)
 {
 	if (unlikely(bio->bi_status))
-		finish(bio->bi_private, bio->bi_status);
+		bcrypt_io_finish(bio->bi_private, bio->bi_status);
 	else
 		bcrypt_schedule_read(bio->bi_private);
 }
 
 static void discard_done(struct bio *bio)
 {
-	finish(bio->bi_private, bio->bi_status);
+	bcrypt_io_finish(bio->bi_private, bio->bi_status);
 }
 
 /* Device-mapper finds its own state by the bio's address, and leaves bi_private to targets. */
@@ -292,6 +286,10 @@ void bcrypt_io_start(struct bcrypt_io *io)
 		pass_down(io, discard_done);
 		return;
 	}
+	if (unlikely(io->target->cipher.generic)) {
+		bcrypt_bounce_start(io);
+		return;
+	}
 	bcrypt_schedule_enter(io);
 	if (bio_op(bio) == REQ_OP_READ)
 		pass_down(io, read_done);
@@ -302,7 +300,9 @@ void bcrypt_io_start(struct bcrypt_io *io)
 int bcrypt_io_init(struct bcrypt_target *target)
 {
 	target->ti->per_io_data_size = sizeof(struct bcrypt_io);
-	if (!target->cipher.aes)
+	if (target->cipher.generic)
+		target->ti->per_io_data_size += bcrypt_generic_room(target->cipher.generic);
+	else if (!target->cipher.aes)
 		target->ti->per_io_data_size += bcrypt_capi_job_room(&target->cipher);
 
 	target->pool_queue = alloc_ordered_workqueue("bcrypt-pool/%s", WQ_MEM_RECLAIM,

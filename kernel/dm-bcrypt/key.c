@@ -13,13 +13,13 @@ static int read_hex(struct bcrypt_key *key, const char *text, char **error)
 {
 	size_t digits = strlen(text);
 
+	key->size = digits / 2;
 	if (!strcmp(text, "-"))
 		return 0;
 	if (digits > 2 * BCRYPT_MAX_KEY_SIZE) {
 		*error = "Key is longer than 256 bytes";
 		return -EINVAL;
 	}
-	key->size = digits / 2;
 	if (digits % 2 || hex2bin(key->bytes, text, key->size)) {
 		*error = "Key is not an even number of hex digits";
 		return -EINVAL;
@@ -27,27 +27,54 @@ static int read_hex(struct bcrypt_key *key, const char *text, char **error)
 	return 0;
 }
 
-static int copy_from_keyring(struct bcrypt_key *key, struct key_type *type, const char *description,
-			     char **error)
+static const u8 *user_payload(const struct key *key, unsigned int *size)
 {
-	struct key *found = request_key(type, description, NULL);
-	const struct user_key_payload *payload;
+	const struct user_key_payload *payload = user_key_payload_locked(key);
+
+	if (!payload)
+		return NULL;
+	*size = payload->datalen;
+	return (const u8 *)payload->data;
+}
+
+const struct bcrypt_key_source *bcrypt_key_user_source(const char *name)
+{
+	static const struct bcrypt_key_source logon = { &key_type_logon, user_payload };
+	static const struct bcrypt_key_source user = { &key_type_user, user_payload };
+
+	return strstarts(name, "logon:") ? &logon : strstarts(name, "user:") ? &user : NULL;
+}
+
+int bcrypt_key_fetch(struct bcrypt_key *key, const struct bcrypt_key_source *source,
+		     const char *name, char **error)
+{
+	struct key *found;
+	unsigned int size;
+	const u8 *bytes;
 	int err = 0;
 
+	/* A printed table does not escape white space, so it could not be loaded again. */
+	for (const char *c = name; *c; c++) {
+		if (isspace(*c)) {
+			*error = "Key description contains white space";
+			return -EINVAL;
+		}
+	}
+	found = request_key(source->type, strchr(name, ':') + 1, NULL);
 	if (IS_ERR(found)) {
 		*error = "Key is not in the caller's keyrings";
 		return PTR_ERR(found);
 	}
 	down_read(&found->sem);
-	payload = user_key_payload_locked(found);
-	if (!payload) {
+	bytes = source->payload(found, &size);
+	if (!bytes) {
 		*error = "Key was revoked";
 		err = -EKEYREVOKED;
-	} else if (payload->datalen != key->size) {
+	} else if (size != key->size) {
 		*error = "Key in the keyring has another size";
 		err = -EINVAL;
 	} else {
-		memcpy(key->bytes, payload->data, key->size);
+		memcpy(key->bytes, bytes, size);
 	}
 	up_read(&found->sem);
 	key_put(found);
@@ -56,11 +83,11 @@ static int copy_from_keyring(struct bcrypt_key *key, struct key_type *type, cons
 
 static int read_reference(struct bcrypt_key *key, const char *text, char **error)
 {
-	struct key_type *type;
-	char type_name[16];
-	int end = 0;
+	const struct bcrypt_key_source *source;
+	int name = 0, end = 0;
+	char type[16];
 
-	if (sscanf(text, ":%9u:%15[^:]:%n", &key->size, type_name, &end) != 2 || !end ||
+	if (sscanf(text, ":%9u:%n%15[^:]:%n", &key->size, &name, type, &end) != 2 || !end ||
 	    !text[end]) {
 		*error = "Key reference is not :<bytes>:<type>:<description>";
 		return -EINVAL;
@@ -69,30 +96,28 @@ static int read_reference(struct bcrypt_key *key, const char *text, char **error
 		*error = "Key size is not from 1 to 256 bytes";
 		return -EINVAL;
 	}
-	/* A printed table does not escape white space, so it could not be loaded again. */
-	for (const char *c = text; *c; c++) {
-		if (isspace(*c)) {
-			*error = "Key description contains white space";
-			return -EINVAL;
-		}
-	}
-
-	if (!strcmp(type_name, "logon")) {
-		type = &key_type_logon;
-	} else if (!strcmp(type_name, "user")) {
-		type = &key_type_user;
-	} else {
-		*error = strcmp(type_name, BCRYPT_HIDDEN_KEY_TYPE) ?
+	source = bcrypt_key_user_source(text + name);
+	if (!source) {
+		*error = strcmp(type, BCRYPT_HIDDEN_KEY_TYPE) ?
 				 "Key type is neither logon nor user" :
 				 "Key is the placeholder of a printed table; give the real key";
 		return -EINVAL;
 	}
-	return copy_from_keyring(key, type, text + end, error);
+	return bcrypt_key_fetch(key, source, text + name, error);
+}
+
+struct bcrypt_key *bcrypt_key_alloc(unsigned int size)
+{
+	struct bcrypt_key *key = kzalloc(size_add(sizeof(*key), size), GFP_KERNEL | __GFP_NOWARN);
+
+	if (key)
+		*key = (struct bcrypt_key){ size, (u8 *)(key + 1) };
+	return key;
 }
 
 struct bcrypt_key *bcrypt_key_read(const char *text, char **error)
 {
-	struct bcrypt_key *key = kzalloc(sizeof(*key), GFP_KERNEL);
+	struct bcrypt_key *key = bcrypt_key_alloc(BCRYPT_MAX_KEY_SIZE);
 	bool reference = text[0] == ':';
 	int err = -ENOMEM;
 

@@ -13,7 +13,17 @@
 
 struct bcrypt_key {
 	unsigned int size;
-	u8 bytes[BCRYPT_MAX_KEY_SIZE];
+	u8 *bytes;
+};
+
+struct key;
+struct key_type;
+
+/* A type of key in the kernel's keyrings. */
+struct bcrypt_key_source {
+	struct key_type *type;
+	/* Called under the key's semaphore. Returns NULL if the key was revoked. */
+	const u8 *(*payload)(const struct key *key, unsigned int *size);
 };
 
 /* Recognises a key after it has been wiped. */
@@ -27,6 +37,15 @@ struct bcrypt_fingerprint {
  * Returns a key for bcrypt_key_free(), or an error pointer with @error set.
  */
 struct bcrypt_key *bcrypt_key_read(const char *text, char **error);
+
+/* A key of zeros, for bcrypt_key_free(), or NULL. */
+struct bcrypt_key *bcrypt_key_alloc(unsigned int size);
+
+/* Fills @key from the caller's keyrings. @name is "<type>:<description>". */
+int bcrypt_key_fetch(struct bcrypt_key *key, const struct bcrypt_key_source *source,
+		     const char *name, char **error);
+/* If @name begins with "logon:" or "user:". Otherwise NULL. */
+const struct bcrypt_key_source *bcrypt_key_user_source(const char *name);
 
 /* Device-mapper wipes its copy of the arguments only if userspace asked it to. */
 void bcrypt_key_hide(char *text);

@@ -5,15 +5,6 @@
 
 #include "target.h"
 
-enum {
-	ARG_CIPHER,
-	ARG_KEY = BCRYPT_KEY_ARGUMENT,
-	ARG_IV_OFFSET,
-	ARG_DEVICE,
-	ARG_OFFSET,
-	ARG_OPTION_COUNT,
-};
-
 /* dm-crypt's scheduling options. */
 static const char *const ignored_options[] = {
 	"same_cpu_crypt",     "submit_from_crypt_cpus", "no_read_workqueue",
@@ -93,7 +84,6 @@ static char *read_options(struct bcrypt_target *target, unsigned int argc, char 
 {
 	unsigned int count;
 
-	target->cipher.iv.sector_size = SECTOR_SIZE;
 	if (!argc)
 		return NULL;
 	if (kstrtouint(argv[0], 10, &count) || count != argc - 1)
@@ -111,14 +101,15 @@ static char *read_options(struct bcrypt_target *target, unsigned int argc, char 
 
 static char *read_geometry(struct bcrypt_target *target, unsigned int argc, char **argv)
 {
-	char *problem = read_options(target, argc - ARG_OPTION_COUNT, argv + ARG_OPTION_COUNT);
+	char *problem = read_options(target, argc - BCRYPT_ARG_OPTION_COUNT,
+				     argv + BCRYPT_ARG_OPTION_COUNT);
 	unsigned int unit = target->cipher.iv.sector_size >> SECTOR_SHIFT;
 
 	if (problem)
 		return problem;
-	if (kstrtou64(argv[ARG_IV_OFFSET], 10, &target->iv_offset))
+	if (kstrtou64(argv[BCRYPT_ARG_IV_OFFSET], 10, &target->iv_offset))
 		return "IV offset is not a number";
-	if (kstrtou64(argv[ARG_OFFSET], 10, &target->start))
+	if (kstrtou64(argv[BCRYPT_ARG_OFFSET], 10, &target->start))
 		return "Device offset is not a number";
 	if (target->start + target->ti->len < target->start)
 		return "Device offset is too large";
@@ -135,25 +126,20 @@ static char *read_geometry(struct bcrypt_target *target, unsigned int argc, char
 
 static int open_device(struct bcrypt_target *target, const char *path)
 {
-	struct dm_target *ti = target->ti;
-	int err = dm_get_device(ti, path, dm_table_get_mode(ti->table), &target->dev);
+	int err = bcrypt_target_open_device(target, path);
 
-	if (err) {
-		ti->error = "Cannot open the device";
-		return err;
-	}
-	if (bdev_is_zoned(target->dev->bdev)) {
-		ti->error = "Zoned devices are not supported; use dm-crypt";
+	if (!err && bdev_is_zoned(target->dev->bdev)) {
+		target->ti->error = "Zoned devices are not supported; use dm-crypt";
 		return -EINVAL;
 	}
-	return 0;
+	return err;
 }
 
 static int read_with_key(struct bcrypt_target *target, unsigned int argc, char **argv,
 			 const struct bcrypt_key *key)
 {
 	char *problem = read_geometry(target, argc, argv);
-	bool from_keyring = argv[ARG_KEY][0] == ':';
+	bool from_keyring = argv[BCRYPT_ARG_KEY][0] == ':';
 	struct dm_target *ti = target->ti;
 	int err;
 
@@ -161,15 +147,15 @@ static int read_with_key(struct bcrypt_target *target, unsigned int argc, char *
 		ti->error = problem;
 		return -EINVAL;
 	}
-	target->cipher_text = kstrdup(argv[ARG_CIPHER], GFP_KERNEL);
+	target->cipher_text = kstrdup(argv[BCRYPT_ARG_CIPHER], GFP_KERNEL);
 	if (from_keyring)
-		target->key_reference = kstrdup(argv[ARG_KEY], GFP_KERNEL);
+		target->key_reference = kstrdup(argv[BCRYPT_ARG_KEY], GFP_KERNEL);
 	if (!target->cipher_text || (from_keyring && !target->key_reference)) {
 		ti->error = "Cannot allocate the table line";
 		return -ENOMEM;
 	}
 
-	err = bcrypt_cipher_init(&target->cipher, argv[ARG_CIPHER], key->size, &ti->error);
+	err = bcrypt_cipher_init(&target->cipher, argv[BCRYPT_ARG_CIPHER], key->size, &ti->error);
 	if (err)
 		return err;
 	err = bcrypt_cipher_set_key(&target->cipher, key);
@@ -178,7 +164,7 @@ static int read_with_key(struct bcrypt_target *target, unsigned int argc, char *
 		return err;
 	}
 	bcrypt_fingerprint_init(&target->fingerprint, key);
-	return open_device(target, argv[ARG_DEVICE]);
+	return open_device(target, argv[BCRYPT_ARG_DEVICE]);
 }
 
 int bcrypt_table_read(struct bcrypt_target *target, unsigned int argc, char **argv)
@@ -186,11 +172,11 @@ int bcrypt_table_read(struct bcrypt_target *target, unsigned int argc, char **ar
 	struct bcrypt_key *key;
 	int err;
 
-	if (argc < ARG_OPTION_COUNT) {
+	if (argc < BCRYPT_ARG_OPTION_COUNT) {
 		target->ti->error = "Expected <cipher> <key> <iv_offset> <device> <offset>";
 		return -EINVAL;
 	}
-	key = bcrypt_key_read(argv[ARG_KEY], &target->ti->error);
+	key = bcrypt_key_read(argv[BCRYPT_ARG_KEY], &target->ti->error);
 	if (IS_ERR(key))
 		return PTR_ERR(key);
 	err = read_with_key(target, argc, argv, key);

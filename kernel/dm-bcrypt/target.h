@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The bcrypt target. Calls go downwards:
+ * The target. Calls go downwards:
  *
- *	target.c	device-mapper's methods
- *	table.c		the table line, in and out
+ *	module.c	registers it under one name or two
+ *	bcrypt.c	device-mapper's methods for the name "bcrypt"
+ *	table.c		its table line, in and out
+ *	crypt/		the same for the name "crypt", and dm-crypt's rare modes: see crypt/crypt.h
+ *	target.c	the methods that both names share
  *	gate.c		whether the key is present: timeouts, wiping, held requests
  *	io.c		the steps of a read or write
  *	schedule.c	where and when the cipher runs; it calls io.c back for that step
@@ -61,6 +64,8 @@ struct bcrypt_target {
 	struct dm_dev *dev;
 	sector_t start;
 	u64 iv_offset;
+	unsigned int max_io_size; /* a power of two; larger requests are split */
+	bool started;
 	struct bcrypt_counters __percpu *counters;
 	struct bcrypt_cipher cipher;
 	struct bcrypt_gate gate;
@@ -89,14 +94,41 @@ struct bcrypt_io {
 			ktime_t deadline;
 		} held;
 	};
-	struct bio write;
+	struct bio buffer_bio;
 	struct bcrypt_buffer buffer;
-	struct bcrypt_capi_job job; /* last: its request slot follows */
+	struct bcrypt_capi_job job; /* last: the crypto API's request follows */
 };
+
+/* bcrypt.c */
+
+extern struct target_type bcrypt_target_type;
+
+/* target.c */
+
+/* @target is zeroed. From then on, it can be destroyed at any step. Failures set ti->error. */
+void bcrypt_target_init(struct bcrypt_target *target, struct dm_target *ti);
+int bcrypt_target_open_device(struct bcrypt_target *target, const char *path);
+int bcrypt_target_start(struct bcrypt_target *target);
+void bcrypt_target_destroy(struct bcrypt_target *target);
+
+int bcrypt_target_map(struct dm_target *ti, struct bio *bio);
+void bcrypt_target_presuspend(struct dm_target *ti);
+void bcrypt_target_postsuspend(struct dm_target *ti);
+void bcrypt_target_print_status(const struct bcrypt_target *target, char *result,
+				unsigned int maxlen);
+int bcrypt_target_iterate_devices(struct dm_target *ti, iterate_devices_callout_fn fn, void *data);
+void bcrypt_target_io_hints(struct dm_target *ti, struct queue_limits *limits);
 
 /* table.c */
 
-#define BCRYPT_KEY_ARGUMENT 1
+enum {
+	BCRYPT_ARG_CIPHER,
+	BCRYPT_ARG_KEY,
+	BCRYPT_ARG_IV_OFFSET,
+	BCRYPT_ARG_DEVICE,
+	BCRYPT_ARG_OFFSET,
+	BCRYPT_ARG_OPTION_COUNT,
+};
 
 /* Fills in @target from the arguments, and sets the key. */
 int bcrypt_table_read(struct bcrypt_target *target, unsigned int argc, char **argv);
@@ -148,6 +180,27 @@ void bcrypt_io_start(struct bcrypt_io *io);
  * need @may_sleep. Afterwards the list means nothing, and the target may be gone.
  */
 void bcrypt_io_convert(struct list_head *group, bool may_sleep);
+
+/* Makes @io->buffer_bio like the request, but for the device below and of the buffer's pages. */
+void bcrypt_io_make_bio(struct bcrypt_io *io, bio_end_io_t *done);
+
+/* Ends the request. Afterwards both @io and the target may be gone. */
+void bcrypt_io_finish(struct bcrypt_io *io, blk_status_t status);
+
+static inline struct bcrypt_io *bcrypt_io_of_work(struct work_struct *work)
+{
+	return container_of(work, struct bcrypt_io, work);
+}
+
+static inline void bcrypt_io_queue(struct bcrypt_io *io, struct workqueue_struct *queue,
+				   work_func_t step)
+{
+	INIT_WORK(&io->work, step);
+	queue_work(queue, &io->work);
+}
+
+/* Has a worker of the request's direction take the next @step. */
+void bcrypt_io_hand_over(struct bcrypt_io *io, work_func_t step);
 
 static inline enum bcrypt_direction bcrypt_direction_of(const struct bcrypt_io *io)
 {
