@@ -111,11 +111,14 @@ static int set_key(struct bcrypt_crypt *crypt, const char *text, char **error)
 		return -EINVAL;
 	}
 	key = bcrypt_crypt_key_read(text, &reference, error);
-	if (IS_ERR(key))
+	/* As with dm-crypt, a bad reference leaves the old key, and bad hex costs it. */
+	if (IS_ERR(key) && text[0] == ':')
 		return PTR_ERR(key);
-	/* What a failed wipe leaves in the driver is replaced next. */
+	/* What a failed wipe leaves in the driver is replaced by the next key. */
 	if (!crypt->target.gate.locked)
 		wipe_key(crypt);
+	if (IS_ERR(key))
+		return PTR_ERR(key);
 	*error = "Cipher does not take the key";
 	err = bcrypt_gate_unlock(&crypt->target, key);
 	if (!err && reference)
