@@ -73,6 +73,7 @@ def test_a_memory_dump_holds_what_is_in_memory(guest):
         assert dump.find(base64.b64decode(secret)) >= 0
 
 
+@pytest.mark.slow_on("6.1", "newest")
 def test_a_usb_stick_comes_and_goes(stock, tmp_path):
     image = tmp_path / "stick"
     image.write_bytes(b"on the stick".ljust(1 << 20, b"\0"))

@@ -108,6 +108,7 @@ HIDINGS = {
 
 @pytest.mark.parametrize("hiding", HIDINGS)
 @pytest.mark.guests("native", "6.1", "newest")
+@pytest.mark.slow_on("6.1")
 def test_a_shrink_flushes_a_file_system_that_no_path_leads_to(guest, hiding):
     run(
         guest,

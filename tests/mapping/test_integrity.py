@@ -28,6 +28,7 @@ def edit(sh, change):
     sh("cat >vault", stdin=bytes(image))
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_a_flipped_bit_and_a_moved_sector_are_errors(anywhere):
     sh = anywhere
 

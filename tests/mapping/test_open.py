@@ -7,6 +7,7 @@ import re
 import pytest
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_a_file_holds_a_file_system_and_no_cleartext(anywhere):
     sh = anywhere
     opened = sh("make --size 16M vault; unlock vault data")
@@ -314,6 +315,7 @@ def test_a_sparse_file_that_could_fill_its_disk_is_pointed_out(sh):
     )
 
 
+@pytest.mark.slow_on("6.12")
 def test_a_file_gets_direct_io_and_the_volumes_block_size(stock, machine):
     sh, disk = machine(stock), stock.disk()
     sh(f"mkfs.ext4 -q {disk} 32M; mkdir mnt; mount {disk} mnt")

@@ -10,6 +10,7 @@ def swaps(sh):
     return [line.split()[0] for line in sh("cat /proc/swaps").out.splitlines()[1:]]
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_each_use_has_a_fresh_key_and_the_same_uuid(anywhere):
     sh, (disk,) = anywhere, anywhere.guest.ram_disks(1, 16)
     sh(f"bcryptsetup swap --label spare {disk} swap")

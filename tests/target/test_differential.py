@@ -76,6 +76,7 @@ def compare(guest, ciphers):
     return states
 
 
+@pytest.mark.slow_on("6.12")
 def test_ciphers_on_the_engine(stock):
     assert {state["engine"] for state in compare(stock, ON_THE_ENGINE)} == {"aesni"}
 
@@ -117,6 +118,7 @@ def test_the_command_on_arm64_writes_what_dm_crypt_reads(guest):
     assert "armv8-aes" in guest.run("bcryptsetup benchmark -c aes-xts-plain64").out
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_ciphers_on_the_crypto_api(guest):
     assert all(state["engine"].startswith("capi:") for state in compare(guest, ON_THE_CRYPTO_API))
 
@@ -153,7 +155,7 @@ def test_an_engine_that_computes_wrongly_is_rejected(native, tmp_path):
 
 
 @pytest.mark.guests("6.1", "6.12", "smp")  # Debian builds the newest kernel without cryptd
-@pytest.mark.slow_on("smp")
+@pytest.mark.slow_on("6.12", "smp")
 def test_an_asynchronous_driver(guest):
     table = Table(guest.disk().path, "capi:cryptd(cbc(blowfish-generic))-plain64", sectors=MIB)
     guest.run("modprobe cryptd\n" + table.create_both() + mix(requests=100, depth=256))
@@ -190,6 +192,7 @@ for name in ("ours", "oracle"):
 
 
 @pytest.mark.parametrize("backing", ["brd", "virtio", "scsi_debug", "loop"])
+@pytest.mark.slow_on("6.12")
 def test_each_kind_of_completion(stock, backing):
     """From the submitter, a hard interrupt, a soft interrupt and a worker."""
     device = {
@@ -215,6 +218,7 @@ def test_a_long_mix(native):
     native.run(table.create_both() + mix(requests=10000, depth=256, most=16 << 20))
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_sectors_past_two_to_the_32(guest):
     """On the device and in the mapping, where the other tests have only the IV there."""
     (ram,) = guest.ram_disks()
@@ -233,6 +237,7 @@ def test_sectors_past_two_to_the_32(guest):
     )
 
 
+@pytest.mark.slow_on("6.12")
 def test_small_sectors_over_a_device_with_large_blocks(stock):
     """A volume written with 512-byte blocks reads the same after moving to 4096, and back."""
     stock.run("truncate -s 4M file; losetup /dev/loop0 file; losetup -b 4096 /dev/loop1 file")

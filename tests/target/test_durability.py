@@ -6,6 +6,7 @@ import random
 import shutil
 import struct
 
+import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from guests import build, shell
@@ -65,6 +66,7 @@ def read_file(image, name):
     return shell.run("/sbin/debugfs", "-R", f"cat {name}", image).raw
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_flushed_and_fua_writes_are_there_at_every_later_point(guest, tmp_path):
     log = start_log(guest, 4)
     data = random.Random(1).randbytes(6 * BLOCK)
@@ -90,6 +92,7 @@ def test_flushed_and_fua_writes_are_there_at_every_later_point(guest, tmp_path):
     assert 2 in seen[5]
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_ext4_survives_a_cut_at_every_point(guest, tmp_path):
     log = start_log(guest, 8)
     files = {f"file{i}": random.Random(i).randbytes(3000 * 4**i) for i in range(5)}
@@ -119,6 +122,7 @@ def test_ext4_survives_a_cut_at_every_point(guest, tmp_path):
     assert points > 3 * len(files) and files.keys() <= set(marks)
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_fsync_in_a_container_file_reaches_the_disk_below_it(guest, tmp_path):
     log = start_log(guest, 32)
     content = random.Random(2).randbytes(300_000)

@@ -55,6 +55,7 @@ def written(guest):
 
 
 @pytest.mark.parametrize("cipher", ["aes-cbc-essiv:sha256", "capi:cbc(aes)-eboiv"])
+@pytest.mark.slow_on("6.1", "6.12")
 def test_a_writer_sleeps_through_a_wipe_and_only_the_same_key_wakes_it(guest, cipher):
     guest.run(Table(guest.ram_disks()[0], cipher).create_both() + WIPE + WIPE)
     start_writer(guest)
@@ -71,6 +72,7 @@ def test_a_writer_sleeps_through_a_wipe_and_only_the_same_key_wakes_it(guest, ci
     assert status(guest)["state"] == "active"
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_a_writer_sleeps_through_an_expiry_which_raises_an_event(guest):
     guest.run(
         Table(guest.ram_disks()[0], options="key_timeout:1").create_both()
@@ -131,6 +133,7 @@ def test_use_puts_off_the_idle_timeout(native):
     )
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_on_timeout_fail(guest):
     table = Table(guest.ram_disks()[0], options="on_timeout:fail")
     guest.run(table.create() + WIPE)
@@ -149,6 +152,7 @@ def test_a_locked_mapping_lets_no_discard_through(native):
     assert native.run(SET + "dd if=/dev/mapper/ours count=1 iflag=direct").raw.startswith(b"kept")
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_max_sleep_fails_each_request_after_its_own_wait(guest):
     guest.run(Table(guest.ram_disks()[0], options="max_sleep:2").create() + WIPE)
     waits = guest.run(
@@ -164,6 +168,7 @@ def test_max_sleep_fails_each_request_after_its_own_wait(guest):
     guest.run(SET + READ)
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_held_writes_survive_a_noflush_suspend_and_a_reload(guest):
     table = Table(guest.ram_disks()[0])
     guest.run(table.create_both() + WIPE)
@@ -192,6 +197,7 @@ def test_the_messages_work_while_suspended(native):
     native.run(SET + "dmsetup resume ours\n" + mix(requests=20))
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_a_locked_mapping_can_be_removed(guest):
     table = Table(guest.ram_disks()[0])
     guest.run(table.create() + WIPE + "dmsetup remove ours\n" + table.create() + WIPE)
@@ -225,6 +231,7 @@ def test_a_wipe_waits_for_requests_in_flight(native):
 
 
 @pytest.mark.guests("native", "6.12", "newest")
+@pytest.mark.slow_on("6.12")
 def test_a_stalled_device_does_not_keep_the_key_alive(guest):
     """A read is below, one write has its pages and another waits for some, when the key goes."""
     (ram,) = guest.ram_disks()
@@ -310,6 +317,7 @@ def test_a_blocked_submission_does_not_keep_an_asynchronous_drivers_key_alive(na
 
 
 @pytest.mark.parametrize(("cause", "mappings", "rounds"), [("timer", 16, 8), ("message", 4, 72)])
+@pytest.mark.slow_on("6.1", "6.12")
 def test_expiry_races_with_io_reload_and_removal(stock, cause, mappings, rounds):
     """After each round, dm-crypt checks every sector: see stress/lifecycle.c."""
     disk, lines, script = stock.disk().path, {}, ""

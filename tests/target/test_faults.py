@@ -12,6 +12,7 @@ NOTHING_IS_LEFT = "dmsetup message ours 0 key wipe; dmsetup remove ours; rmmod d
 
 
 @pytest.mark.parametrize("cipher", CIPHERS)
+@pytest.mark.slow_on("6.1", "6.12")
 def test_a_bad_stretch_fails_just_the_requests_that_touch_it(guest, cipher):
     (ram,) = guest.ram_disks()
     guest.run(
@@ -35,6 +36,7 @@ def test_a_bad_stretch_fails_just_the_requests_that_touch_it(guest, cipher):
     guest.run(NOTHING_IS_LEFT)
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_a_device_that_comes_and_goes(guest):
     disk = guest.disk()
     lines = {"flakey": f"0 {4 * MIB} flakey {disk} 0 1 1"}
@@ -63,6 +65,7 @@ def test_a_cipher_that_fails(stock612):
     stock612.run(NOTHING_IS_LEFT)
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_a_failed_flush_is_reported(guest):
     disk = scsi_disk(guest)
     guest.run(Table(disk).create() + "sync /dev/mapper/ours")
@@ -70,6 +73,7 @@ def test_a_failed_flush_is_reported(guest):
     assert "Input/output error" in guest.run("sync /dev/mapper/ours", code=1).err
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_the_device_is_removed_under_load(stock):
     disk = scsi_disk(stock)
     counts = stock.run(

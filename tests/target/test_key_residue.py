@@ -6,6 +6,8 @@ import json
 from functools import reduce
 from operator import xor
 
+import pytest
+
 from guests import build, shell
 from tests.target.tables import Table, create_all, mix, until_status
 
@@ -66,6 +68,7 @@ def secrets_of(cipher, key):
     return needed, others
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_no_key_outlives_a_wipe_a_removal_an_expiry_or_a_close(boot, stock_name):
     # The other guests poison what is freed, which would hide a missing wipe.
     guest = boot(stock_name, memory=256, append="slub_debug=- init_on_alloc=0 init_on_free=0")

@@ -26,6 +26,7 @@ def rescuers(guest):
     return re.findall(r"(?m)^(?:kworker/R-)?bcry.*", names)
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_suspend_resume_and_reload_under_io(guest):
     table = Table(guest.disk().path)
     api = table.but(cipher="capi:cbc(aes)-essiv:sha256")

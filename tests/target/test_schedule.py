@@ -9,6 +9,7 @@ REQUESTS = 512
 
 
 @pytest.mark.parametrize("backing", ["brd", "virtio"])
+@pytest.mark.slow_on("6.1", "6.12")
 def test_one_writer_spreads_over_cpus_only_with_a_deep_queue(stock, backing):
     """Under emulation the cipher is always the bottleneck. virtio-blk claims to rotate."""
     device = stock.ram_disks()[0] if backing == "brd" else stock.disk().path

@@ -74,6 +74,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_each_malformed_line_gets_its_own_message(guest):
     guest.ram_disks()
     lines = [table if isinstance(table, str) else table.line() for table in REFUSED]
@@ -166,6 +167,7 @@ def test_queue_limits(stock):
     assert limits[7:] == ["4096", "4096", "4096", "4095", "0", "write back", "4096"]
 
 
+@pytest.mark.slow_on("6.12")
 def test_discards_are_off_unless_allowed(guest):
     disk = scsi_disk(guest, "lbpu=1")
     table = Table(disk, offset=MIB)
@@ -193,6 +195,7 @@ def test_zeroing_writes_encrypted_zeros(native):
     assert native.run("cat /dev/mapper/oracle").raw == bytes(4 << 20)
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_a_read_only_table(guest):
     table = Table(guest.ram_disks()[0])
     guest.run(table.create() + "dd of=/dev/mapper/ours; dmsetup remove ours", stdin=b"kept")
@@ -202,6 +205,7 @@ def test_a_read_only_table(guest):
     assert status(guest)["encrypted"] == 0
 
 
+@pytest.mark.slow_on("6.12", "newest")
 def test_several_targets_in_one_table(guest):
     (ram,) = guest.ram_disks()
     parts = [
@@ -217,6 +221,7 @@ def test_several_targets_in_one_table(guest):
     guest.run(mix(requests=60, most=512 << 10))
 
 
+@pytest.mark.slow_on("6.1", "6.12")
 def test_stacking_above_and_below_lvm(guest):
     first, second = guest.ram_disks(2, mib=16)
     lower = [Table(ram, sectors=16 * MIB) for ram in (first, second)]
