@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from .ratio import Ratio
 from .results import OURS, PEER, PLAIN, Cell, Results, Series
-from .suites import SUITES, engine, headline, protection, userspace
+from .suites import SUITES, engine, headline, luks, protection, userspace
 
 # A table gets a column of ratios for each of these pairs that it has.
 RIVALS = [
@@ -16,7 +16,7 @@ RIVALS = [
     (userspace.TOOL, userspace.NBDKIT),
     *((title, OURS) for title in protection.VOLUMES if title != OURS),
 ]
-SAME_CIPHER = [(OURS, PEER), *headline.PAIRS.values()]
+SAME_CIPHER = [(OURS, PEER), (luks.STOCK, PEER), *headline.PAIRS.values()]
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -84,6 +84,25 @@ def headline_table(cells: Sequence[Cell]) -> str:
     return table(["", "MB/s", *speeds, f"against {PEER}'s best", "against its defaults"], rows)
 
 
+def luks_table(cells: Sequence[Cell]) -> str:
+    """Both ways to our module against dm-crypt, and against each other."""
+    speeds = [luks.STOCK, luks.TABLE, f"{PEER}'s best", "its defaults"]
+    ratios = [f"by cryptsetup against {PEER}'s best", "against its defaults"]
+    ratios += [f"our table against {PEER}'s best", "by cryptsetup against our table"]
+    rows = [
+        [
+            cell.name,
+            *(figure(cell.best(name)) for name in (luks.STOCK, luks.TABLE, PEER)),
+            figure(cell.default(PEER)),
+            *(ratio_text(cell.ratio(luks.STOCK, PEER, defaults)) for defaults in (False, True)),
+            ratio_text(cell.ratio(luks.TABLE, PEER)),
+            ratio_text(cell.ratio(luks.STOCK, luks.TABLE)),
+        ]
+        for cell in cells
+    ]
+    return table(["MB/s", *speeds, *ratios], rows)
+
+
 def ceiling_table(cells: Sequence[Cell]) -> str:
     """Each engine as a share of ECB on the same instructions."""
     cells = [cell for cell in cells if engine.with_ceiling(cell)]
@@ -126,6 +145,8 @@ def markdown(results: Results, plots: str | None = None) -> str:
         parts += [f"### {suite}", textwrap.fill(SUITES[suite].about, 100)]
         if headline.PAIRS["CBC"][0] in cells[0].contenders():
             parts.append(headline_table(cells))
+        elif luks.STOCK in cells[0].contenders():
+            parts.append(luks_table(cells))
         else:
             parts += [cell_table(cells, SUITES[suite].ranks), ceiling_table(cells)]
         if plots is not None:

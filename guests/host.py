@@ -12,6 +12,8 @@ from .kernel import fetch
 from .module import Module
 from .shell import CommandError, Result, run
 
+HOLDS_NAME = Path("/sys/module/dm_bcrypt/parameters/crypt")
+
 
 class HostError(Exception):
     """This machine cannot run the module."""
@@ -35,6 +37,7 @@ class Host:
 def module_loaded() -> Iterator[str]:
     """Have dm-bcrypt loaded, or raise HostError. Yields where the module came from."""
     _need_device_mapper()
+    _need_dm_crypt()
     if Path("/sys/module/dm_bcrypt").exists():
         yield "already loaded"
         return
@@ -57,6 +60,13 @@ def _need_device_mapper() -> None:
     run("/sbin/modprobe", "dm-mod", code=None)
     if run("/sbin/dmsetup", "targets", code=None).code != 0:
         raise HostError("this kernel has no device-mapper")
+
+
+def _need_dm_crypt() -> None:
+    """After `bcryptsetup accelerate on`, we would be measured against ourselves."""
+    run("/sbin/modprobe", "dm-crypt", code=None)
+    if HOLDS_NAME.exists() and HOLDS_NAME.read_text().strip() == "Y":
+        raise HostError("dm-bcrypt stands in for dm-crypt here, which leaves no rival")
 
 
 def _load() -> str:

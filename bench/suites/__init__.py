@@ -6,7 +6,18 @@ from dataclasses import dataclass
 
 from ..lab import Lab
 from ..results import Cells
-from . import arm64, backing, emulated, engine, files, headline, protection, userspace, workloads
+from . import (
+    arm64,
+    backing,
+    emulated,
+    engine,
+    files,
+    headline,
+    luks,
+    protection,
+    userspace,
+    workloads,
+)
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,14 @@ SUITES = {
         quick=False,
         about="The headline's workloads on volumes that `bcryptsetup` opened: plain, with both key "
         "timeouts running, and with integrity at 512- and 4096-byte sectors.",
+    ),
+    "luks": Suite(
+        luks.measure,
+        needs_module=False,
+        quick=False,
+        about="The headline's ciphers and workloads with one job, on LUKS2 volumes that stock "
+        "`cryptsetup open` mapped: on our module under the name `crypt`, and on dm-crypt. Our own "
+        "table, under the name `bcrypt`, takes turns with them. Each stands on a dm-linear.",
     ),
     "engine": Suite(
         engine.measure,

@@ -10,7 +10,7 @@ from bench import fio, page, plots, report
 from bench.errors import BenchError
 from bench.ratio import Ratio
 from bench.results import OURS, PEER, Cell, Results, Series
-from bench.suites import headline
+from bench.suites import headline, luks
 
 
 def cell(ours, *peers, name="work", higher_is_better=True):
@@ -89,6 +89,14 @@ def test_the_headline_compares_like_with_like():
         ("XTS", "~6.00", "~6.00"),
         ("XTS 4K", "~4.00", "~4.00"),
     ]
+
+
+def test_luks_sets_both_ways_to_our_module_against_dm_crypt_and_each_other():
+    series = [Series(luks.STOCK, "", [12]), Series(luks.TABLE, "", [24])]
+    series += [Series(PEER, "", [2]), Series(PEER, luks.INLINE, [3])]
+    text = report.markdown(Results({}, {"luks": [Cell("CBC", "MB/s", series)]}))
+    speeds, ratios = ["12.0", "24.0", "3.00", "2.00"], ["~4.00", "~6.00", "~8.00", "~0.50"]
+    assert rows(text[text.index("| MB/s") :]) == [["CBC", *speeds, *ratios]]
 
 
 def test_an_engine_is_set_against_its_own_ceiling():

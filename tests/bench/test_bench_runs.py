@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from bench.results import OURS, PEER, PLAIN, Results
+from bench.suites import luks
 from guests.build import ROOT
 from guests.shell import run
 
@@ -85,6 +86,12 @@ def test_a_folder_is_never_measured_in_a_guest(native):
     assert "cannot measure your disk: loading a module needs root" in result.err
 
 
+def test_our_module_is_never_measured_as_dm_crypt(boot):
+    guest = boot("native")
+    guest.run("modprobe dm-bcrypt crypt=1")
+    assert "leaves no rival" in guest.run(f"{BENCH} --dir . {ONE_CELL}", code=1).err
+
+
 def test_a_folder_is_measured_and_left_as_it_was(native):
     native.run(f"mkdir 'my: disk'; {BENCH} --dir 'my: disk' {ONE_CELL}; cp out/* {native.shared}")
     [cell] = Results.load(native.shared / "results.json").suites["workloads"]
@@ -138,6 +145,17 @@ def test_the_smp_guest_has_its_cpus_its_disk_and_a_fair_dm_crypt(tmp_path):
     assert results.facts["Kernel"].endswith("CPUs: 2") and "null_blk" in results.facts["Disk"]
     assert "cbc-aes-aesni" in results.facts["The kernel's drivers"]
     assert [len(cells) for cells in results.suites.values()] == [1, 1]
+
+
+@pytest.mark.lengthy
+def test_luks_has_both_modules_under_one_name_in_the_same_turns(tmp_path):
+    options = ("--guest=native", "--rounds=1", "--size=1024", "-k", "XTS.*, 4 KiB read")
+    run(sys.executable, "-m", "bench", "luks", *options, "--out", tmp_path, cwd=ROOT)
+    cells = Results.load(tmp_path / "results.json").suites["luks"]
+    assert [cell.name for cell in cells] == ["XTS, 4 KiB read", "XTS 4K, 4 KiB read"]
+    for cell in cells:
+        assert [series.name for series in cell.series] == [luks.STOCK, luks.TABLE, PEER, PEER]
+        assert all(series.median > 0 for series in cell.series)
 
 
 @pytest.mark.slow
