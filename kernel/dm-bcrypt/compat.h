@@ -58,6 +58,17 @@
 #define bcrypt_metadata_size(profile) ((profile)->tuple_size)
 #endif
 
+/*
+ * Without zone write plugging, device-mapper moves a zone's write pointer only after map has
+ * returned, and a write that ended sooner would report the wrong place. One that map itself submits
+ * cannot: it waits in current->bio_list.
+ */
+#ifdef BCRYPT_HAVE_ZONE_PLUGS
+#define bcrypt_must_write_in_map(bdev) false
+#else
+#define bcrypt_must_write_in_map(bdev) bdev_is_zoned(bdev)
+#endif
+
 /* Where device-mapper splits a zoned mapping's writes to its limits, a target must not. */
 #ifdef BCRYPT_HAVE_WHOLE_ZONE_WRITES
 #define bcrypt_is_zone_write(bio) (op_is_write(bio_op(bio)) && bdev_is_zoned((bio)->bi_bdev))

@@ -6,7 +6,7 @@
  * schedule.c chooses where the cipher runs. What cannot run where it is goes to one of three queues,
  * each with a rescuer:
  *
- *	decrypt		never waits for anything, so it also takes the steps that must not be held up
+ *	decrypt		waits for no device, so it also takes the steps that must not be held up
  *	encrypt		waits only for the device below, in submit_bio()
  *	pool		one worker, and the only place that waits for pages
  *

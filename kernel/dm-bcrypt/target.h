@@ -207,7 +207,7 @@ static inline enum bcrypt_direction bcrypt_direction_of(const struct bcrypt_io *
 	return op_is_write(bio_op(io->bio)) ? BCRYPT_ENCRYPT : BCRYPT_DECRYPT;
 }
 
-/* A queue that makes progress without memory, and whose work never waits for anything. */
+/* A queue that makes progress without memory, and whose work never waits for a device. */
 static inline struct workqueue_struct *bcrypt_prompt_queue(const struct bcrypt_target *target)
 {
 	return target->scheduler.workers[BCRYPT_DECRYPT].queue;

@@ -3,6 +3,7 @@
 
 import pytest
 
+from tests.target.crypt_name import side_by_side
 from tests.target.tables import Table, scsi_disk
 
 KIB = 1024
@@ -42,10 +43,19 @@ def write(guest, *sizes):
     ).out.split()
 
 
-@pytest.mark.parametrize("cipher", ["aes-xts-plain64", "capi:xts(aes)-plain64"])
-def test_an_atomic_write_reaches_the_disk_as_one(newest, cipher):
+@pytest.mark.parametrize(
+    ("target", "cipher"),
+    [
+        ("bcrypt", "aes-xts-plain64"),
+        ("bcrypt", "capi:xts(aes)-plain64"),
+        ("crypt", "aes-xts-plain64"),
+        ("crypt", "aes:2-xts-plain64"),
+    ],
+)
+def test_an_atomic_write_reaches_the_disk_as_one(newest, target, cipher):
     disk = atomic_disk(newest, KIB, 1024 * KIB)
-    newest.run(Table(disk, cipher, 64, options="sector_size:4096").create_both())
+    table = Table(disk, cipher, 64, options="sector_size:4096")
+    newest.run(table.create_both() if target == "bcrypt" else side_by_side({"": table}))
     assert offered(newest) == [4 * KIB, 256 * KIB]
     newest.run("echo 1 >/sys/bus/pseudo/drivers/scsi_debug/opts")  # log each command
     assert write(newest, 4 * KIB, 256 * KIB, 512 * KIB) == ["True", "True", "EINVAL"]

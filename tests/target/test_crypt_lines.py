@@ -167,7 +167,7 @@ keyctl link @u @s
 
 
 @pytest.mark.guests("native", "6.1", "6.12", "newest")
-@pytest.mark.slow_on("6.12")
+@pytest.mark.slow_on("6.1", "6.12")
 def test_generated_lines(guest):
     ram, *below = guest.ram_disks(1 + len(TAG_SIZES), mib=4)
     setup = KEYRING + "".join(
@@ -183,6 +183,7 @@ def test_generated_lines(guest):
 
 
 @pytest.mark.guests("native", "newest")
+@pytest.mark.slow_on("newest")
 def test_messages(guest):
     (ram,) = guest.ram_disks()
     cases = []

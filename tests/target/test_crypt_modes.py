@@ -133,11 +133,11 @@ print(os.preadv(device, [page] * 16, 0), page[:] == data[:4096])
 
 
 def test_a_rare_mode_whose_pages_run_out_under_an_asynchronous_driver(boot):
-    guest = boot("native", memory=192, append="cryptd.cryptd_max_cpu_qlen=1")
+    guest = boot("native", memory=128, append="cryptd.cryptd_max_cpu_qlen=1")
     (ram,) = guest.ram_disks(mib=16)
-    slow = f"dmsetup create slow --table '0 {16 * MIB} delay {ram} 0 20'\n"
+    slow = f"dmsetup create slow --table '0 {16 * MIB} delay {ram} 0 200'\n"
     table = Table("/dev/mapper/slow", "capi:cryptd(cbc(aes-generic))-tcw", 64, 16 * MIB)
-    [state] = compare(guest, [table], slow, requests=100, depth=64, most=1 << 20)
+    [state] = compare(guest, [table], slow, requests=300, depth=256, most=4 << 20)
     assert "cryptd" in state["engine"]
     assert state["pool_waits"] > 0
 

@@ -9,6 +9,7 @@ from operator import xor
 import pytest
 
 from guests import build, shell
+from tests.target.crypt_name import TO_US
 from tests.target.tables import Table, create_all, mix, until_status
 
 CIPHERS = {
@@ -17,7 +18,11 @@ CIPHERS = {
     "capi:cbc(aes)-essiv:sha256": 32,
     "capi:xts(aes)-plain64": 64,
     "capi:cbc(aes)-eboiv": 16,
+    "aes-xts-plain": 64,
+    "aes-cbc-elephant": 64,
+    "aes-cbc-tcw": 64,
 }
+UNDER_DM_CRYPTS_NAME = ("aes-xts-plain", "aes-cbc-elephant", "aes-cbc-tcw")
 
 
 def times(a, b):
@@ -56,7 +61,7 @@ def round_keys(key):
 
 def secrets_of(cipher, key):
     """The round keys that an open mapping must hold, and other forms that nothing may."""
-    keys = [key[:32], key[32:]] if "xts" in cipher else [key]
+    keys = [key[:32], key[32:]] if len(key) == 64 else [key]
     needed = round_keys(keys[0])
     if "essiv" in cipher:
         keys.append(hashlib.sha256(key).digest())
@@ -87,6 +92,7 @@ def test_no_key_outlives_a_wipe_a_removal_an_expiry_or_a_close(boot, stock_name)
         )
         add_keys += f"keys+=($(bcrypt-stress key {seed} {size} test:{seed}))\n"
         use += mix(f"ours{seed}", "-", requests=20, most=32 << 10)
+    names = " ".join(tables)
     forget_keys = """
         for key in "${keys[@]}"; do keyctl invalidate $key; done
         while grep -q test: /proc/keys; do sleep 0.1; done
@@ -103,18 +109,26 @@ def test_no_key_outlives_a_wipe_a_removal_an_expiry_or_a_close(boot, stock_name)
     def each(command):
         return "".join(command.format(name=name, key=t.key) + "\n" for name, t in tables.items())
 
-    with_keys(create_all({name: table.line() for name, table in tables.items()}) + use)
+    def line(table):
+        return table.line("crypt" if table.cipher in UNDER_DM_CRYPTS_NAME else "bcrypt")
+
+    with_keys(TO_US + create_all({name: line(table) for name, table in tables.items()}) + use)
     assert needed <= found().keys()
 
-    guest.run(each("dmsetup message {name} 0 key wipe"))
+    guest.run(f"dmsetup suspend {names}\n" + each("dmsetup message {name} 0 key wipe"))
     assert found() == {}
 
-    with_keys(each("dmsetup message {name} 0 key set {key}") + use + each("dmsetup remove {name}"))
+    set_keys = each("dmsetup message {name} 0 key set {key}")
+    with_keys(f"{set_keys}dmsetup resume {names}\n{use}dmsetup remove {names}")
     assert found() == {}
 
-    brief = {name: table.but(options="key_timeout:1").line() for name, table in tables.items()}
+    brief = {
+        name: table.but(options="key_timeout:1").line()
+        for name, table in tables.items()
+        if table.cipher not in UNDER_DM_CRYPTS_NAME
+    }
     with_keys(create_all(brief))
-    guest.run("".join(until_status("state=locked", name) for name in tables))
+    guest.run("".join(until_status("state=locked", name) for name in brief))
     assert found() == {}
 
     # The host makes this volume, so its key enters the guest only through `open`.

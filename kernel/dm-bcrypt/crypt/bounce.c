@@ -152,9 +152,8 @@ static void submit(struct bcrypt_io *io)
 	dm_submit_bio_remap(io->bio, bio);
 }
 
-static void encrypt_work(struct work_struct *work)
+static void encrypt_and_submit(struct bcrypt_io *io)
 {
-	struct bcrypt_io *io = bcrypt_io_of_work(work);
 	blk_status_t status;
 
 	copy(io);
@@ -165,9 +164,21 @@ static void encrypt_work(struct work_struct *work)
 		submit(io);
 }
 
+static void encrypt_work(struct work_struct *work)
+{
+	encrypt_and_submit(bcrypt_io_of_work(work));
+}
+
+static bool stays_in_map(const struct bcrypt_io *io)
+{
+	return is_write(io) && bcrypt_must_write_in_map(io->target->dev->bdev);
+}
+
 static void go_on_with_pages(struct bcrypt_io *io)
 {
-	if (is_write(io))
+	if (stays_in_map(io))
+		encrypt_and_submit(io);
+	else if (is_write(io))
 		bcrypt_io_hand_over(io, encrypt_work);
 	else
 		submit(io);
@@ -178,17 +189,25 @@ static void pool_work(struct work_struct *work)
 	struct bcrypt_io *io = bcrypt_io_of_work(work);
 
 	bcrypt_pool_wait(&io->target->pool, &io->buffer, pages_needed(io));
-	go_on_with_pages(io);
+	if (!stays_in_map(io))
+		go_on_with_pages(io);
 }
 
 void bcrypt_bounce_start(struct bcrypt_io *io)
 {
 	struct bcrypt_target *target = io->target;
+	bool stays = stays_in_map(io);
 
-	if (bcrypt_pool_try_get(&target->pool, &io->buffer, pages_needed(io))) {
-		go_on_with_pages(io);
-	} else {
+	if (!bcrypt_pool_try_get(&target->pool, &io->buffer, pages_needed(io))) {
 		this_cpu_inc(target->counters->pool_waits);
 		bcrypt_io_queue(io, target->pool_queue, pool_work);
+		if (!stays)
+			return;
+		/*
+		 * The block layer has sent down what this task gave us before, so no pages wait in
+		 * its bio list. Device-mapper relies on that too, when it waits for the zone.
+		 */
+		flush_work(&io->work);
 	}
+	go_on_with_pages(io);
 }

@@ -57,7 +57,7 @@ static void crypt_postsuspend(struct dm_target *ti)
 	set_suspended(bcrypt_crypt_of(ti), true);
 }
 
-/* If a wipe slips in after this, the gate holds the requests. */
+/* If a wipe slips in after this, the gate holds the requests until "key set". */
 static int crypt_preresume(struct dm_target *ti)
 {
 	if (!READ_ONCE(bcrypt_crypt_of(ti)->target.gate.locked))
@@ -139,7 +139,8 @@ static int crypt_message(struct dm_target *ti, unsigned int argc, char **argv, c
 	int err = -EINVAL;
 
 	mutex_lock(&crypt->mutex);
-	if (crypt->suspended && argc >= 2 && !strcasecmp(argv[0], "key")) {
+	if ((crypt->suspended || crypt->target.gate.locked) && argc >= 2 &&
+	    !strcasecmp(argv[0], "key")) {
 		if (argc == 2 && !strcasecmp(argv[1], "wipe")) {
 			error = "Cipher does not take a random key in place of the real one";
 			err = wipe_key(crypt);

@@ -61,7 +61,7 @@ int bcrypt_line_read(struct bcrypt_crypt *crypt, unsigned int argc, char **argv)
 void bcrypt_line_print(const struct bcrypt_crypt *crypt, char *result, unsigned int maxlen);
 void bcrypt_line_print_for_ima(const struct bcrypt_crypt *crypt, char *result, unsigned int maxlen);
 
-/* spec.c. Makes and keys the target's cipher. The options have been read. */
+/* spec.c. Makes and keys the target's cipher. The options and the device are known. */
 int bcrypt_spec_make_cipher(struct bcrypt_crypt *crypt, char *text, const struct bcrypt_key *key);
 
 /* keys.c */

@@ -147,8 +147,8 @@ int bcrypt_line_read(struct bcrypt_crypt *crypt, unsigned int argc, char **argv)
 		return -EINVAL;
 	}
 	crypt->target.ti->num_discard_bios = crypt->flags[BCRYPT_ALLOW_DISCARDS];
-	return read_cipher(crypt, argv[BCRYPT_ARG_CIPHER], argv[BCRYPT_ARG_KEY]) ?:
-		       bcrypt_target_open_device(&crypt->target, argv[BCRYPT_ARG_DEVICE]);
+	return bcrypt_target_open_device(&crypt->target, argv[BCRYPT_ARG_DEVICE]) ?:
+		       read_cipher(crypt, argv[BCRYPT_ARG_CIPHER], argv[BCRYPT_ARG_KEY]);
 }
 
 /* With no table and no branch, whose timing would tell of the key. */

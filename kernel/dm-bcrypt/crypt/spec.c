@@ -148,7 +148,7 @@ int bcrypt_spec_make_cipher(struct bcrypt_crypt *crypt, char *text, const struct
 	err = bcrypt_cipher_set_key(cipher, key);
 	if (err)
 		*error = "Cipher does not take this key; check its size";
-	else if (!is_rare(generic))
+	else if (!is_rare(generic) && !bcrypt_must_write_in_map(crypt->target.dev->bdev))
 		try_fast_path(cipher, &parsed, key);
 	return err;
 }

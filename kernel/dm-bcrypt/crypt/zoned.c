@@ -2,7 +2,8 @@
 /*
  * Zoned devices. The IV needs a sector's place, which an append learns only afterwards, so
  * device-mapper is asked to turn appends into writes. To do that it lets only one write into a zone
- * at a time, and so no worker can put them out of order.
+ * at a time, and so no worker can put them out of order. Older kernels need more: see
+ * bcrypt_must_write_in_map().
  */
 #include "crypt.h"
 
