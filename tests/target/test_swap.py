@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.target.crypt_name import TO_US
 from tests.target.tables import MIB, Table, create_all, mix, status
 
 MEMORY = 256
@@ -12,7 +13,17 @@ MEMORY = 256
 
 @pytest.mark.slow_on("6.1", "6.12")
 def test_twice_the_memory_goes_through_beside_large_writes(boot, stock_name):
-    guest = boot(stock_name, memory=MEMORY)
+    swap_through(boot(stock_name, memory=MEMORY), "bcrypt", "aes-cbc-essiv:sha256", 16)
+
+
+@pytest.mark.slow
+def test_the_same_in_one_of_dm_crypts_rare_modes(boot):
+    guest = boot("newest", memory=MEMORY)
+    guest.run(TO_US)
+    swap_through(guest, "crypt", "aes:2-cbc-plain64", 32)
+
+
+def swap_through(guest, target, cipher, key):
     disk, swap, data = guest.disk(), 1000 * MIB, 18 * MIB
     # One target carries both. The large writes linger below it, and so empty its pool.
     guest.run(
@@ -20,7 +31,7 @@ def test_twice_the_memory_goes_through_beside_large_writes(boot, stock_name):
         f"{swap} {data} delay {disk} {swap} 0 {disk} {swap} 700'\n"
         + create_all(
             {
-                "ours": Table("/dev/mapper/lower", key=16, sectors=swap + data).line(),
+                "ours": Table("/dev/mapper/lower", cipher, key, swap + data).line(target),
                 "swap": f"0 {swap} linear /dev/mapper/ours 0",
                 "data": f"0 {data} linear /dev/mapper/ours {swap}",
             }
