@@ -231,7 +231,7 @@ def test_status_shows_the_time_left_and_resize_keeps_it(sh):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--backend crypt --key-timeout 1h", "dm-crypt cannot enforce a timeout"),
+        ("--backend crypt --key-timeout 1h", "crypt target cannot enforce a timeout"),
         ("--on-timeout fail", "need --key-timeout"),
         ("--key-timeout 1h --on-timeout fail --max-sleep 1", "--max-sleep"),
         ("--key-timeout 1h --timeout-hook nowhere", "nowhere"),

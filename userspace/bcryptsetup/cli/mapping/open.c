@@ -141,7 +141,7 @@ const struct cli_verb verb_open = {
 		"The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
 		"whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so on for copies, and the path is "
 		"printed. The first back end that works is used: bcrypt (our module), crypt "
-		"(stock dm-crypt), then fuse. A write-protected device opens read-only.",
+		"(stock dm-crypt, or our module under its name), then fuse. A write-protected device opens read-only.",
 	.example = "bcryptsetup open /dev/sdb1 data\n"
 		   "bcryptsetup open --readonly --key-file disk.key vault.img",
 	.options = CLI_OPTIONS(CLI_OPEN_OPTIONS, &opt_test_passphrase, &opt_json),

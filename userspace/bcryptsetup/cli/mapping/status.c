@@ -61,6 +61,7 @@ static void report_all(json_object *report, const struct bc_mapping *mapping)
 	cli_report_text(report, "path", mapping->path);
 	cli_report_text(report, "type", or_null(mapping->type));
 	cli_report_text(report, "uuid", or_null(layout->uuid));
+	cli_report_text(report, "module", mapping->module);
 	cli_report_text(report, "engine", mapping->engine);
 	cli_report_number(report, "key_bits", layout->key.size * 8);
 	cli_report_number(report, "sector_size", layout->sector_size);
@@ -116,7 +117,8 @@ const struct cli_verb verb_status = {
 	.summary = "show an open volume",
 	.details =
 		"NAME may also be the volume's device, or UUID=. The state is active, locked (the "
-		"key is wiped) or disconnected (the device is gone). The counters are in 512-byte "
+		"key is wiped) or disconnected (the device is gone). The module is dm-bcrypt or "
+		"dm-crypt, as either can serve the crypt back end. The counters are in 512-byte "
 		"sectors; dm-crypt keeps none. Exits 4 if the volume is not open.",
 	.example = "bcryptsetup status data",
 	.options = CLI_OPTIONS(&opt_json),

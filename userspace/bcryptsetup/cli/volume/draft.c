@@ -45,7 +45,7 @@ static int check_back_ends(const char *cipher, size_t key_size)
 		bc_warn("%s needs the kernel: the fuse back end, export and import cannot use it",
 			cipher);
 	if (!bc_cipher_suits_dm_crypt(&spec))
-		bc_warn("stock dm-crypt lacks %s, so the crypt back end cannot open the volume",
+		bc_warn("the crypt target lacks %s, so the crypt back end cannot open the volume",
 			spec.iv);
 	return 0;
 }

@@ -84,4 +84,5 @@ const struct bc_backend bc_backend_bcrypt = { .name = "bcrypt",
 					      SHARED_OPERATIONS };
 const struct bc_backend bc_backend_crypt = { .name = "crypt",
 					     .open = open_crypt,
+					     .module_of = bc_dm_crypt_module,
 					     SHARED_OPERATIONS };

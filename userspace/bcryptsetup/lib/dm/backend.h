@@ -8,6 +8,7 @@
 
 int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *request);
 int bc_dm_find(const char *name, struct bc_mapping *mapping);
+const char *bc_dm_crypt_module(const char *name);
 int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode);
 int bc_dm_lock(const struct bc_mapping *mapping);
 int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layout);

@@ -37,19 +37,15 @@ static int read_table(struct bc_dm_device *dm, struct bc_mapping *mapping,
 static int read_state(struct bc_dm_device *dm, struct bc_mapping *mapping,
 		      const struct bc_dm_source *source)
 {
-	int err;
+	int err = bc_dm_get_status(mapping->name, dm);
 
-	if (mapping->backend == &bc_backend_crypt) {
-		bc_text_copy(mapping->engine, sizeof(mapping->engine), "dm-crypt");
-		/* Wiping its key also drops the keyring reference from its table. */
-		if (mapping->suspended && !source->key[0])
-			mapping->state = BC_MAPPING_LOCKED;
-		return 0;
-	}
-	err = bc_dm_get_status(mapping->name, dm);
-	if (!err)
-		bc_dm_status_parse(dm->line, mapping);
-	return err;
+	if (err)
+		return err;
+	bc_dm_status_parse(dm->line, mapping);
+	/* dm-crypt tells no state, but wiping its key drops the keyring reference from its table. */
+	if (!mapping->has_counters && mapping->suspended && !source->key[0])
+		mapping->state = BC_MAPPING_LOCKED;
+	return 0;
 }
 
 static void describe_device(struct bc_mapping *mapping, dev_t lower)
@@ -93,6 +89,17 @@ int bc_dm_find(const char *name, struct bc_mapping *mapping)
 	if (!err)
 		describe_device(mapping, bc_layers_look_through(source.device, &mapping->layout));
 	return err;
+}
+
+const char *bc_dm_crypt_module(const char *name)
+{
+	struct bc_mapping mapping = { 0 };
+	struct bc_dm_device status;
+
+	if (bc_dm_running() && !bc_dm_get_status(name, &status) &&
+	    !strcmp(status.target, bc_backend_crypt.name))
+		bc_dm_status_parse(status.line, &mapping);
+	return mapping.module;
 }
 
 int bc_dm_find_source(const struct bc_mapping *mapping, struct bc_dm_source *source)

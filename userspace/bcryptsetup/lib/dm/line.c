@@ -120,7 +120,10 @@ void bc_dm_status_parse(char *line, struct bc_mapping *mapping)
 {
 	const char *word, *engine;
 
-	mapping->has_counters = true;
+	/* Our module may go by the name crypt too. It has a status line, and dm-crypt has none. */
+	mapping->has_counters = strstr(line, "engine=");
+	mapping->module = mapping->has_counters ? "dm-bcrypt" : "dm-crypt";
+	bc_text_copy(mapping->engine, sizeof(mapping->engine), mapping->module);
 	while ((word = strsep(&line, " "))) {
 		engine = bc_text_after(word, "engine=");
 		if (engine)

@@ -12,8 +12,8 @@
 #include "lib/dm/key.h"
 
 /*
- * dm-crypt takes any key after a wipe, and a wrong one would ruin the volume. So the reference of
- * its old key, which holds a digest, waits here as the text of a link.
+ * The crypt target takes any key after a wipe, whichever module serves it, and a wrong one would ruin
+ * the volume. So the reference of its old key, which holds a digest, waits here as the text of a link.
  */
 #define NOTE_FOLDER "/run/bcryptsetup-locked"
 

@@ -56,12 +56,13 @@ static int check_bcrypt(const struct bc_open_request *request)
 	int err;
 
 	if (is_zoned(request->device))
-		return bc_fail(-EOPNOTSUPP, "dm-bcrypt does not support zoned devices such as %s",
+		return bc_fail(-EOPNOTSUPP, "the bcrypt target does not support zoned devices such as %s",
 			       request->device->path);
 	err = bc_dm_require_target("bcrypt");
 	return err == -ENOENT ? load_our_module() : err;
 }
 
+/* Where our module holds this name, it takes no more than dm-crypt does. */
 static int check_crypt(const struct bc_open_request *request)
 {
 	struct bc_cipher_spec spec;
@@ -72,13 +73,13 @@ static int check_crypt(const struct bc_open_request *request)
 	if (err)
 		return err == -ENOENT ? bc_fail(-EOPNOTSUPP, "this kernel has no dm-crypt") : err;
 	if (!bc_cipher_suits_dm_crypt(&spec))
-		return bc_fail(-EOPNOTSUPP, "dm-crypt lacks the IV method %s", spec.iv);
+		return bc_fail(-EOPNOTSUPP, "the crypt target lacks the IV method %s", spec.iv);
 	if (request->timeouts.key || request->timeouts.idle)
-		return bc_fail(-EOPNOTSUPP, "dm-crypt cannot enforce a timeout");
+		return bc_fail(-EOPNOTSUPP, "the crypt target cannot enforce a timeout");
 	return 0;
 }
 
-/* Our own target has no use for them. */
+/* The bcrypt target has no use for them. */
 static unsigned int crypt_flags_of(const char *target)
 {
 	if (strcmp(target, bc_backend_crypt.name) != 0)
@@ -113,7 +114,7 @@ static int create(const char *target, const struct bc_open_request *request,
 			       "the name %s or the device %s has just been taken; see `dmsetup ls`",
 			       request->name, request->device->path);
 	if (err == -EINVAL || err == -ENOENT)
-		return bc_fail(-EOPNOTSUPP, "dm-%s refuses %s with a %zu-bit key (dmesg says why)",
+		return bc_fail(-EOPNOTSUPP, "the %s target refuses %s with a %zu-bit key (dmesg says why)",
 			       target, layout->cipher, layout->key.size * 8);
 	return err;
 }

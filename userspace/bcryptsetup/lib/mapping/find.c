@@ -213,15 +213,17 @@ static int find_by_path(const char *path, struct bc_mapping *mapping)
 static bool name_its_maker(dev_t devno, void *context)
 {
 	char name[BC_NAME_MAX + 1], uuid[BC_NAME_MAX + 2] = "";
+	const char *module = NULL;
 
 	(void)context;
 	if (!bc_sysfs_text(devno, "dm/name", name, sizeof(name)))
 		return false;
 	bc_sysfs_text(devno, "dm/uuid", uuid, sizeof(uuid));
+	for (size_t i = 0; !module && bc_backends[i]; i++)
+		module = bc_backends[i]->module_of ? bc_backends[i]->module_of(name) : NULL;
 	if (bc_text_after(uuid, "CRYPT-"))
-		bc_error_set(
-			"%s was opened by cryptsetup, not by bcryptsetup; use cryptsetup on it",
-			name);
+		bc_error_set("%s was opened by cryptsetup, not by bcryptsetup%s%s; use cryptsetup on it",
+			name, module ? ", and is served by " : "", module ?: "");
 	else
 		bc_error_set(
 			"%s was opened by another tool%s, not by bcryptsetup; see `dmsetup info %s`",

@@ -74,9 +74,11 @@ int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *ma
 		}
 		if (err)
 			return err;
-		if (reasons[0])
-			bc_warn("using the %s back end: %s", (*backend)->name, reasons);
-		return settle_in(*backend, request, mapping);
+		err = settle_in(*backend, request, mapping);
+		if (!err && reasons[0])
+			bc_warn("using the %s back end%s%s: %s", (*backend)->name,
+				mapping->module ? ", served by " : "", mapping->module ?: "", reasons);
+		return err;
 	}
 	return bc_fail(geteuid() && strstr(reasons, "root") ? -EPERM : -EOPNOTSUPP,
 		       "cannot open %s: %s", request->device->path,

@@ -48,6 +48,7 @@ struct bc_mapping {
 
 	struct bc_layout layout; /* with the size of the key, but no key */
 	char type[16]; /* in place of layout.type */
+	const char *module; /* "dm-bcrypt" or "dm-crypt", whatever the target is called; or NULL */
 	char engine[96];
 	bool read_only;
 
@@ -79,6 +80,8 @@ struct bc_backend {
 	int (*find)(const char *name, struct bc_mapping *mapping);
 	/* Pass each name that ->find() might know to @visit, until that returns nonzero. */
 	int (*names)(int (*visit)(const char *name, void *context), void *context);
+	/* The ->module of a device that another tool made, or NULL. The call itself may be NULL. */
+	const char *(*module_of)(const char *name);
 	/* The data is on the medium when this returns 0, unless it had to be deferred. */
 	int (*close)(const struct bc_mapping *mapping, enum bc_close_mode mode);
 
