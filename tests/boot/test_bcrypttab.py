@@ -125,7 +125,7 @@ CANNOT_OPEN = {
     "/dev/a none luks,key-slot=32": "only the slots 0 to 31",
     "/dev/a /k keyfile-size=999999999": "too large",
     "/dev/a /k key-command=/bin/token": "does not go with a key file",
-    "/dev/a none luks,key-command=/bin/token": "LUKS has no challenge",
+    "/dev/a none tpm2-device=auto,fido2-device=auto": "give only one of tpm2-device",
     "/dev/a none luks,factor-file=/f": "no second factor",
     "/dev/a /k tcrypt,keyfile-offset=1": "do not apply to tcrypt",
     "/dev/a none tcrypt,veracrypt-pim=9999999": "too large",
@@ -143,10 +143,10 @@ CANNOT_OPEN = {
     "/dev/a /dev/urandom swap,size=512": "key size",
     "/dev/a none luks,keyscript=decrypt_keyctl": "keyscript is not supported",
     "/dev/a none tcrypt,tcrypt-system": "tcrypt-system is not supported",
-    "/dev/a none bitlk": "bitlk is not supported",
+    "/dev/a none loopaes": "loopaes is not supported",
     "/dev/a /k loopaes": "loopaes is not supported",
     "/dev/a /k plain,tmp=ext4": "tmp is not supported",
-    "/dev/a none tpm2-device=auto": "tpm2-device is not supported",
+    "/dev/a none tpm2-device=/dev/tpmrm0": "tpm2-device takes only auto",
     "/dev/a :LABEL=stick": "names no file",
     "/dev/a /k:LABEL=": "needs a value",
     "/dev/a none header=/h:UUID=stick": "is no UUID",
@@ -180,7 +180,7 @@ def test_only_lines_that_can_open_are_approved(check):
     assert len(said) == len(messages.splitlines()) == len(CANNOT_OPEN)
     for number, cause in enumerate(CANNOT_OPEN.values(), 1):
         assert cause in said[str(number)]
-    for alone in ("a /dev/a none bitlk", "a /dev/a none key-slot=64", f"{'+' * 100} /dev/a"):
+    for alone in ("a /dev/a none loopaes", "a /dev/a none key-slot=64", f"{'+' * 100} /dev/a"):
         assert check(alone, code=1)[0] == []
     ring = "a /dev/mapper/c\nb /dev/mapper/a\nc /dev/mapper/b\n"
     assert "tab:3: /dev/mapper/b is, or lies in" in check(ring, code=1)[1]

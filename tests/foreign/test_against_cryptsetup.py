@@ -20,7 +20,7 @@ TCPLAY = f"""{SETUP}
 """
 
 
-def compare(guest, options, secret="secret", hint=""):
+def compare(guest, options, secret="secret", hint="", backend="bcrypt"):
     """Under the same options, each reads what the other wrote, over the same range.
 
     A `hint` is for cryptsetup alone: it spares it the slow search for a tcrypt volume's cipher.
@@ -38,7 +38,7 @@ def compare(guest, options, secret="secret", hint=""):
         unlock cryptsetup "{hint}" >&2; cmp data /dev/mapper/v; cryptsetup close v
         """
     )
-    assert json.loads(status.out)["backend"] == "bcrypt"
+    assert json.loads(status.out)["backend"] == backend
 
 
 @pytest.mark.parametrize(
@@ -98,11 +98,34 @@ def test_truecrypt_with_ripemd_and_twofish(native):
     compare(native, "--type tcrypt", hint="-h ripemd160 -c twofish")
 
 
-def test_a_cascade_is_refused_by_name(native):
+def test_a_cascade_with_a_key_file(native):
     native.run(f'{TCPLAY} create "secret secret" -a SHA512 -b TWOFISH-256-XTS,AES-256-XTS -k long')
-    command = "echo secret | bcryptsetup open --type tcrypt -h sha512 vol v"
+    compare(native, "--type tcrypt -h sha512 -c twofish -d long", backend="crypt")
+    command = "echo secret | bcryptsetup export --type tcrypt -h sha512 -c twofish vol -"
     assert "cipher cascade" in native.run(f"{command} -d long", code=4).err
     native.run(f"{command} --veracrypt-pim 1", code=2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--integrity hmac-sha256",
+        "--integrity aead -c aes-gcm-random -s 256 --sector-size 512",
+        "--integrity poly1305 -c chacha20-random",
+    ],
+)
+def test_luks2_with_integrity(native, options):
+    native.run(f"{SETUP} cryptsetup luksFormat -q vol -d key --offset 4096 {FAST} {options}")
+    compare(native, "", backend="crypt")
+
+
+@pytest.mark.parametrize(
+    ("lines", "options"),
+    [(1, "-s 128"), (64, "--offset 8 -h sha512"), (65, "--offset 8 --skip 3"), (65, "-c serpent")],
+)
+def test_loop_aes(native, lines, options):
+    native.run(f"{SETUP} head -c {45 * lines} /dev/urandom | base64 -w 60 >keys")
+    compare(native, f"--type loopaes -d keys {options}", backend="crypt")
 
 
 def test_veracrypt_with_a_pim_and_a_long_passphrase(native):

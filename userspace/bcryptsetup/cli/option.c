@@ -38,7 +38,7 @@ struct cli_option opt_type = {
 	.letter = 'M',
 	.kind = CLI_TEXT,
 	.value_name = "TYPE",
-	.choices = "bcrypt|luks|luks1|luks2|tcrypt|plain",
+	.choices = "bcrypt|luks|luks1|luks2|tcrypt|plain|bitlk|fvault2|loopaes",
 	.help = "the volume's format",
 };
 struct cli_option opt_cipher = {

@@ -164,6 +164,29 @@ static int check_call(const struct cli_verb *verb, const struct cli_call *call)
 	return 0;
 }
 
+/* cryptsetup's bitlkOpen and its like: a verb, and a --type. */
+static int find_typed_verb(const char *typed, const struct cli_verb **verb)
+{
+	static const char *const types[] = { "plain", "loopaes", "tcrypt", "bitlk", "fvault2" };
+	static const char *const actions[][2] = { { "Open", "open" },
+						  { "Close", "close" },
+						  { "Dump", "dump" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		const char *action = bc_text_after(typed, types[i]);
+
+		for (size_t j = 0; action && j < ARRAY_SIZE(actions); j++) {
+			if (strcmp(action, actions[j][0]) != 0)
+				continue;
+			*verb = cli_verb_find(actions[j][1]);
+			return cli_option_is_listed((*verb)->options, &opt_type) ?
+				       cli_option_set(&opt_type, types[i]) :
+				       0;
+		}
+	}
+	return fail_verb(typed);
+}
+
 int cli_parse(int argc, char **argv, const struct cli_verb **verb, struct cli_call *call)
 {
 	bool options_ended = false;
@@ -192,8 +215,9 @@ int cli_parse(int argc, char **argv, const struct cli_verb **verb, struct cli_ca
 			       0 :
 			       bc_fail(-EINVAL, "no verb given; see `bcryptsetup --help`");
 	*verb = cli_verb_find(argv[0]);
-	if (!*verb)
-		return fail_verb(argv[0]);
+	err = *verb ? 0 : find_typed_verb(argv[0], verb);
+	if (err)
+		return err;
 	*call = (struct cli_call){ .verb = argv[0], .operands = argv + 1, .count = count - 1 };
 	return opt_help.given || opt_version.given ? 0 : check_call(*verb, call);
 }

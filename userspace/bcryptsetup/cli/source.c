@@ -11,6 +11,7 @@
 #include "lib/foreign/guard.h"
 #include "lib/format/result.h"
 #include "lib/lookup/lookup.h"
+#include "lib/mapping/backends.h"
 #include "lib/volume/change.h"
 
 struct cli_option opt_persistent = {
@@ -110,7 +111,9 @@ static int unlock_any(struct cli_source *source, struct bc_device *header, enum 
 		return err;
 	if (!format)
 		return unlock_ours(source, header, use);
-	err = format->unlock(header, source->device, &source->layout);
+	err = format->unlock(
+		&(struct cli_foreign_job){ header, source->device, source->may_delegate },
+		&source->layout);
 	if (!err && (format->headerless || header != source->device))
 		err = check_pairing(source);
 	return err;
@@ -130,13 +133,23 @@ static int unlock_data(struct cli_source *source, enum cli_source_use use)
 	return err;
 }
 
+static int unlock_named(struct cli_source *source, const char *name, enum cli_source_use use)
+{
+	int err = open_data(source, name, use) ?: unlock_data(source, use);
+
+	return err || source->read_only ? err : bc_device_check_kept(source->device);
+}
+
 int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use)
 {
-	int err;
-
 	*source = (struct cli_source){ 0 };
-	err = open_data(source, name, use) ?: unlock_data(source, use);
-	return err || source->read_only ? err : bc_device_check_kept(source->device);
+	return unlock_named(source, name, use);
+}
+
+int cli_source_unlock_to_map(struct cli_source *source, const char *name, enum cli_source_use use)
+{
+	*source = (struct cli_source){ .may_delegate = true };
+	return unlock_named(source, name, use);
 }
 
 int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *mapping)
@@ -144,9 +157,12 @@ int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *m
 	int err = 0;
 
 	*source = (struct cli_source){ .read_only = true };
-	/* Nothing on the device would tell. */
+	if (mapping->layout.delegate.what[0])
+		return bc_backend_fail_delegated(mapping);
+	/* These types are not detected. */
 	if (!opt_type.given && !opt_header.given &&
-	    (!strcmp(mapping->type, "plain") || !strcmp(mapping->type, "tcrypt")))
+	    (!strcmp(mapping->type, "plain") || !strcmp(mapping->type, "tcrypt") ||
+	     !strcmp(mapping->type, "fvault2")))
 		err = cli_option_set(&opt_type, mapping->type);
 	if (!err)
 		err = bc_mapping_reach(mapping, BC_DEVICE_READ, &source->device);

@@ -24,10 +24,13 @@ struct cli_source {
 	struct bc_device *device; /* holds the data */
 	struct bc_layout layout;
 	bool read_only;
+	bool may_delegate;
 };
 
 /* Also stores --allow-discards if --persistent is given. Release it after a failure too. */
 int cli_source_unlock(struct cli_source *source, const char *name, enum cli_source_use use);
+/* The same for `open`, which can also use a layout that only libcryptsetup maps. */
+int cli_source_unlock_to_map(struct cli_source *source, const char *name, enum cli_source_use use);
 /* The key of a volume that is open, from the very device that it stands on. */
 int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *mapping);
 /* Returns @err, from reading the header of an open volume. If it found none, asks for --header. */

@@ -20,7 +20,7 @@
 #define ANSWERS_MAX (16 * CLI_LINE_MAX)
 
 static const char *volume_name;
-static bool may_share, rejected;
+static bool may_share, rejected, keep_private;
 static struct bc_secret answers; /* one a line */
 static size_t answers_taken;
 
@@ -89,13 +89,14 @@ static int ask_systemd(const char *prompt, uint64_t timeout, struct bc_secret *l
 	char timeout_option[40], id_option[256], question[BC_MESSAGE_MAX];
 	const char *const argv[] = {
 		"systemd-ask-password",
-		"--no-tty",
 		"--multiple",
 		"--icon=drive-harddisk",
-		("--keyname=" CACHE_NAME),
+		"--no-tty",
+		keep_private ? "--echo=masked" :
+			       "--keyname=" CACHE_NAME, /* the former is its default */
 		timeout_option,
 		id_option,
-		may_share ? "--accept-cached" : "--",
+		may_share && !keep_private ? "--accept-cached" : "--",
 		question,
 		NULL,
 	};
@@ -105,7 +106,7 @@ static int ask_systemd(const char *prompt, uint64_t timeout, struct bc_secret *l
 	word_question(question, prompt);
 	bc_text_format(timeout_option, sizeof(timeout_option), "--timeout=%" PRIu64, timeout);
 	bc_text_format(id_option, sizeof(id_option), "--id=bcryptsetup:%s", volume_name);
-	may_share = false;
+	may_share &= keep_private;
 	return collect_answers(argv) ?: take_answer(line);
 }
 
@@ -128,6 +129,12 @@ void cli_agent_use(const char *agent, const char *name, bool share)
 	volume_name = name;
 	may_share = share && systemd;
 	cli_prompt_redirect(systemd ? ask_systemd : ask_plymouth);
+}
+
+void cli_agent_set_private(bool is_private)
+{
+	keep_private = is_private;
+	cli_agent_end();
 }
 
 bool cli_agent_has_answer(void)

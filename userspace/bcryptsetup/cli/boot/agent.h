@@ -11,6 +11,9 @@
  */
 void cli_agent_use(const char *agent, const char *name, bool share);
 
+/* While set, the answer is a PIN: it is neither taken from the shared passphrases nor put there. */
+void cli_agent_set_private(bool is_private);
+
 /* Whether the next try needs no typing, since such a passphrase is at hand. */
 bool cli_agent_has_answer(void);
 

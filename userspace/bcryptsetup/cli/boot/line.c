@@ -59,11 +59,22 @@ static int pass_options(const struct bc_tab_entry *entry, bool trial)
 	return err;
 }
 
+static const char *token_type(const struct bc_tab_entry *entry)
+{
+	return entry->options[BC_TAB_TPM2_DEVICE]  ? "systemd-tpm2" :
+	       entry->options[BC_TAB_FIDO2_DEVICE] ? "systemd-fido2" :
+	       entry->options[BC_TAB_PKCS11_URI]   ? "systemd-pkcs11" :
+						     NULL;
+}
+
 int cli_line_apply(const struct bc_tab_entry *entry)
 {
-	static const int types[] = { BC_TAB_LUKS, BC_TAB_PLAIN, BC_TAB_TCRYPT };
+	static const int types[] = { BC_TAB_LUKS, BC_TAB_PLAIN, BC_TAB_TCRYPT, BC_TAB_BITLK,
+				     BC_TAB_FVAULT2 };
 	int err = pass_options(entry, false);
 
+	/* Not as given: a volume of ours, which has no such token, must still open by its passphrase. */
+	opt_token_type.text = token_type(entry);
 	for (size_t i = 0; !err && !entry->options[BC_TAB_SWAP] && i < ARRAY_SIZE(types); i++)
 		if (entry->options[types[i]])
 			err = cli_option_set(&opt_type, bc_tab_options[types[i]].name);

@@ -3,6 +3,7 @@
 #include "cli/device.h"
 #include "cli/foreign/foreign.h"
 #include "cli/key_dump.h"
+#include "lib/base/error.h"
 
 void cli_foreign_describe(json_object *report, const struct bc_layout *layout, size_t key_size)
 {
@@ -22,14 +23,18 @@ void cli_foreign_describe(json_object *report, const struct bc_layout *layout, s
 
 static int dump(const struct cli_foreign *format, struct bc_device *header, struct bc_device *data)
 {
+	const struct cli_foreign_job job = { header, data, .may_delegate = true };
 	json_object *report = json_object_new_object();
 	struct bc_layout layout = { 0 };
 	int err = 0;
 
 	if (opt_dump_volume_key.given || !format->describe)
-		err = format->unlock(header, data, &layout);
+		err = format->unlock(&job, &layout);
+	if (!err && opt_dump_volume_key.given && !layout.key.size)
+		err = bc_fail(-EINVAL, "a %s volume has no key but its key file; leave out --%s",
+			      format->title, opt_dump_volume_key.name);
 	if (!err && format->describe)
-		err = format->describe(header, data, report);
+		err = format->describe(&job, report);
 	else if (!err)
 		cli_foreign_describe(report, &layout, layout.key.size);
 	if (err)

@@ -9,20 +9,21 @@
 #include "lib/base/text.h"
 #include "lib/foreign/detect.h"
 #include "lib/foreign/tcrypt.h"
+#include "lib/foreign/token.h"
 
 struct cli_option opt_hash = {
 	.name = "hash",
 	.letter = 'h',
 	.kind = CLI_TEXT,
 	.value_name = "HASH",
-	.help = "plain: turns the passphrase into the key; tcrypt: try only this one",
+	.help = "plain, loopaes: turns the passphrase into the key; tcrypt: try only this one",
 };
 struct cli_option opt_skip = {
 	.name = "skip",
 	.letter = 'p',
 	.kind = CLI_SIZE,
 	.value_name = "SIZE",
-	.help = "plain: the first sector's number in its IV",
+	.help = "plain, loopaes: the first sector's number in its IV",
 };
 struct cli_option opt_iv_large_sectors = {
 	.name = "iv-large-sectors",
@@ -47,6 +48,25 @@ struct cli_option opt_tcrypt_backup = {
 	.name = "tcrypt-backup",
 	.help = "tcrypt: use the backup header at the device's end",
 };
+struct cli_option opt_token_only = {
+	.name = "token-only",
+	.help = "LUKS2: unlock by a token, with its PIN if need be, and never by a passphrase",
+};
+struct cli_option opt_token_id = {
+	.name = "token-id",
+	.kind = CLI_NUMBER,
+	.value_name = "N",
+	.max = BC_LUKS_TOKENS - 1,
+	.help = "LUKS2: try only this token, with its PIN if need be",
+};
+struct cli_option opt_token_type = {
+	.name = "token-type",
+	.kind = CLI_TEXT,
+	.value_name = "TYPE",
+	.help = "LUKS2: the same for the tokens of a type, such as systemd-tpm2",
+};
+
+const char *cli_tokens_withheld;
 
 static struct cli_option *const foreign_options[] = { CLI_FOREIGN_OPTIONS, NULL };
 static struct cli_option *const own_options[] = {
@@ -85,10 +105,19 @@ static int find_format(const struct cli_foreign **format, const char *type, cons
 #else
 static int find_format(const struct cli_foreign **format, const char *type, const char *name)
 {
+	static const struct {
+		const char *type;
+		const struct cli_foreign *format;
+	} others[] = {
+		{ "plain", &cli_plain },     { "tcrypt", &cli_tcrypt },	  { "bitlk", &cli_bitlk },
+		{ "fvault2", &cli_fvault2 }, { "loopaes", &cli_loopaes },
+	};
+
 	(void)name;
-	*format = !strcmp(type, "plain")  ? &cli_plain :
-		  !strcmp(type, "tcrypt") ? &cli_tcrypt :
-					    &cli_luks;
+	*format = &cli_luks;
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (!strcmp(type, others[i].type))
+			*format = others[i].format;
 	return check_options(foreign_options, (*format)->options, (*format)->title) ?:
 		       check_options(own_options, (*format)->options, (*format)->title);
 }
@@ -100,6 +129,16 @@ static bool is_ours(struct bc_device *header)
 
 	return !bc_foreign_is_luks(header) && !bc_volume_identify(header, &identity) &&
 	       identity.first_band_valid;
+}
+
+int cli_foreign_check_usable(const struct cli_foreign_job *job, const struct bc_layout *layout)
+{
+	if (job->may_delegate || !layout->delegate.what[0])
+		return 0;
+	return bc_fail(
+		-EPROTONOSUPPORT,
+		"%s is %s, which this verb does not support; `bcryptsetup open` maps it, as root",
+		job->data->path, layout->delegate.what);
 }
 
 int cli_foreign_choose(const struct cli_foreign **format, struct bc_device *header)

@@ -10,28 +10,44 @@
 
 extern struct cli_option opt_hash, opt_skip, opt_iv_large_sectors;
 extern struct cli_option opt_veracrypt, opt_veracrypt_pim, opt_tcrypt_hidden, opt_tcrypt_backup;
+extern struct cli_option opt_token_only, opt_token_id, opt_token_type;
+
+#define CLI_TOKEN_OPTIONS &opt_token_only, &opt_token_id, &opt_token_type
 
 #define CLI_FOREIGN_OPTIONS                                                                    \
 	&opt_type, &opt_volume_key_file, &opt_cipher, &opt_key_size, &opt_hash, &opt_offset,   \
 		&opt_skip, &opt_size, &opt_sector_size, &opt_iv_large_sectors, &opt_veracrypt, \
-		&opt_veracrypt_pim, &opt_tcrypt_hidden, &opt_tcrypt_backup
+		&opt_veracrypt_pim, &opt_tcrypt_hidden, &opt_tcrypt_backup, CLI_TOKEN_OPTIONS
 
-/* In both calls, @header is @data unless the header is detached. */
+struct cli_foreign_job {
+	struct bc_device *header, *data; /* the same, unless the header is detached */
+	bool may_delegate; /* the caller can use a layout that only libcryptsetup maps */
+};
+
 struct cli_foreign {
 	const char *title;
 	bool headerless; /* so nothing ties its key to a device */
 	struct cli_option *const *options; /* those of its own that it heeds; ends with NULL */
 
-	/* Asks for the secret. Clear @layout after a failure too. */
-	int (*unlock)(struct bc_device *header, struct bc_device *data, struct bc_layout *layout);
-	/* What it shows without a secret, or NULL if that is nothing. */
-	int (*describe)(struct bc_device *header, struct bc_device *data, json_object *report);
+	/*
+	 * Asks for the secret, and passes the layout through cli_foreign_check_usable(), first if it
+	 * can. Clear @layout after a failure too.
+	 */
+	int (*unlock)(const struct cli_foreign_job *job, struct bc_layout *layout);
+	/* For `dump`; NULL to show the layout that ->unlock() gives. */
+	int (*describe)(const struct cli_foreign_job *job, json_object *report);
 };
 
-extern const struct cli_foreign cli_luks, cli_tcrypt, cli_plain;
+extern const struct cli_foreign cli_luks, cli_tcrypt, cli_plain, cli_bitlk, cli_fvault2,
+	cli_loopaes;
 
 /* By --type, or else by what @header holds: NULL for our own. Refuses options that do not fit. */
 int cli_foreign_choose(const struct cli_foreign **format, struct bc_device *header);
+
+int cli_foreign_check_usable(const struct cli_foreign_job *job, const struct bc_layout *layout);
+
+/* If set, tokens are tried only under --token-only. It says when: "with --test-passphrase". */
+extern const char *cli_tokens_withheld;
 
 /* dump.c. Sets @done, unless the device called @name is for our own `dump` to show. */
 int cli_foreign_dump(const char *name, bool *done);

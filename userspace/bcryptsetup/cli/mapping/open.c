@@ -79,9 +79,9 @@ int cli_open(const char *device, const char *name, struct bc_mapping *mapping)
 	if (!err && name)
 		err = bc_mapping_check_name(name);
 	if (!err)
-		err = cli_source_unlock(&source, device,
-					opt_readonly.given ? CLI_SOURCE_READ :
-							     CLI_SOURCE_WRITE_IF_ABLE);
+		err = cli_source_unlock_to_map(&source, device,
+					       opt_readonly.given ? CLI_SOURCE_READ :
+								    CLI_SOURCE_WRITE_IF_ABLE);
 	if (!err) {
 		choose_name(&source, default_name);
 		err = map(&source, &request, mapping);
@@ -101,11 +101,14 @@ static int test_passphrase(const char *device)
 	cli_options_warn(
 		CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS, &opt_json),
 		when);
-	if (opt_type.given && !strcmp(opt_type.text, "plain"))
+	if (opt_type.given &&
+	    (!strcmp(opt_type.text, "plain") || !strcmp(opt_type.text, "loopaes")))
 		return bc_fail(-EINVAL,
-			       "a plain volume takes any passphrase, so none can be tested; "
-			       "open it with --readonly and look at the data");
-	err = cli_source_unlock(&source, device, CLI_SOURCE_KEY);
+			       "a %s volume takes any passphrase, so none can be tested; "
+			       "open it with --readonly and look at the data",
+			       opt_type.text);
+	cli_tokens_withheld = when;
+	err = cli_source_unlock_to_map(&source, device, CLI_SOURCE_KEY);
 	cli_source_release(&source);
 	return err;
 }
@@ -141,7 +144,8 @@ const struct cli_verb verb_open = {
 		"The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
 		"whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so on for copies, and the path is "
 		"printed. The first back end that works is used: bcrypt (our module), crypt "
-		"(stock dm-crypt, or our module under its name), then fuse. A write-protected device opens read-only.",
+		"(stock dm-crypt, or our module under its name), then fuse. A write-protected device opens read-only. "
+		"LUKS2's tokens are tried before a passphrase is asked for, unless a secret is supplied.",
 	.example = "bcryptsetup open /dev/sdb1 data\n"
 		   "bcryptsetup open --readonly --key-file disk.key vault.img",
 	.options = CLI_OPTIONS(CLI_OPEN_OPTIONS, &opt_test_passphrase, &opt_json),

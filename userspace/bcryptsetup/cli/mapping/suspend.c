@@ -5,6 +5,8 @@
 #include "cli/needed.h"
 #include "cli/source.h"
 #include "lib/base/error.h"
+#include "lib/device/holder.h"
+#include "lib/device/stack.h"
 #include "lib/mapping/cache.h"
 #include "lib/mapping/flush.h"
 #include "lib/mapping/hazard.h"
@@ -81,6 +83,9 @@ static int run_resume(const struct cli_call *call)
 	if (mapping.state == BC_MAPPING_ACTIVE && !mapping.suspended)
 		return bc_fail(-EINVAL, "%s is not locked, so there is nothing to resume",
 			       mapping.name);
+	/* To load a token's plugin from there would wait for this very command. */
+	if (mapping.devno && bc_stack_above(mapping.devno, bc_holder_is_root))
+		cli_tokens_withheld = "while the root file system is locked";
 	err = check_key_outside(&mapping) ?: cli_source_unlock_open(&source, &mapping);
 	/* The prompt may have taken a long time. */
 	if (!err)

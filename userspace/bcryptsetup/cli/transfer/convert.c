@@ -75,7 +75,9 @@ static int unlock_foreign(struct cli_source *source, const char *name)
 		err = cli_options_refuse(CLI_OPTIONS(&opt_luks_header),
 					 "to a volume with no header");
 	if (!err)
-		err = format->unlock(header ?: source->device, source->device, &source->layout);
+		err = format->unlock(&(struct cli_foreign_job){ .header = header ?: source->device,
+								.data = source->device },
+				     &source->layout);
 	bc_device_close(header);
 	return err;
 }
@@ -216,8 +218,8 @@ const struct cli_verb verb_adopt = {
 	.example = "bcryptsetup adopt /dev/sdb1 --header sdb1.header\n"
 		   "bcryptsetup adopt --type tcrypt vault.hc --header vault.header",
 	.options = CLI_OPTIONS(&opt_header, &opt_luks_header, &opt_label, &opt_uuid,
-			       CLI_SECRET_OPTIONS, &opt_key_slot, CLI_FOREIGN_OPTIONS,
-			       CLI_NEW_KEY_OPTIONS),
+			       CLI_SECRET_OPTIONS, &opt_key_slot, &opt_key_command,
+			       CLI_FOREIGN_OPTIONS, CLI_NEW_KEY_OPTIONS),
 	.run = run_adopt,
 };
 

@@ -20,12 +20,13 @@ static int challenge_pipe(const uint8_t *challenge)
 	char line[2 * BC_CHALLENGE_SIZE + 1];
 	int ends[2], result;
 
-	bc_hex(line, challenge, BC_CHALLENGE_SIZE);
+	if (challenge)
+		bc_hex(line, challenge, BC_CHALLENGE_SIZE);
 	line[sizeof(line) - 1] = '\n';
 	if (pipe2(ends, O_CLOEXEC))
 		return bc_fail_errno("cannot make a pipe");
 	result = ends[0];
-	if (write(ends[1], line, sizeof(line)) != sizeof(line)) {
+	if (challenge && write(ends[1], line, sizeof(line)) != sizeof(line)) {
 		result = bc_fail_errno("cannot write to a pipe");
 		close(ends[0]);
 	}

@@ -5,7 +5,7 @@
 
 #include "lib/base/secret.h"
 
-/* Runs @program, without a shell, on @challenge. Its standard error is ours. */
+/* Runs @program, without a shell, on @challenge, which may be NULL. Its standard error is ours. */
 int cli_key_command_run(struct bc_secret *answer, const char *program, const uint8_t *challenge);
 
 #endif

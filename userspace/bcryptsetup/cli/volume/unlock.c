@@ -24,7 +24,7 @@ struct cli_option opt_key_command = {
 	.name = "key-command",
 	.kind = CLI_PATH,
 	.value_name = "PROGRAM",
-	.help = "this program reads the volume's challenge and prints the secret",
+	.help = "this program prints the secret; it can read the volume's challenge, if any",
 };
 
 struct session {

@@ -10,13 +10,16 @@
 #define PLAIN BC_TAB_FOR_PLAIN
 #define TCRYPT BC_TAB_FOR_TCRYPT
 #define SWAP BC_TAB_FOR_SWAP
-#define KEYED (HEADER | PLAIN | TCRYPT)
+#define DESKTOP BC_TAB_FOR_DESKTOP
+#define KEYED (HEADER | PLAIN | TCRYPT | DESKTOP)
 #define ALL (KEYED | SWAP)
 
 const struct bc_tab_option bc_tab_options[BC_TAB_OPTION_COUNT] = {
 	[BC_TAB_LUKS] = { "luks", BC_TAB_FLAG, .kinds = HEADER },
 	[BC_TAB_PLAIN] = { "plain", BC_TAB_FLAG, .kinds = PLAIN | SWAP },
 	[BC_TAB_TCRYPT] = { "tcrypt", BC_TAB_FLAG, TCRYPT, .alias = "tcrypt-veracrypt" },
+	[BC_TAB_BITLK] = { "bitlk", BC_TAB_FLAG, .kinds = DESKTOP },
+	[BC_TAB_FVAULT2] = { "fvault2", BC_TAB_FLAG, .kinds = DESKTOP },
 	[BC_TAB_SWAP] = { "swap", BC_TAB_FLAG, .kinds = SWAP },
 	[BC_TAB_CIPHER] = { "cipher", BC_TAB_TEXT, PLAIN | SWAP, .passed_as = "cipher" },
 	[BC_TAB_SIZE] = { "size", BC_TAB_NUMBER, PLAIN | SWAP, .passed_as = "key-size" },
@@ -39,7 +42,11 @@ const struct bc_tab_option bc_tab_options[BC_TAB_OPTION_COUNT] = {
 	[BC_TAB_KEYFILE_TIMEOUT] = { "keyfile-timeout", BC_TAB_DURATION, KEYED,
 				     .dispensable = true },
 	[BC_TAB_FACTOR_FILE] = { "factor-file", BC_TAB_FILE, HEADER, .passed_as = "factor-file" },
-	[BC_TAB_KEY_COMMAND] = { "key-command", BC_TAB_PATH, HEADER, .passed_as = "key-command" },
+	[BC_TAB_KEY_COMMAND] = { "key-command", BC_TAB_PATH, HEADER | DESKTOP,
+				 .passed_as = "key-command" },
+	[BC_TAB_TPM2_DEVICE] = { "tpm2-device", BC_TAB_TEXT, .kinds = HEADER },
+	[BC_TAB_FIDO2_DEVICE] = { "fido2-device", BC_TAB_TEXT, .kinds = HEADER },
+	[BC_TAB_PKCS11_URI] = { "pkcs11-uri", BC_TAB_TEXT, .kinds = HEADER },
 	[BC_TAB_TRIES] = { "tries", BC_TAB_NUMBER, ALL, .dispensable = true },
 	[BC_TAB_TIMEOUT] = { "timeout", BC_TAB_DURATION, ALL, .dispensable = true },
 	[BC_TAB_DISCARD] = { "discard", BC_TAB_FLAG, ALL, "allow-discards",
@@ -90,17 +97,11 @@ bool bc_tab_option_is_idle(const char *name)
 const char *bc_tab_option_lack(const char *name)
 {
 	static const char other_format[] = "keep this volume in /etc/crypttab";
-	static const char token[] = "leave it out to be asked, or use /etc/crypttab";
 	static const char *const lacking[][2] = {
-		{ "bitlk", other_format },
-		{ "fvault2", other_format },
 		{ "loopaes", other_format },
 		{ "tcrypt-system", other_format },
 		{ "tmp", "no file system is made at boot, so use a tmpfs or /etc/crypttab" },
 		{ "keyscript", "leave it out to be asked, or see key-command= in bcrypttab(5)" },
-		{ "fido2-device", token },
-		{ "pkcs11-uri", token },
-		{ "tpm2-device", token },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)

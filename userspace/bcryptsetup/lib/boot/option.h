@@ -9,6 +9,8 @@ enum bc_tab_option_id {
 	BC_TAB_LUKS,
 	BC_TAB_PLAIN,
 	BC_TAB_TCRYPT,
+	BC_TAB_BITLK,
+	BC_TAB_FVAULT2,
 	BC_TAB_SWAP,
 	BC_TAB_CIPHER,
 	BC_TAB_SIZE,
@@ -26,6 +28,9 @@ enum bc_tab_option_id {
 	BC_TAB_KEYFILE_TIMEOUT,
 	BC_TAB_FACTOR_FILE,
 	BC_TAB_KEY_COMMAND,
+	BC_TAB_TPM2_DEVICE,
+	BC_TAB_FIDO2_DEVICE,
+	BC_TAB_PKCS11_URI,
 	BC_TAB_TRIES,
 	BC_TAB_TIMEOUT,
 	BC_TAB_DISCARD,
@@ -54,6 +59,7 @@ enum bc_tab_kind {
 	BC_TAB_FOR_PLAIN = 2,
 	BC_TAB_FOR_TCRYPT = 4,
 	BC_TAB_FOR_SWAP = 8,
+	BC_TAB_FOR_DESKTOP = 16, /* BitLocker or FileVault 2 */
 };
 
 struct bc_tab_option {

@@ -245,10 +245,11 @@ static bool is_random(const char *key)
 static enum bc_tab_kind decide_kind(struct parser *parser, const char *key)
 {
 	const char **options = parser->entry.options;
-	int formats = !!options[BC_TAB_LUKS] + !!options[BC_TAB_PLAIN] + !!options[BC_TAB_TCRYPT];
+	int formats = !!options[BC_TAB_LUKS] + !!options[BC_TAB_PLAIN] + !!options[BC_TAB_TCRYPT] +
+		      !!options[BC_TAB_BITLK] + !!options[BC_TAB_FVAULT2];
 
 	if (formats > 1)
-		reject(parser, "give only one of luks, plain and tcrypt");
+		reject(parser, "give only one of luks, plain, tcrypt, bitlk and fvault2");
 	if (is_random(key) && (!options[BC_TAB_SWAP] || options[BC_TAB_LUKS]))
 		reject(parser, "a random key needs the option swap, and no luks");
 	if (options[BC_TAB_SWAP] && (is_random(key) || (!key && !formats)))
@@ -262,6 +263,8 @@ static enum bc_tab_kind decide_kind(struct parser *parser, const char *key)
 		options[BC_TAB_TCRYPT] = "";
 	if (options[BC_TAB_PLAIN])
 		return BC_TAB_FOR_PLAIN;
+	if (options[BC_TAB_BITLK] || options[BC_TAB_FVAULT2])
+		return BC_TAB_FOR_DESKTOP;
 	return options[BC_TAB_TCRYPT] ? BC_TAB_FOR_TCRYPT : BC_TAB_FOR_HEADER;
 }
 
@@ -304,14 +307,26 @@ static void check_key_sources(struct parser *parser)
 		       "keyfile-offset and keyfile-size do not apply to tcrypt; leave them out");
 	if (options[BC_TAB_LUKS] && options[BC_TAB_FACTOR_FILE])
 		reject(parser, "a LUKS key has no second factor; leave out luks or factor-file");
-	if (options[BC_TAB_LUKS] && options[BC_TAB_KEY_COMMAND]) {
-		flaw(parser, "LUKS has no challenge for a command; leave out luks or key-command");
-		options[BC_TAB_KEY_COMMAND] = NULL;
-	}
 	if (key && options[BC_TAB_KEY_COMMAND])
 		flaw(parser, "key-command does not go with a key file; write none for the key");
 	if (key && options[BC_TAB_PLAIN] && !strcmp(key, "/dev/null"))
 		reject(parser, "/dev/null holds no key; write none to be asked");
+}
+
+/* The plugins find their own device, so only "auto" can be honoured. */
+static void check_tokens(struct parser *parser)
+{
+	const char **options = parser->entry.options;
+	int count = 0;
+
+	for (int id = BC_TAB_TPM2_DEVICE; id <= BC_TAB_PKCS11_URI; id++) {
+		if (options[id] && strcmp(options[id], "auto") != 0)
+			flaw(parser, "%s takes only auto; write that, or use /etc/crypttab",
+			     bc_tab_options[id].name);
+		count += !!options[id];
+	}
+	if (count > 1)
+		flaw(parser, "give only one of tpm2-device, fido2-device and pkcs11-uri");
 }
 
 static void settle_key_and_options(struct parser *parser, char *key)
@@ -339,6 +354,7 @@ static void settle_key_and_options(struct parser *parser, char *key)
 			ignore_option(parser, id, "for this kind of volume");
 	settle_tcrypt_key_files(parser, kind);
 	check_key_sources(parser);
+	check_tokens(parser);
 }
 
 static void parse_line(struct parser *parser)

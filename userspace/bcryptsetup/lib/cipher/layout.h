@@ -8,8 +8,20 @@
 #define BC_CIPHER_TEXT_MAX 128
 #define BC_SWAP_TYPE "swap"
 
+struct bc_layout;
+
+/* A volume that is more than one cipher over one range is left to libcryptsetup to map. */
+struct bc_delegate {
+	char what[96]; /* for messages: "a BitLocker volume"; empty where we map it ourselves */
+	/* Make the device @name over the block device @path, and its layers, whose names start alike. */
+	int (*map)(const struct bc_layout *layout, const char *path, const char *name,
+		   bool read_only);
+	void *state;
+	void (*release)(void *state);
+};
+
 struct bc_layout {
-	const char *type; /* "bcrypt", "swap", "luks1", "luks2", "tcrypt" or "plain" */
+	const char *type; /* "swap", or one of the choices of --type */
 	char uuid[40]; /* empty where the format has none */
 
 	char cipher[BC_CIPHER_TEXT_MAX]; /* as in the table line: "aes-cbc-essiv:sha256" */
@@ -29,6 +41,9 @@ struct bc_layout {
 		struct bc_secret key, journal_key;
 		uint64_t area_size;
 	} integrity;
+
+	/* With one, the fields above only describe the volume, and a size of 0 is not known. */
+	struct bc_delegate delegate;
 };
 
 /* Wipes the keys. Safe on a layout that is all zero. */
@@ -37,6 +52,9 @@ static inline void bc_layout_clear(struct bc_layout *layout)
 	bc_secret_clear(&layout->key);
 	bc_secret_clear(&layout->integrity.key);
 	bc_secret_clear(&layout->integrity.journal_key);
+	if (layout->delegate.state)
+		layout->delegate.release(layout->delegate.state);
+	layout->delegate.state = NULL;
 }
 
 #endif

@@ -11,6 +11,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/device/mapper.h"
 #include "lib/device/mounts.h"
 #include "lib/device/processes.h"
 #include "lib/device/stack.h"
@@ -155,8 +156,13 @@ static bool describe_stacked(dev_t holder, void *context)
 	struct description *out = context;
 	char path[PATH_MAX];
 
-	return bc_sysfs_path(holder, path, sizeof(path)) &&
-	       bc_text_format(out->text, out->size, "in use by %s", path);
+	if (!bc_sysfs_path(holder, path, sizeof(path)))
+		return false;
+	/* Such a layer has no node, and goes with the volume above it. */
+	if (bc_text_after(path, BC_MAPPER "/" BC_INNER_PREFIX) &&
+	    bc_sysfs_find(holder, "holders", describe_stacked, out))
+		return true;
+	return bc_text_format(out->text, out->size, "in use by %s", path);
 }
 
 static bool describe_kernel_user(dev_t devno, void *context)

@@ -11,6 +11,7 @@
 #include "lib/base/util.h"
 
 #define BC_MAPPER "/dev/mapper"
+#define BC_INNER_PREFIX "bcrypt-inner-" /* names the layers of lib/dm/delegated.h */
 
 /* Whether anything has @name, other than the node of a mapping that is gone. */
 bool bc_mapper_is_taken(const char *name);

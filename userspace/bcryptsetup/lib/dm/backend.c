@@ -82,7 +82,6 @@ static int wait_for_event(const struct bc_mapping *mapping)
 const struct bc_backend bc_backend_bcrypt = { .name = "bcrypt",
 					      .open = open_bcrypt,
 					      SHARED_OPERATIONS };
-const struct bc_backend bc_backend_crypt = { .name = "crypt",
-					     .open = open_crypt,
-					     .module_of = bc_dm_crypt_module,
-					     SHARED_OPERATIONS };
+const struct bc_backend bc_backend_crypt = {
+	.name = "crypt", .open = open_crypt, .module_of = bc_dm_crypt_module, SHARED_OPERATIONS
+};

@@ -13,7 +13,7 @@ int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode);
 int bc_dm_lock(const struct bc_mapping *mapping);
 int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layout);
 
-/* The key reference and the device in the mapping's present table. */
+/* The key reference and the device in the mapping's present table. Refuses a delegated volume. */
 int bc_dm_find_source(const struct bc_mapping *mapping, struct bc_dm_source *source);
 
 /* Under another mount, the path of its file could lead into a locked volume, even this one. */

@@ -249,9 +249,8 @@ int bc_dm_wait(const char *name, uint32_t event)
 
 static int describe(struct dm_task *task, struct bc_dm_device *device)
 {
-	char *target = NULL, *line = NULL;
 	struct dm_info info;
-	uint64_t start;
+	void *next = NULL;
 
 	if (!dm_task_get_info(task, &info) || !info.exists)
 		return -ENODEV;
@@ -261,11 +260,20 @@ static int describe(struct dm_task *task, struct bc_dm_device *device)
 		.suspended = info.suspended,
 		.open_count = info.open_count,
 		.event = info.event_nr,
+		.several = info.target_count > 1,
 	};
 	bc_text_copy(device->uuid, sizeof(device->uuid), dm_task_get_uuid(task) ?: "");
-	if (!dm_get_next_target(task, NULL, &start, &device->sectors, &target, &line) && target &&
-	    line && bc_text_copy(device->line, sizeof(device->line), line))
-		bc_text_copy(device->target, sizeof(device->target), target);
+	do {
+		char *target = NULL, *line = NULL;
+		uint64_t start = 0, length = 0;
+
+		next = dm_get_next_target(task, next, &start, &length, &target, &line);
+		device->sectors += length;
+		if (target && line && !device->target[0] &&
+		    (!device->several || !strcmp(target, "crypt")) &&
+		    bc_text_copy(device->line, sizeof(device->line), line))
+			bc_text_copy(device->target, sizeof(device->target), target);
+	} while (next);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Device-mapper calls, for devices of one target. Each waits for udev, but only so long. */
+/* Device-mapper calls, for devices that we give one target. Each waits for udev, but only so long. */
 #ifndef BC_DM_DM_H
 #define BC_DM_DM_H
 
@@ -7,7 +7,7 @@
 
 #include "lib/base/util.h"
 
-#define BC_DM_LINE_MAX 2048
+#define BC_DM_LINE_MAX 8192 /* loop-AES has 65 keys, in hex */
 
 struct bc_dm_table {
 	const char *target;
@@ -23,8 +23,9 @@ struct bc_dm_device {
 	bool read_only, suspended;
 	int open_count;
 	uint32_t event;
-	char target[32]; /* empty unless the table has just one */
 	uint64_t sectors;
+	bool several; /* targets; the first that is crypt then stands for them */
+	char target[32]; /* may be empty */
 	char line[BC_DM_LINE_MAX];
 };
 

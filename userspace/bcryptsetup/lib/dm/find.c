@@ -9,29 +9,33 @@
 #include "lib/device/loop.h"
 #include "lib/device/sysfs.h"
 #include "lib/dm/backend.h"
+#include "lib/dm/delegated.h"
 #include "lib/dm/layers.h"
 
 static int read_table(struct bc_dm_device *dm, struct bc_mapping *mapping,
 		      struct bc_dm_source *source)
 {
 	int err = bc_dm_get_table(mapping->name, dm);
-	bool made_by_us;
+	bool made_by_us, is_crypt = mapping->backend == &bc_backend_crypt;
 
 	if (err)
 		return err;
-	/* Any bcrypt table is ours to show, even one from dmsetup; dm-crypt has other masters. */
+	/* Any bcrypt table is ours to show, even one from dmsetup; crypt has other masters. */
 	made_by_us = bc_dm_uuid_parse(dm->uuid, mapping);
-	if (strcmp(dm->target, mapping->backend->name) != 0 ||
-	    (!made_by_us && mapping->backend != &bc_backend_bcrypt) ||
-	    !bc_dm_line_parse(dm->line, mapping, source))
-		return bc_fail(-ENODEV, "%s is not open", mapping->name);
 	bc_text_copy(mapping->instance, sizeof(mapping->instance), dm->uuid);
 	mapping->devno = dm->devno;
 	mapping->read_only = dm->read_only;
 	mapping->suspended = dm->suspended;
 	mapping->event = dm->event;
 	mapping->layout.size = dm->sectors * BC_SECTOR;
-	return 0;
+	err = -ENODEV;
+	if (is_crypt && made_by_us && !strcmp(dm->target, "linear"))
+		err = bc_delegated_read(dm, mapping, &source->device);
+	else if (!dm->several && (made_by_us || !is_crypt) &&
+		 !strcmp(dm->target, mapping->backend->name) &&
+		 bc_dm_line_parse(dm->line, mapping, source))
+		err = 0;
+	return err == -ENODEV ? bc_fail(err, "%s is not open", mapping->name) : err;
 }
 
 static int read_state(struct bc_dm_device *dm, struct bc_mapping *mapping,
@@ -83,7 +87,7 @@ int bc_dm_find(const char *name, struct bc_mapping *mapping)
 	if (!dm)
 		return -ENOMEM;
 	err = read_table(dm, mapping, &source);
-	if (!err)
+	if (!err && !mapping->layout.delegate.what[0])
 		err = read_state(dm, mapping, &source);
 	bc_secret_free(dm);
 	if (!err)
@@ -104,10 +108,14 @@ const char *bc_dm_crypt_module(const char *name)
 
 int bc_dm_find_source(const struct bc_mapping *mapping, struct bc_dm_source *source)
 {
-	struct bc_dm_device *dm = bc_secret_alloc(sizeof(*dm));
 	struct bc_mapping scratch = *mapping;
-	int err = dm ? read_table(dm, &scratch, source) : -ENOMEM;
+	struct bc_dm_device *dm;
+	int err;
 
+	if (mapping->layout.delegate.what[0])
+		return bc_backend_fail_delegated(mapping);
+	dm = bc_secret_alloc(sizeof(*dm));
+	err = dm ? read_table(dm, &scratch, source) : -ENOMEM;
 	bc_secret_free(dm);
 	return err;
 }

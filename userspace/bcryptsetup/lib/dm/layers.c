@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/device/mapper.h"
 #include "lib/device/sysfs.h"
 #include "lib/dm/dm.h"
 #include "lib/dm/line.h"
@@ -112,23 +113,29 @@ static bool is_layer(dev_t devno, const char *prefix, char *name, size_t size)
 	return bc_sysfs_text(devno, "dm/name", name, size) && bc_text_after(name, prefix);
 }
 
-static struct bc_area area_under_tags(dev_t tags)
+struct bc_area bc_layers_area_from(dev_t top)
 {
 	struct bc_area area = { 0 };
 	char name[128];
 
-	if (is_layer(tags, TAGS_PREFIX, name, sizeof(name)) &&
-	    bc_sysfs_find(tags, "slaves", any_device, &area.devno))
+	if (is_layer(top, TAGS_PREFIX, name, sizeof(name)))
+		bc_sysfs_find(top, "slaves", any_device, &area.devno);
+	while (is_layer(top, BC_INNER_PREFIX, name, sizeof(name))) {
+		area.devno = top;
+		if (!bc_sysfs_find(area.devno, "slaves", any_device, &top))
+			break;
+	}
+	if (area.devno)
 		bc_sysfs_number(area.devno, "diskseq", &area.diskseq);
 	return area;
 }
 
 struct bc_area bc_layers_area_under(dev_t mapping)
 {
-	dev_t tags = 0;
+	dev_t top = 0;
 
-	bc_sysfs_find(mapping, "slaves", any_device, &tags);
-	return area_under_tags(tags);
+	bc_sysfs_find(mapping, "slaves", any_device, &top);
+	return bc_layers_area_from(top);
 }
 
 static bool exists(struct bc_area area)
@@ -152,7 +159,7 @@ void bc_layers_release(struct bc_layers *layers)
 	if (layers->fd < 0)
 		return;
 	if (!bc_sysfs_find(layers->devno, "holders", any_device, &top))
-		leaving = area_under_tags(layers->devno);
+		leaving = bc_layers_area_from(layers->devno);
 	close(layers->fd);
 	layers->fd = -1;
 	bc_layers_await_removal(leaving);
@@ -164,7 +171,7 @@ dev_t bc_layers_look_through(dev_t devno, struct bc_layout *layout)
 	char name[128], *offset;
 	dev_t lower;
 
-	if (!is_layer(area_under_tags(devno).devno, AREA_PREFIX, name, sizeof(name)) ||
+	if (!is_layer(bc_layers_area_from(devno).devno, AREA_PREFIX, name, sizeof(name)) ||
 	    bc_dm_get_table(name, &linear))
 		return devno;
 	offset = linear.line;

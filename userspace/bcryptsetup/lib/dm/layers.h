@@ -27,7 +27,7 @@ int bc_layers_create(struct bc_layers *layers, const struct bc_layout *layout, d
 /* They go, unless a table has been loaded over them. */
 void bc_layers_release(struct bc_layers *layers);
 
-/* The linear layer, which goes last. It loses its name before it lets go of the device. */
+/* The lowest layer, which goes last. It loses its name before it lets go of the device. */
 struct bc_area {
 	dev_t devno;
 	uint64_t diskseq; /* tells it from the next device to get that number */
@@ -35,6 +35,8 @@ struct bc_area {
 
 /* Ask before closing @mapping, and wait afterwards, which takes a few seconds at most. */
 struct bc_area bc_layers_area_under(dev_t mapping);
+/* The same for the layers from @top down. */
+struct bc_area bc_layers_area_from(dev_t top);
 void bc_layers_await_removal(struct bc_area area);
 
 /* The device under the layers if @devno is their top, with @layout corrected; else @devno. */

@@ -83,6 +83,15 @@ static void parse_key(const char *word, struct bc_layout *layout, struct bc_dm_s
 		bc_text_copy(source->key, sizeof(source->key), word);
 }
 
+/* As LUKS2 names it: the MAC where the cipher has one of its own, and otherwise "aead". */
+static void take_integrity(struct bc_layout *layout)
+{
+	const char *mac = bc_text_after(layout->cipher, "capi:authenc(") ?: "aead";
+
+	bc_text_format(layout->integrity.algorithm, sizeof(layout->integrity.algorithm), "%.*s",
+		       (int)strcspn(mac, ","), mac);
+}
+
 bool bc_dm_line_parse(char *line, struct bc_mapping *mapping, struct bc_dm_source *source)
 {
 	struct bc_layout *layout = &mapping->layout;
@@ -107,6 +116,8 @@ bool bc_dm_line_parse(char *line, struct bc_mapping *mapping, struct bc_dm_sourc
 			layout->crypt_flags |= !strcmp(word, bc_crypt_flags[i].in_table) << i;
 		layout->iv_large_sectors |= !strcmp(word, "iv_large_sectors");
 		mapping->timeouts.fail |= !strcmp(word, "on_timeout:fail");
+		if (bc_text_after(word, "integrity:"))
+			take_integrity(layout);
 		take_number(word, "sector_size:", &sector_size);
 		take_number(word, "key_timeout:", &mapping->timeouts.key);
 		take_number(word, "idle_timeout:", &mapping->timeouts.idle);

@@ -11,6 +11,7 @@
 #include "lib/device/claim.h"
 #include "lib/device/sysfs.h"
 #include "lib/dm/backend.h"
+#include "lib/dm/delegated.h"
 #include "lib/dm/integrity.h"
 #include "lib/dm/key.h"
 #include "lib/dm/lower.h"
@@ -56,7 +57,8 @@ static int check_bcrypt(const struct bc_open_request *request)
 	int err;
 
 	if (is_zoned(request->device))
-		return bc_fail(-EOPNOTSUPP, "the bcrypt target does not support zoned devices such as %s",
+		return bc_fail(-EOPNOTSUPP,
+			       "the bcrypt target does not support zoned devices such as %s",
 			       request->device->path);
 	err = bc_dm_require_target("bcrypt");
 	return err == -ENOENT ? load_our_module() : err;
@@ -65,8 +67,9 @@ static int check_bcrypt(const struct bc_open_request *request)
 /* Where our module holds this name, it takes no more than dm-crypt does. */
 static int check_crypt(const struct bc_open_request *request)
 {
-	struct bc_cipher_spec spec;
-	int err = bc_cipher_spec_parse(&spec, request->layout->cipher);
+	const struct bc_layout *layout = request->layout;
+	struct bc_cipher_spec spec = { 0 };
+	int err = layout->delegate.what[0] ? 0 : bc_cipher_spec_parse(&spec, layout->cipher);
 
 	if (!err)
 		err = bc_dm_require_target("crypt");
@@ -114,7 +117,8 @@ static int create(const char *target, const struct bc_open_request *request,
 			       "the name %s or the device %s has just been taken; see `dmsetup ls`",
 			       request->name, request->device->path);
 	if (err == -EINVAL || err == -ENOENT)
-		return bc_fail(-EOPNOTSUPP, "the %s target refuses %s with a %zu-bit key (dmesg says why)",
+		return bc_fail(-EOPNOTSUPP,
+			       "the %s target refuses %s with a %zu-bit key (dmesg says why)",
 			       target, layout->cipher, layout->key.size * 8);
 	return err;
 }
@@ -143,7 +147,9 @@ int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *r
 		err = bc_dm_lower_get(&lower, request->device, request->layout, request->read_only);
 	if (err)
 		return err;
-	if (request->layout->integrity.algorithm[0])
+	if (request->layout->delegate.what[0])
+		err = bc_delegated_create(request, lower.devno);
+	else if (request->layout->integrity.algorithm[0])
 		err = create_over_integrity(backend->name, request, lower.devno);
 	else
 		err = create(backend->name, request, request->layout, lower.devno);

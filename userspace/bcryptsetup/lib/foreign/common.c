@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine/iv.h"
@@ -24,7 +25,7 @@ static void keep_complaint(int level, const char *message, void *context)
 	snprintf(complaint, sizeof(complaint), "%.*s", (int)length, message);
 }
 
-static void start_listening(void)
+void bc_cryptsetup_listen(void)
 {
 	complaint[0] = '\0';
 	crypt_set_log_callback(NULL, keep_complaint, NULL);
@@ -34,7 +35,7 @@ int bc_cryptsetup_init(struct crypt_device **context, const char *path)
 {
 	int err;
 
-	start_listening();
+	bc_cryptsetup_listen();
 	/*
 	 * With locking on, merely loading a LUKS2 header rewrites a damaged or stale copy of it. The
 	 * locks need root, too. A header read during a change fails its checksum, so none is misread.
@@ -53,12 +54,91 @@ const char *bc_cryptsetup_reason(int err)
 	return complaint[0] ? complaint : strerror(-err);
 }
 
+struct dump {
+	struct bc_dump_field *fields;
+	size_t count;
+};
+
+/* Each line is one call, so a line break in a volume's text cannot forge another field. */
+static void keep_field(int level, const char *line, void *context)
+{
+	const struct dump *dump = context;
+
+	for (size_t i = 0; level == CRYPT_LOG_NORMAL && i < dump->count; i++) {
+		struct bc_dump_field *field = &dump->fields[i];
+		const char *value = bc_text_after(line, field->title);
+		size_t length;
+
+		if (!value || field->value[0])
+			continue;
+		value += strspn(value, " \t");
+		length = strlen(value);
+		length -= length && value[length - 1] == '\n';
+		snprintf(field->value, sizeof(field->value), "%.*s", (int)length, value);
+	}
+}
+
+void bc_cryptsetup_dump(struct crypt_device *context, struct bc_dump_field *fields, size_t count)
+{
+	crypt_set_log_callback(context, keep_field, &(struct dump){ fields, count });
+	crypt_dump(context);
+	crypt_set_log_callback(context, NULL, NULL);
+}
+
+uint64_t bc_dump_number(const struct bc_dump_field *field)
+{
+	return strtoull(field->value, NULL, 10);
+}
+
+uint32_t bc_cryptsetup_flags(const struct bc_layout *layout, bool read_only)
+{
+	return CRYPT_ACTIVATE_PRIVATE | (read_only ? CRYPT_ACTIVATE_READONLY : 0) |
+	       (layout->allow_discards ? CRYPT_ACTIVATE_ALLOW_DISCARDS : 0);
+}
+
+int bc_cryptsetup_mapped(const struct bc_layout *layout, int err)
+{
+	if (err >= 0)
+		return 0;
+	return bc_fail(err == -ENOTSUP		       ? -EPROTONOSUPPORT :
+		       err == -EBUSY || err == -ENOMEM ? err :
+							 -EIO,
+		       "libcryptsetup cannot map %s (%s); `dmesg` may say more",
+		       layout->delegate.what, bc_cryptsetup_reason(err));
+}
+
+static int map_loaded(const struct bc_layout *layout, const char *path, const char *name,
+		      bool read_only)
+{
+	struct crypt_device *context = layout->delegate.state;
+
+	bc_cryptsetup_listen();
+	return bc_cryptsetup_mapped(
+		layout, crypt_set_data_device(context, path) ?:
+							       crypt_activate_by_volume_key(
+								       context, name, (const char *)layout->key.data,
+								       layout->key.size, bc_cryptsetup_flags(layout, read_only)));
+}
+
+static void free_context(void *context)
+{
+	crypt_free(context);
+}
+
+void bc_cryptsetup_delegate(struct bc_layout *layout, struct crypt_device **context)
+{
+	layout->delegate.map = map_loaded;
+	layout->delegate.release = free_context;
+	layout->delegate.state = *context;
+	*context = NULL;
+}
+
 int bc_foreign_line_read(struct bc_secret *line, uint64_t offset, size_t size)
 {
 	char *bytes;
 	int err;
 
-	start_listening();
+	bc_cryptsetup_listen();
 	err = crypt_keyfile_device_read(NULL, NULL, &bytes, &size, offset, size,
 					CRYPT_KEYFILE_STOP_EOL);
 	if (err)

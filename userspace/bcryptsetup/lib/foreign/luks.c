@@ -30,6 +30,14 @@ static const char *first_requirement(json_object *metadata)
 	return text_of(json_object_array_get_idx(list, 0));
 }
 
+static void take_integrity(struct bc_layout *layout, const char *algorithm)
+{
+	bc_text_format(layout->integrity.algorithm, sizeof(layout->integrity.algorithm), "%.31s",
+		       algorithm[0] ? algorithm : "unnamed");
+	bc_text_format(layout->delegate.what, sizeof(layout->delegate.what),
+		       "LUKS2 with integrity (%s)", layout->integrity.algorithm);
+}
+
 /* libcryptsetup has checked the types. Its calls tell of neither a fixed size nor an IV tweak. */
 static void examine_luks2(struct bc_luks *luks, json_object *metadata)
 {
@@ -46,9 +54,6 @@ static void examine_luks2(struct bc_luks *luks, json_object *metadata)
 		OBSTACLE(luks, "several data segments");
 	else if (strcmp(text_of(member(segment, "type")), "crypt") != 0)
 		OBSTACLE(luks, "a segment of the type \"%.64s\"", text_of(member(segment, "type")));
-	else if (member(segment, "integrity"))
-		OBSTACLE(luks, "integrity (%.64s)",
-			 text_of(member(member(segment, "integrity"), "type")));
 	else if (strcmp(text_of(member(segment, "iv_tweak")), "0") != 0)
 		OBSTACLE(luks, "an IV tweak (%.64s)", text_of(member(segment, "iv_tweak")));
 	else if (sector_size < BC_SECTOR || sector_size > 4096 || (sector_size & (sector_size - 1)))
@@ -56,6 +61,9 @@ static void examine_luks2(struct bc_luks *luks, json_object *metadata)
 	else if (strcmp(size, "dynamic") != 0 &&
 		 (bc_parse_number(size, &luks->layout.size) || !luks->layout.size))
 		OBSTACLE(luks, "a segment of %.64s bytes", size);
+	if (member(segment, "integrity"))
+		take_integrity(&luks->layout,
+			       text_of(member(member(segment, "integrity"), "type")));
 }
 
 /* From the text, since this libcryptsetup may be older than the one that stored them. */
@@ -76,16 +84,14 @@ static void take_flags(struct bc_layout *layout, json_object *metadata)
 
 static int read_luks2(struct bc_luks *luks)
 {
-	json_object *metadata = NULL;
 	const char *text;
 
 	if (!crypt_dump_json(luks->context, &text, 0))
-		metadata = json_tokener_parse(text);
-	if (!metadata)
+		luks->metadata = json_tokener_parse(text);
+	if (!luks->metadata)
 		return bc_fail_memory();
-	examine_luks2(luks, metadata);
-	take_flags(&luks->layout, metadata);
-	json_object_put(metadata);
+	examine_luks2(luks, luks->metadata);
+	take_flags(&luks->layout, luks->metadata);
 	luks->label = crypt_get_label(luks->context);
 	return 0;
 }
@@ -134,7 +140,9 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 void bc_luks_release(struct bc_luks *luks)
 {
 	crypt_free(luks->context);
+	json_object_put(luks->metadata);
 	luks->context = NULL;
+	luks->metadata = NULL;
 }
 
 int bc_luks_layout(const struct bc_luks *luks, const struct bc_device *data,
@@ -153,34 +161,51 @@ int bc_luks_layout(const struct bc_luks *luks, const struct bc_device *data,
 			"%s is a detached LUKS header; give it with --header, and name the data",
 			name);
 	*layout = luks->layout;
-	err = bc_foreign_set_cipher(layout, luks->layout.cipher, name);
-	return err ? err : bc_foreign_fit(layout, data);
+	if (!layout->delegate.what[0])
+		return bc_foreign_set_cipher(layout, luks->layout.cipher, name) ?:
+			       bc_foreign_fit(layout, data);
+	/* Only dm-integrity knows what its tags and journal leave for the data. */
+	err = bc_foreign_fit(layout, data);
+	layout->size = 0;
+	return err;
 }
 
-static bool has_slot(const struct bc_luks *luks, int wanted)
+int bc_luks_turn_begin(struct bc_luks_turn *turn, const struct bc_luks *luks,
+		       const bool slots[BC_LUKS_SLOTS])
 {
-	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++)
-		if (luks->slots[slot] && (wanted < 0 || slot == wanted))
-			return true;
-	return false;
+	uint32_t least_kib = UINT32_MAX, most_kib = 0;
+
+	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++) {
+		struct crypt_pbkdf_type kdf = { 0 };
+
+		if (!slots[slot])
+			continue;
+		crypt_keyslot_get_pbkdf(luks->context, slot, &kdf);
+		least_kib = MIN(least_kib, kdf.max_memory_kb);
+		most_kib = MAX(most_kib, kdf.max_memory_kb);
+	}
+	turn->taken = most_kib;
+	if (!turn->taken)
+		return 0;
+	turn->lock = bc_memory_hard_lock();
+	return bc_memory_hard_check(least_kib);
 }
 
-int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,
-		   struct bc_secret *key)
+void bc_luks_turn_end(struct bc_luks_turn *turn)
+{
+	if (turn->taken)
+		bc_memory_hard_unlock(turn->lock);
+}
+
+static int open_slot(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,
+		     struct bc_secret *key)
 {
 	const char *name = luks->header->path;
-	int err;
+	int err = bc_secret_init(key, luks->key_size);
 
-	/* Given the number of an unbound slot, libcryptsetup returns a key that is not the data's. */
-	if (!has_slot(luks, slot))
-		return slot < 0 ?
-			       bc_fail(-EBADMSG, "%s has no key slot left; restore a header backup",
-				       name) :
-			       bc_fail(-EINVAL, "%s has no key in slot %d; see `bcryptsetup dump`",
-				       name, slot);
-	err = bc_secret_init(key, luks->key_size);
 	if (err)
 		return err;
+	bc_cryptsetup_listen();
 	err = crypt_volume_key_get(luks->context, slot < 0 ? CRYPT_ANY_SLOT : slot,
 				   (char *)key->data, &key->size, (const char *)passphrase->data,
 				   passphrase->size);
@@ -195,6 +220,34 @@ int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphras
 			name);
 	return bc_fail(err == -ENOMEM ? err : -EIO, "%s: cannot open a LUKS key slot: %s", name,
 		       bc_cryptsetup_reason(err));
+}
+
+int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,
+		   struct bc_secret *key)
+{
+	const char *name = luks->header->path;
+	bool slots[BC_LUKS_SLOTS], any = false;
+	struct bc_luks_turn turn;
+	int err;
+
+	for (int i = 0; i < BC_LUKS_SLOTS; i++) {
+		slots[i] = luks->slots[i] && (slot < 0 || i == slot);
+		any |= slots[i];
+	}
+	/* Given the number of an unbound slot, libcryptsetup returns a key that is not the data's. */
+	if (!any)
+		return slot < 0 ?
+			       bc_fail(-EBADMSG, "%s has no key slot left; restore a header backup",
+				       name) :
+			       bc_fail(-EINVAL, "%s has no key in slot %d; see `bcryptsetup dump`",
+				       name, slot);
+	err = bc_luks_turn_begin(&turn, luks, slots);
+	if (err)
+		err = bc_fail(err, "%s: %s", name, bc_error_message());
+	else
+		err = open_slot(luks, passphrase, slot, key);
+	bc_luks_turn_end(&turn);
+	return err;
 }
 
 int bc_luks_check_key(const struct bc_luks *luks, const struct bc_secret *key)

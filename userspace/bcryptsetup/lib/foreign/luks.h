@@ -5,12 +5,14 @@
 
 #include "lib/cipher/layout.h"
 #include "lib/device/device.h"
+#include "lib/keys/memory_hard.h"
 
 #define BC_LUKS_SLOTS 32
 
 struct bc_luks {
 	struct crypt_device *context;
 	const struct bc_device *header;
+	struct json_object *metadata; /* NULL in LUKS1 */
 
 	/* As the header says: no key, and a size of 0 for "to the device's end". */
 	struct bc_layout layout;
@@ -27,6 +29,19 @@ void bc_luks_release(struct bc_luks *luks);
 /* All of the layout but its key, or the reason that it cannot be mapped exactly. */
 int bc_luks_layout(const struct bc_luks *luks, const struct bc_device *data,
 		   struct bc_layout *layout);
+
+/*
+ * Before libcryptsetup opens one of @slots: if that takes much memory, wait for other processes
+ * that do the same, and check that enough is free. End the turn after a failure too.
+ */
+struct bc_luks_turn {
+	bool taken;
+	struct bc_memory_hard_lock lock;
+};
+
+int bc_luks_turn_begin(struct bc_luks_turn *turn, const struct bc_luks *luks,
+		       const bool slots[BC_LUKS_SLOTS]);
+void bc_luks_turn_end(struct bc_luks_turn *turn);
 
 /* Both give -EKEYREJECTED for a wrong secret. A negative @slot is any. */
 int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,

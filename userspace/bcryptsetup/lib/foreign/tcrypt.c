@@ -2,7 +2,8 @@
 /*
  * We decrypt the header ourselves, because libcryptsetup does not tell the volume's size, and a
  * mapping to the end of the device would cover the backup headers. It also gives up at the first
- * wrong guess on a kernel without AF_ALG. It is asked only to name what we cannot open.
+ * wrong guess on a kernel without AF_ALG. It is left the cascades, and the volumes from before
+ * TrueCrypt 6.
  */
 #include "lib/foreign/tcrypt.h"
 
@@ -17,11 +18,14 @@
 #include "lib/cipher/cipher.h"
 #include "lib/cipher/openssl.h"
 #include "lib/foreign/common.h"
+#include "lib/foreign/tcrypt_delegate.h"
 #include "lib/foreign/tcrypt_header.h"
 #include "lib/foreign/tcrypt_pool.h"
 #include "lib/keys/memory_hard.h"
 
 #define HEADER_SPACING (64 * BC_KIB)
+#define OLD_HIDDEN_FROM_END 1536
+#define OLD_SIZE_MIN (19 * BC_KIB)
 
 /* Enough for three ciphers. Argon2 hashes the length too, so asking for less gives another key. */
 #define ARGON2_OUTPUT_SIZE (3 * BC_TCRYPT_KEY_SIZE)
@@ -71,6 +75,10 @@ static int read_sector(struct attempt *attempt, const struct bc_tcrypt_request *
 	struct bc_device *device = request->header;
 	uint64_t offset = request->hidden ? HEADER_SPACING : 0;
 
+	/* Before TrueCrypt 6 the hidden header lay near the end, and a volume could be this small. */
+	if (request->hidden && !request->backup && device->size >= OLD_SIZE_MIN &&
+	    device->size < offset + BC_SECTOR)
+		offset = device->size - OLD_HIDDEN_FROM_END;
 	if (device->size < (request->backup ? 2 * HEADER_SPACING : offset + BC_SECTOR))
 		return bc_fail(-ENODEV, "%s is too small for a TrueCrypt or VeraCrypt volume",
 			       device->path);
@@ -147,11 +155,12 @@ static bool try_ciphers(struct attempt *attempt, const char *only)
 	return false;
 }
 
-static bool try_kdfs(struct attempt *attempt, const struct bc_tcrypt_request *request)
+static bool try_kdfs(struct attempt *attempt, const struct bc_tcrypt_request *request,
+		     bool veracrypt)
 {
 	for (const struct kdf *kdf = kdfs; kdf < kdfs + ARRAY_SIZE(kdfs); kdf++)
 		if ((!request->hash || !strcmp(request->hash, kdf->hash)) &&
-		    (kdf->veracrypt || !request->pim) && derive_key(attempt, kdf, request->pim) &&
+		    kdf->veracrypt == veracrypt && derive_key(attempt, kdf, request->pim) &&
 		    try_ciphers(attempt, request->cipher))
 			return true;
 	return false;
@@ -194,62 +203,25 @@ static int try_argon2(struct attempt *attempt, const struct bc_tcrypt_request *r
 
 static int check_hash(const char *hash)
 {
+	/* Only libcryptsetup tries the last two. */
+	if (!hash || is_argon2(hash) || !strcmp(hash, "sha1") || !strcmp(hash, "stribog512"))
+		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(kdfs); i++)
-		if (!hash || is_argon2(hash) || !strcmp(hash, kdfs[i].hash))
+		if (!strcmp(hash, kdfs[i].hash))
 			return 0;
 	return bc_fail(-EINVAL,
 		       "--hash %s is not supported for tcrypt; leave it out, or give sha512, "
-		       "sha256, blake2s-256, whirlpool, ripemd160 or argon2id",
+		       "sha256, blake2s-256, whirlpool, ripemd160, sha1, stribog512 or argon2id",
 		       hash);
 }
 
-/* @err is libcryptsetup's, which needs the same socket as decrypt_in_kernel(). */
-static const char *untried_ciphers(int err)
+static int try_library(const struct attempt *attempt, const struct bc_tcrypt_request *request,
+		       bool veracrypt, struct bc_layout *layout)
 {
-	if (bc_cipher_socket_is_limited())
-		return " (this kernel limits which ciphers other than AES can be tried; "
-		       "`sysctl crypto.af_alg_restrict=0` allows them all)";
-	if (err == -ENOTSUP)
-		return " (Serpent, Twofish and cipher cascades could not be tried: this kernel has "
-		       "no AF_ALG)";
-	return "";
-}
+	/* The key files are in it already. */
+	const struct bc_secret password = { (uint8_t *)attempt->password, attempt->password_size };
 
-/* No header opened for us. Tell a wrong secret from a volume that we cannot map. */
-static int explain(const struct bc_tcrypt_request *request, const struct attempt *attempt)
-{
-	struct crypt_params_tcrypt params = {
-		/* The key files are in it already. */
-		.passphrase = (const char *)attempt->password,
-		.passphrase_size = attempt->password_size,
-		.hash_name = request->hash,
-		.veracrypt_pim = request->pim,
-		.flags = CRYPT_TCRYPT_LEGACY_MODES | CRYPT_TCRYPT_VERA_MODES |
-			 (request->hidden ? CRYPT_TCRYPT_HIDDEN_HEADER : 0) |
-			 (request->backup ? CRYPT_TCRYPT_BACKUP_HEADER : 0),
-		.cipher = request->cipher,
-	};
-	const char *name = request->header->path;
-	struct crypt_device *context;
-	int err = bc_cryptsetup_init(&context, request->header->route ?: name);
-
-	if (err)
-		return err;
-	err = crypt_load(context, CRYPT_TCRYPT, &params);
-	if (!err)
-		err = bc_fail(-EPROTONOSUPPORT,
-			      "%s has the %s %s in %s mode, which is not supported; use cryptsetup",
-			      name,
-			      strchr(crypt_get_cipher(context), '-') ? "cipher cascade" :
-								       "legacy header or cipher",
-			      crypt_get_cipher(context), crypt_get_cipher_mode(context));
-	else
-		err = bc_fail(-EKEYREJECTED,
-			      "%s: no TrueCrypt or VeraCrypt header opens with this secret; "
-			      "check the passphrase, key files and PIM%s",
-			      name, untried_ciphers(err));
-	crypt_free(context);
-	return err;
+	return bc_tcrypt_delegate(request, &password, veracrypt, layout);
 }
 
 static int describe(const struct attempt *attempt, const struct bc_tcrypt_request *request,
@@ -258,6 +230,11 @@ static int describe(const struct attempt *attempt, const struct bc_tcrypt_reques
 	const struct bc_tcrypt_header *header = &attempt->header;
 	int err;
 
+	if (header->old) {
+		err = try_library(attempt, request, header->veracrypt, layout);
+		if (err != -EKEYREJECTED)
+			return err;
+	}
 	if (header->obstacle)
 		return bc_fail(-EPROTONOSUPPORT, "%s has %s, which is not supported; use %s",
 			       request->header->path, header->obstacle,
@@ -286,14 +263,23 @@ static int fail_for_memory(const struct bc_tcrypt_request *request)
 		       request->hash ? "" : ", or check the passphrase, key files and PIM");
 }
 
-/* Argon2id comes last, so that other volumes never need its memory. */
-static int open_header(struct attempt *attempt, const struct bc_tcrypt_request *request)
+/* The cheapest first. Argon2id comes late, so that few other volumes need its memory. */
+static int open_header(struct attempt *attempt, const struct bc_tcrypt_request *request,
+		       struct bc_layout *layout)
 {
-	int verdict, err = try_kdfs(attempt, request) ? 0 : try_argon2(attempt, request);
+	int verdict, err;
 
+	if (!request->pim) {
+		if (try_kdfs(attempt, request, false))
+			return describe(attempt, request, layout);
+		err = try_library(attempt, request, false, layout);
+		if (err != -EKEYREJECTED)
+			return err;
+	}
+	err = try_kdfs(attempt, request, true) ? 0 : try_argon2(attempt, request);
 	if (err != -EKEYREJECTED && err != -ENOMEM)
-		return err;
-	verdict = explain(request, attempt);
+		return err ?: describe(attempt, request, layout);
+	verdict = try_library(attempt, request, true, layout);
 	return verdict == -EKEYREJECTED && err == -ENOMEM ? fail_for_memory(request) : verdict;
 }
 
@@ -307,7 +293,7 @@ int bc_tcrypt_unlock(const struct bc_tcrypt_request *request, struct bc_layout *
 	if (!err)
 		err = make_password(attempt, request);
 	if (!err)
-		err = open_header(attempt, request) ?: describe(attempt, request, layout);
+		err = open_header(attempt, request, layout);
 	bc_secret_free(attempt);
 	return err;
 }

@@ -52,7 +52,7 @@ static const char *find_obstacle(const struct bc_tcrypt_header *header, const ui
 	uint64_t version = field(bytes + VERSION, 2), flags = field(bytes + FLAGS, 4);
 	uint64_t hidden_size = field(bytes + HIDDEN_SIZE, 8);
 
-	if (version < 4)
+	if (header->old)
 		return "a header from before TrueCrypt 6";
 	if (version > 5)
 		return "a header of a later version";
@@ -78,8 +78,8 @@ bool bc_tcrypt_header_parse(struct bc_tcrypt_header *header,
 	if (field(bytes + KEYS_CRC, 4) !=
 	    crc(bytes + BC_TCRYPT_KEY_OFFSET, BC_TCRYPT_HEADER_SIZE - BC_TCRYPT_KEY_OFFSET))
 		return false;
-	if (field(bytes + VERSION, 2) >= 4 &&
-	    field(bytes + HEADER_CRC, 4) != crc(bytes, HEADER_CRC))
+	header->old = field(bytes + VERSION, 2) < 4;
+	if (!header->old && field(bytes + HEADER_CRC, 4) != crc(bytes, HEADER_CRC))
 		return false;
 	header->offset = field(bytes + DATA_OFFSET, 8);
 	header->size = field(bytes + VOLUME_SIZE, 8);

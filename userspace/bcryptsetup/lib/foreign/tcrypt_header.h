@@ -12,6 +12,7 @@
 
 struct bc_tcrypt_header {
 	bool veracrypt;
+	bool old; /* from before TrueCrypt 6 */
 	uint64_t offset, size; /* of the data, in bytes */
 	const char *obstacle; /* what keeps us from mapping it, or NULL */
 };

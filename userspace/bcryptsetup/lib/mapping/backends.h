@@ -14,5 +14,7 @@ extern const struct bc_backend *const bc_backends[];
 int bc_backend_find(const struct bc_backend *backend, const char *name, struct bc_mapping *mapping);
 /* A close has failed, since the volume is as @holder says. */
 int bc_backend_fail_busy(const struct bc_mapping *mapping, const char *holder);
+/* The refusal to change a volume that libcryptsetup has mapped. */
+int bc_backend_fail_delegated(const struct bc_mapping *mapping);
 
 #endif

@@ -55,6 +55,9 @@ int bc_mapping_check_spelling(const char *name)
 			-EINVAL,
 			"\"%s\" cannot name a volume; use up to %d letters, digits and #+-.:=@_",
 			name, BC_NAME_MAX - 1);
+	if (bc_text_after(name, BC_INNER_PREFIX))
+		return bc_fail(-EINVAL, "names that start with %s are reserved; choose another",
+			       BC_INNER_PREFIX);
 	return 0;
 }
 
@@ -222,7 +225,8 @@ static bool name_its_maker(dev_t devno, void *context)
 	for (size_t i = 0; !module && bc_backends[i]; i++)
 		module = bc_backends[i]->module_of ? bc_backends[i]->module_of(name) : NULL;
 	if (bc_text_after(uuid, "CRYPT-"))
-		bc_error_set("%s was opened by cryptsetup, not by bcryptsetup%s%s; use cryptsetup on it",
+		bc_error_set(
+			"%s was opened by cryptsetup, not by bcryptsetup%s%s; use cryptsetup on it",
 			name, module ? ", and is served by " : "", module ?: "");
 	else
 		bc_error_set(

@@ -19,7 +19,12 @@ static int check_request(const struct bc_open_request *request)
 	uint64_t span = layout->integrity.algorithm[0] ? layout->integrity.area_size : layout->size;
 	const struct bc_device *device = request->device;
 
-	if (!layout->size || layout->offset > device->size || span > device->size - layout->offset)
+	if (layout->delegate.what[0] && request->backend && strcmp(request->backend, "crypt") != 0)
+		return bc_fail(-EPROTONOSUPPORT,
+			       "%s is %s, which the %s back end cannot map; leave out --backend",
+			       device->path, layout->delegate.what, request->backend);
+	if ((!layout->size && !layout->delegate.what[0]) || layout->offset > device->size ||
+	    span > device->size - layout->offset)
 		return bc_fail(-ENODEV,
 			       "%s is too small: the volume needs %" PRIu64
 			       " bytes, and it has %" PRIu64,
@@ -56,6 +61,7 @@ static int settle_in(const struct bc_backend *backend, const struct bc_open_requ
 
 int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *mapping)
 {
+	const char *only = request->layout->delegate.what[0] ? "crypt" : request->backend;
 	char reasons[BC_MESSAGE_MAX] = "";
 	int err = check_request(request);
 
@@ -65,7 +71,7 @@ int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *ma
 	bc_device_unlock(request->device);
 
 	for (const struct bc_backend *const *backend = bc_backends; *backend; backend++) {
-		if (request->backend && strcmp(request->backend, (*backend)->name) != 0)
+		if (only && strcmp(only, (*backend)->name) != 0)
 			continue;
 		err = (*backend)->open(request);
 		if (err == -EOPNOTSUPP) {
@@ -77,7 +83,8 @@ int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *ma
 		err = settle_in(*backend, request, mapping);
 		if (!err && reasons[0])
 			bc_warn("using the %s back end%s%s: %s", (*backend)->name,
-				mapping->module ? ", served by " : "", mapping->module ?: "", reasons);
+				mapping->module ? ", served by " : "", mapping->module ?: "",
+				reasons);
 		return err;
 	}
 	return bc_fail(geteuid() && strstr(reasons, "root") ? -EPERM : -EOPNOTSUPP,
@@ -122,6 +129,13 @@ int bc_backend_fail_busy(const struct bc_mapping *mapping, const char *holder)
 	return bc_fail(-EBUSY,
 		       "%s is %s; release it first, or run `bcryptsetup close --deferred %s`",
 		       mapping->name, holder, mapping->name);
+}
+
+int bc_backend_fail_delegated(const struct bc_mapping *mapping)
+{
+	return bc_fail(-EPROTONOSUPPORT,
+		       "%s is %s, which cannot be suspended, resumed or resized; close it instead",
+		       mapping->name, mapping->layout.delegate.what);
 }
 
 int bc_mapping_close(const struct bc_mapping *mapping, enum bc_close_mode mode)

@@ -21,9 +21,9 @@ static const struct {
 } kinds[] = {
 	{ BC_OUR_SIGNATURE, "holds another dm-bcrypt volume", CHECK_PATH },
 	{ "crypto_LUKS", "is a LUKS volume", "manage its keys and header with cryptsetup" },
-	{ "BitLocker", "is a BitLocker volume", "use `cryptsetup open --type bitlk`" },
+	{ "BitLocker", "is a BitLocker volume", "use `bcryptsetup open --type bitlk`" },
 	{ "cs_fvault2", "is an Apple Core Storage or FileVault 2 volume",
-	  "use `cryptsetup open --type fvault2`" },
+	  "use `bcryptsetup open --type fvault2`" },
 	{ "apple_dmg", "is an encrypted Apple disk image", "open it in macOS" },
 	{ "apfs", "is an Apple APFS container", "open it in macOS, or with an APFS driver" },
 	{ "LVM?_member", "is an LVM physical volume",

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/foreign/luks.h"
 
-#include <libcryptsetup.h>
 #include <string.h>
 
 #include "cli/foreign/foreign.h"
 #include "cli/foreign/formats/secret.h"
+#include "cli/foreign/formats/token.h"
 #include "cli/verb.h"
+#include "cli/volume/unlock.h"
 #include "cli/volume/volume_key.h"
 #include "lib/base/error.h"
-#include "lib/keys/memory_hard.h"
+#include "lib/foreign/common.h"
 
 static int read_header(struct bc_luks *luks, const struct bc_device *header)
 {
@@ -22,32 +23,17 @@ static int read_header(struct bc_luks *luks, const struct bc_device *header)
 	return err;
 }
 
-static int unlock_in_turn(const struct bc_luks *luks, const struct bc_secret *secret, int wanted,
-			  struct bc_secret *key)
+struct attempt {
+	const struct bc_luks *luks;
+	struct bc_secret *key;
+};
+
+static int try_secret(const struct bc_secret *secret, void *context)
 {
-	uint32_t least_kib = UINT32_MAX, most_kib = 0;
-	struct bc_memory_hard_lock lock;
-	int err;
+	const struct attempt *attempt = context;
 
-	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++) {
-		struct crypt_pbkdf_type kdf = { 0 };
-
-		if (!luks->slots[slot] || (wanted >= 0 && slot != wanted))
-			continue;
-		crypt_keyslot_get_pbkdf(luks->context, slot, &kdf);
-		least_kib = MIN(least_kib, kdf.max_memory_kb);
-		most_kib = MAX(most_kib, kdf.max_memory_kb);
-	}
-	if (!most_kib)
-		return bc_luks_unlock(luks, secret, wanted, key);
-	lock = bc_memory_hard_lock();
-	err = bc_memory_hard_check(least_kib);
-	if (err)
-		err = bc_fail(err, "%s: %s", luks->header->path, bc_error_message());
-	else
-		err = bc_luks_unlock(luks, secret, wanted, key);
-	bc_memory_hard_unlock(lock);
-	return err;
+	return bc_luks_unlock(attempt->luks, secret,
+			      opt_key_slot.given ? (int)opt_key_slot.number : -1, attempt->key);
 }
 
 static int get_volume_key(const struct bc_luks *luks, struct bc_secret *key)
@@ -73,38 +59,55 @@ static int get_volume_key(const struct bc_luks *luks, struct bc_secret *key)
 
 static int get_key(const struct bc_luks *luks, const char *name, struct bc_secret *key)
 {
-	int err, slot = opt_key_slot.given ? (int)opt_key_slot.number : -1;
-	unsigned int attempt = 0;
+	int err = cli_tokens_try(luks, name, key);
 
+	if (err || key->size)
+		return err;
 	if (opt_volume_key_file.given)
 		return get_volume_key(luks, key);
-	if (opt_key_file.given)
-		cli_options_warn(CLI_OPTIONS(&opt_tries), "with --key-file");
-	do {
-		struct bc_secret secret = { 0 };
-
-		err = cli_foreign_secret(&secret, opt_key_file.text, name) ?:
-			      unlock_in_turn(luks, &secret, slot, key);
-		if (err == -EKEYREJECTED)
-			cli_hint_at_key_file(secret, false);
-		bc_secret_clear(&secret);
-	} while (cli_secret_retry(err, ++attempt));
-	return err;
+	return cli_foreign_try_secrets(name, try_secret, &(struct attempt){ luks, key });
 }
 
-static int unlock(struct bc_device *header, struct bc_device *data, struct bc_layout *layout)
+static int unlock(const struct cli_foreign_job *job, struct bc_layout *layout)
 {
 	struct bc_luks luks;
-	int err = read_header(&luks, header);
+	int err = read_header(&luks, job->header);
 
 	if (!err)
 		err = cli_foreign_check_one_secret();
 	if (!err)
-		err = bc_luks_layout(&luks, data, layout);
+		err = bc_luks_layout(&luks, job->data, layout) ?:
+			      cli_foreign_check_usable(job, layout);
 	if (!err)
-		err = get_key(&luks, data->path, &layout->key);
+		err = get_key(&luks, job->data->path, &layout->key);
+	if (!err && layout->delegate.what[0])
+		bc_cryptsetup_delegate(layout, &luks.context);
 	bc_luks_release(&luks);
 	return err;
+}
+
+static void describe_slots(json_object *report, const bool slots[BC_LUKS_SLOTS])
+{
+	json_object *list = cli_report_array(report, "key_slots");
+
+	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++)
+		if (slots[slot])
+			cli_report_number(list, NULL, slot);
+}
+
+static void describe_tokens(json_object *report, const struct bc_luks *luks)
+{
+	json_object *list = cli_report_array(report, "tokens");
+	struct bc_token tokens[BC_LUKS_TOKENS];
+	size_t count = bc_tokens_list(luks, tokens);
+
+	for (size_t i = 0; i < count; i++) {
+		json_object *row = cli_report_object(list, NULL);
+
+		cli_report_number(row, "id", tokens[i].id);
+		cli_report_text(row, "type", tokens[i].type);
+		describe_slots(row, tokens[i].slots);
+	}
 }
 
 static void describe_header(json_object *report, const struct bc_luks *luks,
@@ -121,27 +124,28 @@ static void describe_header(json_object *report, const struct bc_luks *luks,
 	list = cli_report_array(report, "flags");
 	if (layout.allow_discards)
 		cli_report_text(list, NULL, "discards");
-	list = cli_report_array(report, "key_slots");
-	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++)
-		if (luks->slots[slot])
-			cli_report_number(list, NULL, slot);
+	cli_report_text(report, "integrity",
+			layout.integrity.algorithm[0] ? layout.integrity.algorithm : NULL);
+	describe_slots(report, luks->slots);
+	describe_tokens(report, luks);
 	cli_report_text(report, "unsupported", luks->obstacle[0] ? luks->obstacle : NULL);
 }
 
-static int describe(struct bc_device *header, struct bc_device *data, json_object *report)
+static int describe(const struct cli_foreign_job *job, json_object *report)
 {
 	struct bc_luks luks;
-	int err = read_header(&luks, header);
+	int err = read_header(&luks, job->header);
 
 	if (!err)
-		describe_header(report, &luks, data);
+		describe_header(report, &luks, job->data);
 	bc_luks_release(&luks);
 	return err;
 }
 
 const struct cli_foreign cli_luks = {
 	.title = "LUKS",
-	.options = CLI_OPTIONS(&opt_key_slot, &opt_volume_key_file),
+	.options = CLI_OPTIONS(&opt_key_slot, &opt_volume_key_file, &opt_key_command,
+			       CLI_TOKEN_OPTIONS),
 	.unlock = unlock,
 	.describe = describe,
 };

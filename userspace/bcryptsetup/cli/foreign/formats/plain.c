@@ -67,13 +67,14 @@ static int get_key(struct bc_secret *key, const char *name)
 	return err;
 }
 
-static int unlock(struct bc_device *header, struct bc_device *data, struct bc_layout *layout)
+static int unlock(const struct cli_foreign_job *job, struct bc_layout *layout)
 {
+	struct bc_device *data = job->data;
 	int err = cli_foreign_check_one_secret();
 
 	if (err)
 		return err;
-	if (header != data)
+	if (job->header != data)
 		return bc_fail(-EINVAL, "a plain volume has no header; leave that option out");
 	cli_options_warn(CLI_OPTIONS(&opt_tries), "on a plain volume, which takes any passphrase");
 	if (opt_skip.number % BC_SECTOR)

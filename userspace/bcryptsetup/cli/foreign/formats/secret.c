@@ -4,19 +4,23 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/foreign/foreign.h"
 #include "cli/prompt.h"
+#include "cli/verb.h"
+#include "cli/volume/command.h"
+#include "cli/volume/unlock.h"
 #include "lib/base/error.h"
 #include "lib/foreign/common.h"
 
-/* libcryptsetup, which reads the line, has no time limit. */
-static int wait_for_line(void)
+static int wait_for_input(void)
 {
 	struct timespec limit = { .tv_sec = (time_t)MIN(opt_timeout.number, INT32_MAX) };
 	struct pollfd ready = { .fd = STDIN_FILENO, .events = POLLIN };
 
-	if (limit.tv_sec && !ppoll(&ready, 1, &limit, NULL))
+	if (!ppoll(&ready, 1, limit.tv_sec ? &limit : NULL, NULL))
 		return bc_fail(-ETIMEDOUT, "no passphrase came in time; raise the timeout");
 	return 0;
 }
@@ -32,9 +36,11 @@ int cli_foreign_secret(struct bc_secret *secret, const char *key_file, const cha
 								       err;
 	}
 	if (!cli_interactive()) {
-		err = wait_for_line() ?:
-					bc_foreign_line_read(secret, opt_keyfile_offset.number,
-							     opt_keyfile_size.number);
+		/* libcryptsetup, which reads the line, has no time limit. */
+		err = opt_timeout.number ? wait_for_input() : 0;
+		if (!err)
+			err = bc_foreign_line_read(secret, opt_keyfile_offset.number,
+						   opt_keyfile_size.number);
 		return cli_advise_file(err, &opt_key_file);
 	}
 	if (opt_keyfile_offset.given || opt_keyfile_size.given)
@@ -44,9 +50,65 @@ int cli_foreign_secret(struct bc_secret *secret, const char *key_file, const cha
 			       &opt_key_file);
 }
 
+static int try_command(cli_foreign_try_fn *try, void *context)
+{
+	struct bc_secret answer;
+	int err = cli_key_command_run(&answer, opt_key_command.text, NULL);
+
+	cli_secret_warn_unused("with --key-command");
+	if (err)
+		return err;
+	err = try(&answer, context);
+	/* Most programs end what they print with a newline, which may or may not be in the key. */
+	if (err == -EKEYREJECTED && answer.size && answer.data[answer.size - 1] == '\n') {
+		answer.size--;
+		err = try(&answer, context);
+	}
+	bc_secret_clear(&answer);
+	return err;
+}
+
+int cli_foreign_try_secrets(const char *name, cli_foreign_try_fn *try, void *context)
+{
+	unsigned int attempt = 0;
+	int err;
+
+	if (opt_key_command.given)
+		return try_command(try, context);
+	if (opt_key_file.given)
+		cli_options_warn(CLI_OPTIONS(&opt_tries), "with --key-file");
+	do {
+		struct bc_secret secret = { 0 };
+
+		err = cli_foreign_secret(&secret, opt_key_file.text, name) ?: try(&secret, context);
+		if (err == -EKEYREJECTED)
+			cli_hint_at_key_file(secret, false);
+		bc_secret_clear(&secret);
+	} while (cli_secret_retry(err, ++attempt));
+	return err;
+}
+
+int cli_foreign_secret_is_piped(bool *piped)
+{
+	int bytes = 0, err = cli_interactive() ? 0 : wait_for_input();
+
+	*piped = !err && !cli_interactive() && !ioctl(STDIN_FILENO, FIONREAD, &bytes) && bytes;
+	return err;
+}
+
 int cli_foreign_check_one_secret(void)
 {
-	if (opt_key_file.given + !!opt_volume_key_file.given > 1)
-		return bc_fail(-EINVAL, "give one --key-file or --volume-key-file, not several");
+	const struct cli_option *const sources[] = { &opt_key_file, &opt_key_command,
+						     &opt_volume_key_file, &opt_token_only };
+	const struct cli_option *first = NULL;
+
+	if (opt_key_file.given > 1)
+		return bc_fail(-EINVAL, "give one --key-file, not several");
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		if (sources[i]->given && first)
+			return bc_fail(-EINVAL, "--%s does not go with --%s; give one of them",
+				       sources[i]->name, first->name);
+		first = sources[i]->given ? sources[i] : first;
+	}
 	return 0;
 }

@@ -72,11 +72,11 @@ static bool retry(int err, unsigned int attempt)
 	       cli_secret_ask_again(err, attempt);
 }
 
-static int unlock(struct bc_device *header, struct bc_device *data, struct bc_layout *layout)
+static int unlock(const struct cli_foreign_job *job, struct bc_layout *layout)
 {
 	struct bc_tcrypt_request request = {
-		.header = header,
-		.data = data,
+		.header = job->header,
+		.data = job->data,
 		.pim = (uint32_t)opt_veracrypt_pim.number,
 		.hidden = opt_tcrypt_hidden.given,
 		.backup = opt_tcrypt_backup.given,
@@ -90,7 +90,7 @@ static int unlock(struct bc_device *header, struct bc_device *data, struct bc_la
 	if (err)
 		return err;
 	do {
-		err = read_passphrase(&request.passphrase, data->path) ?: fill_pool();
+		err = read_passphrase(&request.passphrase, job->data->path) ?: fill_pool();
 		request.pool = pool;
 		if (!err)
 			err = bc_tcrypt_unlock(&request, layout);
@@ -98,7 +98,7 @@ static int unlock(struct bc_device *header, struct bc_device *data, struct bc_la
 	} while (retry(err, ++attempt));
 	if (!cli_tcrypt_may_be_mistyped(err))
 		clear_pool();
-	return err;
+	return err ?: cli_foreign_check_usable(job, layout);
 }
 
 const struct cli_foreign cli_tcrypt = {
