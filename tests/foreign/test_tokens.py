@@ -120,7 +120,7 @@ def test_a_pin_is_asked_for_only_on_request_and_is_not_shared(native):
         enrol --tpm2-with-pin=yes
         exits() {{ "${{@:2}}" 2>error && code=0 || code=$?; cat error >&2; [ $code = $1 ]; }}
         # swtpm locks out at the third wrong PIN. Two follow, so these three cannot have been any.
-        exits 1 bcryptsetup open vol v; grep -q 'needs a PIN' error
+        exits 1 bcryptsetup open vol v; grep -q 'PIN, which is asked for only if' error
         echo wrong | exits 2 bcryptsetup open vol v --token-id 1
         echo | exits 1 bcryptsetup open vol v --token-only --token-id 1
         echo 4321 | exits 2 bcryptsetup open vol v --token-only --token-id 1
