@@ -9,6 +9,7 @@ set(ZSH_COMPLETION_DIR ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING 
 
 set(bcryptsetup_path ${CMAKE_INSTALL_FULL_SBINDIR}/bcryptsetup)
 set(helper_dir ${CMAKE_INSTALL_FULL_LIBEXECDIR}/bcryptsetup)
+set(accelerate_rule /etc/modprobe.d/bcryptsetup-accelerate.conf)
 
 function(add_helper name source)
   add_executable(${name} ${source})
@@ -31,6 +32,19 @@ if(INITRAMFS_DIR OR DRACUT_DIR)
   install(TARGETS initramfs-plan DESTINATION ${helper_dir})
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/initramfs-stage DESTINATION ${helper_dir})
 endif()
+
+# What `bcryptsetup accelerate` writes and runs.
+set_source_files_properties(
+  ${PROJECT_SOURCE_DIR}/userspace/bcryptsetup/lib/boot/crypt_rule.c
+  ${PROJECT_SOURCE_DIR}/userspace/bcryptsetup/lib/boot/kernels.c
+  TARGET_DIRECTORY bcryptsetup-lib
+  PROPERTIES COMPILE_DEFINITIONS "RULE_PATH=\"${accelerate_rule}\";HELPER_DIR=\"${helper_dir}\"")
+foreach(script images.sh rebuild survey)
+  configure_file(initramfs/${script}.in initramfs-${script} @ONLY)
+endforeach()
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/initramfs-images.sh DESTINATION ${helper_dir})
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/initramfs-rebuild
+                 ${CMAKE_CURRENT_BINARY_DIR}/initramfs-survey DESTINATION ${helper_dir})
 
 if(DRACUT_DIR)
   configure_file(dracut/module-setup.sh.in module-setup.sh @ONLY)

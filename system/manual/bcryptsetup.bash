@@ -52,6 +52,7 @@ _bcryptsetup() {
 		if [[ $count == 0 && $wanted == *NAME* ]]; then
 			COMPREPLY=($(compgen -W "$(_bcryptsetup_names "$verb")" -- "$cur"))
 		fi
+		[[ $wanted != *'|'* ]] || COMPREPLY=($(compgen -W "${wanted//|/ }" -- "$cur"))
 		[[ $wanted != *@(DEV|FILE)* ]] || _filedir
 		[[ $wanted != *DIR* ]] || _filedir -d
 	fi

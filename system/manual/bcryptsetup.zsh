@@ -18,6 +18,7 @@ specs+=('1:verb:{_describe -t verbs verb verbs}')
 for operand in $=operands; do
 	case $((++position)):$operand in
 	*DEV*|*FILE*) action=_files ;;
+	*'|'*) action="(${operand//|/ })" ;;
 	*DIR*) action='_files -/' ;;
 	2:*NAME*)
 		if [[ $verb == attach ]]; then

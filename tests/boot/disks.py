@@ -98,6 +98,15 @@ def volume(path, content, secret, *options):
     return path
 
 
+def luks_volume(path, content, secret, *options):
+    """As volume(), but LUKS2 as cryptsetup makes it."""
+    blank(path, content.stat().st_size // MIB + 16)
+    quick = ("--pbkdf", "pbkdf2", *QUICK)
+    tool("cryptsetup", "luksFormat", "-q", "-d", "-", *quick, *options, path, stdin=secret)
+    tool("bcryptsetup", "import", "-q", "-d", "-", content, path, stdin=secret)
+    content.unlink()
+
+
 def file_system(folder, mib, tree=None, label="inner"):
     image = blank(folder / "content", mib)
     source = ("-d", tree) if tree else ()

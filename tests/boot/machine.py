@@ -39,7 +39,8 @@ class Line:
 
 
 class Machine:
-    def __init__(self, kernel, initramfs, disks, append="", memory=384):
+    def __init__(self, kernel, initramfs, disks, append="", memory=384, qemu_args=()):
+        self.patience = PATIENCE
         self.console, self.shell = self._lines = Line(), Line()
         # A hibernated kernel counts its CPUs, and the guests' way of adding them is not needed.
         arguments = [word for word in KERNEL_ARGS if not word.startswith("maxcpus")]
@@ -48,7 +49,7 @@ class Machine:
         command = [
             *("setpriv", "--pdeathsig", "TERM", "qemu-system-x86_64", "-nodefaults", "-no-reboot"),
             *("-display", "none", "-m", str(memory), "-cpu", DEFAULT_CPU, "-kernel", kernel),
-            *("-initrd", initramfs, "-append", " ".join(arguments)),
+            *("-initrd", initramfs, "-append", " ".join(arguments), *qemu_args),
         ]
         for index, line in enumerate(self._lines):
             command += ["-chardev", f"socket,id=line{index},fd={line.far_end.fileno()}"]
@@ -87,7 +88,7 @@ class Machine:
 
     def _expect(self, line, pattern):
         __tracebackhide__ = True
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + self.patience
         while not (found := re.compile(pattern, re.S).search(line.text, line.seen)):
             assert self._listen(), f"the machine went off before: {pattern}"
             assert time.monotonic() < deadline, f"never came: {pattern}"
@@ -144,6 +145,6 @@ class Machine:
         return self.finish(code)
 
     def await_power_off(self):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + self.patience
         while self._listen():
             assert time.monotonic() < deadline, "the machine stays on"

@@ -27,7 +27,7 @@ def test_the_source_names_only_verbs_and_options_that_exist():
     assert sum("`bcryptsetup " in text for text in texts) > 30
     faults = [(fault, text) for text in texts for fault in advice.faults_of_commands(program, text)]
     for text in texts:
-        ours = re.sub(r"(`bcryptsetup [^`]*`)|`[^`]*`", r" \1 ", text)
+        ours = re.sub(r"(`bcryptsetup [^`]*`)|`[^`]*`|modprobe --\S+", r" \1 ", text)
         faults += [(name, text) for name in set(re.findall(advice.OPTION, ours)) - options]
     assert faults == []
 

@@ -76,6 +76,12 @@ NEWEST = System(
         for part in ("base", "base-amd64", "image-amd64", "modules-amd64", "headers-amd64")
     ),
 )
+# Debian 13 as it opens a LUKS root without us, by either tool. Only slow tests use it.
+STOCK_LUKS = System(
+    ("trixie",),
+    "initramfs-tools cryptsetup-initramfs dracut-core systemd-cryptsetup tpm2-tools "
+    "libtss2-rc0t64 linux-image-amd64 linux-headers-amd64",
+)
 
 
 def source_digest():

@@ -156,6 +156,7 @@ def test_completion_offers_the_verbs_and_their_options(complete, helps):
         ("open disk.img d", set()),
         ("umount d", {"dir"}),
         ("attach ho", {"home", "hoard"}),
+        ("accelerate o", {"on", "off"}),
     ],
 )
 def test_completion_of_values_and_operands(complete, line, offered):

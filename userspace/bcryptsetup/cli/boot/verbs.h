@@ -4,6 +4,6 @@
 
 #include "cli/verb.h"
 
-extern const struct cli_verb verb_attach, verb_detach, verb_check_tab;
+extern const struct cli_verb verb_attach, verb_detach, verb_check_tab, verb_accelerate;
 
 #endif

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/boot/crypt_name.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <libdevmapper.h>
+
+#include "lib/base/error.h"
+#include "lib/base/process.h"
+#include "lib/dm/dm.h"
+
+bool bc_crypt_name_is_ours(void)
+{
+	FILE *file = fopen(BC_CRYPT_NAME_PARAMETER, "re");
+	bool ours = file && fgetc(file) == 'Y';
+
+	if (file)
+		fclose(file);
+	return ours;
+}
+
+bool bc_crypt_name_is_stock(void)
+{
+	return !access("/sys/module/dm_crypt", F_OK);
+}
+
+static int set_parameter(char value)
+{
+	int fd = open(BC_CRYPT_NAME_PARAMETER, O_WRONLY | O_CLOEXEC), err = 0;
+
+	if (fd < 0 || write(fd, &value, 1) != 1)
+		err = bc_fail_errno("cannot write to " BC_CRYPT_NAME_PARAMETER);
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
+int bc_crypt_name_prepare(void)
+{
+	if (bc_process_run((const char *const[]){ "modprobe", "dm-bcrypt", NULL }))
+		return bc_fail(-EIO,
+			       "the dm-bcrypt module does not load (%s); under Secure Boot, run "
+			       "`mokutil --import /var/lib/dkms/mok.pub` and reboot",
+			       bc_error_message());
+	if (access("/sys/module/dm_bcrypt", F_OK))
+		return bc_fail(-EIO,
+			       "the dm-bcrypt module does not show in /sys/module; mount /sys, "
+			       "and look for an `install` line for it in /etc/modprobe.d");
+	if (access(BC_CRYPT_NAME_PARAMETER, F_OK))
+		return bc_fail(-EIO, "an older dm-bcrypt module is still loaded; close its volumes "
+				     "and run `rmmod dm-bcrypt`, or reboot");
+	return 0;
+}
+
+int bc_crypt_name_take(void)
+{
+	/* Not `modprobe -r`, which would also unload the modules that dm-crypt needs. */
+	if (bc_crypt_name_is_stock() && syscall(SYS_delete_module, "dm_crypt", O_NONBLOCK) &&
+	    errno != ENOENT)
+		return errno == EWOULDBLOCK ? bc_fail(-EBUSY, "dm-crypt is in use") :
+					      bc_fail_errno("cannot unload dm-crypt");
+	return bc_crypt_name_is_ours() ? 0 : set_parameter('1');
+}
+
+int bc_crypt_name_give_back(void)
+{
+	return bc_crypt_name_is_ours() ? set_parameter('0') : 0;
+}
+
+struct visitor {
+	bc_crypt_mapping_fn *visit;
+	void *context;
+};
+
+/* During a re-encryption, `crypt` may be any one of several targets. dm-crypt's status is empty. */
+static void visit_first_crypt(struct dm_task *task, const char *name, const struct visitor *visitor)
+{
+	void *next = NULL;
+
+	do {
+		char *target = NULL, *status = NULL, engine[32];
+		uint64_t start, sectors;
+
+		next = dm_get_next_target(task, next, &start, &sectors, &target, &status);
+		if (target && !strcmp(target, "crypt")) {
+			bool ours = status && sscanf(status, "engine=%31s", engine) == 1;
+
+			visitor->visit(name, ours ? engine : NULL, visitor->context);
+			return;
+		}
+	} while (next);
+}
+
+static int examine(const char *name, void *context)
+{
+	struct dm_task *task = dm_task_create(DM_DEVICE_STATUS);
+	int err = 0;
+
+	if (!task)
+		return bc_fail_memory();
+	if (dm_task_set_name(task, name) && dm_task_no_flush(task) && dm_task_run(task))
+		visit_first_crypt(task, name, context);
+	else if (dm_task_get_errno(task) != ENXIO) /* closed meanwhile */
+		err = bc_fail(-EIO, "device-mapper cannot examine %s; see `dmsetup status`", name);
+	dm_task_destroy(task);
+	return err;
+}
+
+int bc_crypt_mappings(bc_crypt_mapping_fn *visit, void *context)
+{
+	return bc_dm_names(examine, &(struct visitor){ visit, context });
+}
