@@ -8,7 +8,11 @@ import foreign_volumes
 import pytest
 from foreign_volumes import FAST, cryptsetup, luks_format
 
+from guests import shell
+
 folder = foreign_volumes.folder
+
+HERE = Path(__file__).parent
 
 # Slot 0 has the passphrase "secret", and slot 1 that of a keyring token.
 KEYRING = f"""
@@ -21,7 +25,7 @@ KEYRING = f"""
 TPM = f"""
     mkdir -p class/tpmrm/tpmrm0 class/misc/device-mapper; mount --bind class /sys/class
     trap 'umount /sys/class; rm -f /dev/tpmrm0' EXIT
-    python3 {Path(__file__).with_name("tpm.py")} /dev/tpmrm0 &>log &
+    python3 {HERE}/tpm.py /dev/tpmrm0 &>log &
     until [ -e /dev/tpmrm0 ]; do kill -0 $! || {{ cat log >&2; false; }}; sleep 0.05; done
     enrol() {{
         PASSWORD=secret NEWPIN=1234 \
@@ -92,6 +96,44 @@ def test_tokens_are_listed_as_text_and_a_failing_one_leaves_the_passphrase(cli, 
     assert "\x1b" not in error + cli("dump", "vol").out
     warning, error = cli("export", "vol", "-", code=1).err.splitlines()
     assert "no plugin" in warning and "no passphrase was read" in error
+
+
+def test_the_mark_of_a_recovery_key_is_not_tried(cli, folder):
+    luks_format()
+    token = json.dumps({"type": "systemd-recovery", "keyslots": ["0"]}).encode()
+    cryptsetup("token", "import", "vol", stdin=token)
+    [error] = cli("export", "vol", "-", code=1).err.splitlines()
+    assert "no passphrase was read" in error
+
+
+def test_waiting_for_a_silent_pipe_is_announced(native):
+    native.run(KEYRING)
+    with_key(
+        native,
+        "hidden",
+        """
+        said() { for _ in {1..200}; do grep -qs waiting error && return; sleep 0.1; done; }
+        said | bcryptsetup open vol v 2>error; grep "waiting for a passphrase" error
+        """,
+    )
+
+
+def test_a_plugin_is_asked_once(native):
+    """Each time may cost a touch."""
+    plugin, source = native.shared / "libcryptsetup-token-test.so", HERE / "plugin.c"
+    (native.shared / "versions").write_text("CRYPTSETUP_TOKEN_1.0 { global: *; };")
+    versions = f"-Wl,--version-script={native.shared}/versions"
+    shell.run("cc", "-shared", "-fPIC", versions, "-o", plugin, source)
+    asked = native.run(
+        f"""{KEYRING}
+        plugins=/usr/lib/$(uname -m)-linux-gnu/cryptsetup
+        mount --bind {native.shared} $plugins; trap "umount $plugins" EXIT
+        echo '{{"type": "test", "keyslots": ["0", "1"]}}' | cryptsetup token import vol >/dev/null
+        try() {{ bcryptsetup open --test-passphrase --token-only --token-type test vol 2>&1; }}
+        ANSWER=hidden try; ANSWER=wrong try || echo $?
+        """
+    ).out.splitlines()
+    assert asked[:2] == ["asked"] * 2 and "missing or wrong" in asked[2] and asked[3:] == ["2"]
 
 
 @pytest.mark.parametrize(("says", "code"), [("printf secret", 0), ("echo secret", 0), ("id", 2)])

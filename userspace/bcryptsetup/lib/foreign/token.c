@@ -7,6 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/foreign/common.h"
+#include "lib/foreign/plugin.h"
 
 /* From the text, since crypt_token_status() loads the plugin that the header names. */
 static const char *type_of(const struct bc_luks *luks, int id)
@@ -40,8 +41,7 @@ size_t bc_tokens_list(const struct bc_luks *luks, struct bc_token tokens[BC_LUKS
 	return count;
 }
 
-#ifdef CRYPT_KC_TYPE_TOKEN
-static int explain(const struct bc_luks *luks, const struct bc_token *token, bool has_pin, int err)
+static int explain(bool has_pin, int err)
 {
 	if (err == -ENOMEM)
 		return bc_fail_memory();
@@ -54,13 +54,12 @@ static int explain(const struct bc_luks *luks, const struct bc_token *token, boo
 		return bc_fail(-EKEYREJECTED, "the PIN is wrong, or its device refuses");
 	if (err == -EPERM)
 		return bc_fail(-EKEYREJECTED, "its secret is missing or wrong");
-	if (crypt_token_status(luks->context, token->id, NULL) == CRYPT_TOKEN_EXTERNAL_UNKNOWN)
-		return bc_fail(-ENOKEY, "no plugin for that type is installed");
 	return bc_fail(-ENOKEY, "it gave no key (%s)", bc_cryptsetup_reason(err));
 }
 
-static int open_slot(const struct bc_luks *luks, const struct bc_token *token,
-		     const struct bc_secret *pin, struct bc_secret *key)
+#ifdef CRYPT_KC_TYPE_TOKEN
+static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *token,
+			   struct bc_secret *key)
 {
 	struct crypt_keyslot_context *source = NULL;
 	int err = bc_secret_init(key, luks->key_size);
@@ -68,9 +67,8 @@ static int open_slot(const struct bc_luks *luks, const struct bc_token *token,
 	if (err)
 		return err;
 	bc_cryptsetup_listen();
-	err = crypt_keyslot_context_init_by_token(luks->context, token->id, NULL,
-						  pin ? (const char *)pin->data : NULL,
-						  pin ? pin->size : 0, NULL, &source);
+	err = crypt_keyslot_context_init_by_token(luks->context, token->id, NULL, NULL, 0, NULL,
+						  &source);
 	/* With "any" slot, libcryptsetup returns only the data's key, and no unbound one. */
 	if (!err)
 		err = crypt_volume_key_get_by_keyslot_context(
@@ -79,23 +77,47 @@ static int open_slot(const struct bc_luks *luks, const struct bc_token *token,
 	if (err >= 0)
 		return 0;
 	bc_secret_clear(key);
-	return explain(luks, token, pin, err);
+	return explain(false, err);
 }
 #else
-static int open_slot(const struct bc_luks *luks, const struct bc_token *token,
-		     const struct bc_secret *pin, struct bc_secret *key)
+static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *token,
+			   struct bc_secret *key)
 {
-	(void)luks, (void)token, (void)pin, (void)key;
-	return bc_fail(-ENOKEY, "tokens need a build with libcryptsetup 2.6 or later");
+	(void)luks, (void)token, (void)key;
+	return bc_fail(-ENOKEY, "it needs a build with libcryptsetup 2.6 or later");
 }
 #endif
+
+static int open_by_plugin(const struct bc_luks *luks, const struct bc_token *token,
+			  const struct bc_secret *pin, struct bc_secret *key)
+{
+	struct bc_secret passphrase = { 0 };
+	int err;
+
+	bc_cryptsetup_listen();
+	err = bc_plugin_ask(luks, token, pin, &passphrase);
+	if (err)
+		return explain(pin, err);
+	err = -EKEYREJECTED;
+	for (int slot = 0; err == -EKEYREJECTED && slot < BC_LUKS_SLOTS; slot++)
+		if (token->slots[slot])
+			err = bc_luks_unlock(luks, &passphrase, slot, key);
+	bc_secret_clear(&passphrase);
+	return err == -EKEYREJECTED ? explain(pin, -EPERM) : err;
+}
 
 int bc_token_unlock(const struct bc_luks *luks, const struct bc_token *token,
 		    const struct bc_secret *pin, struct bc_secret *key)
 {
+	crypt_token_info status = crypt_token_status(luks->context, token->id, NULL);
 	struct bc_luks_turn turn;
-	int err = bc_luks_turn_begin(&turn, luks, token->slots) ?: open_slot(luks, token, pin, key);
+	int err;
 
+	if (status == CRYPT_TOKEN_EXTERNAL)
+		return open_by_plugin(luks, token, pin, key);
+	if (status != CRYPT_TOKEN_INTERNAL)
+		return bc_fail(-ENOKEY, "no plugin for that type is installed");
+	err = bc_luks_turn_begin(&turn, luks, token->slots) ?: open_by_keyring(luks, token, key);
 	bc_luks_turn_end(&turn);
 	return err;
 }

@@ -15,6 +15,9 @@
 #include "lib/base/error.h"
 #include "lib/foreign/common.h"
 
+#define SILENCE_MS 3000
+#define FOR_TOKEN "to use the volume's token, end the input, as with </dev/null"
+
 static int wait_for_input(void)
 {
 	struct timespec limit = { .tv_sec = (time_t)MIN(opt_timeout.number, INT32_MAX) };
@@ -90,10 +93,19 @@ int cli_foreign_try_secrets(const char *name, cli_foreign_try_fn *try, void *con
 
 int cli_foreign_secret_is_piped(bool *piped)
 {
-	int bytes = 0, err = cli_interactive() ? 0 : wait_for_input();
+	struct pollfd ready = { .fd = STDIN_FILENO, .events = POLLIN };
+	int bytes = 0;
 
-	*piped = !err && !cli_interactive() && !ioctl(STDIN_FILENO, FIONREAD, &bytes) && bytes;
-	return err;
+	*piped = false;
+	if (cli_interactive())
+		return 0;
+	/* Nothing tells a slow gpg from an ssh that will never write. */
+	if (!opt_timeout.number && !poll(&ready, 1, SILENCE_MS))
+		bc_warn("waiting for a passphrase on standard input; " FOR_TOKEN);
+	if (wait_for_input())
+		return bc_fail(-ETIMEDOUT, "no passphrase came in time; " FOR_TOKEN);
+	*piped = !ioctl(STDIN_FILENO, FIONREAD, &bytes) && bytes;
+	return 0;
 }
 
 int cli_foreign_check_one_secret(void)

@@ -23,6 +23,9 @@ static bool is_wanted(const struct bc_token *token)
 	if (opt_key_slot.given &&
 	    (opt_key_slot.number >= BC_LUKS_SLOTS || !token->slots[opt_key_slot.number]))
 		return false;
+	/* It only marks the slot of a key that is typed, and no plugin for it exists. */
+	if (!strcmp(token->type, "systemd-recovery"))
+		return false;
 	if (opt_token_type.text && strcmp(opt_token_type.text, token->type) != 0)
 		return false;
 	if (opt_token_id.given)
