@@ -96,7 +96,8 @@ def test_what_bitlocker_cannot_do_is_refused_by_name(cli, samples, tmp_path):
     for command in (("export", image, "-"), ("adopt", image, "--header", tmp_path / "new")):
         assert "BitLocker volume, which this verb" in cli(*command, "-M", "bitlk", code=4).err
     assert "bcryptsetup open --type bitlk" in cli("dump", image, code=4).err
-    assert "no valid FileVault 2 header" in cli("fvault2Dump", image, code=4).err
+    for other in ("fvault2", "luks"):
+        assert "it is a BitLocker volume" in cli("dump", "-M", other, image, code=4).err
     assert "does not apply" in cli("bitlkOpen", image, "--volume-key-file", image, code=1).err
     assert "given twice" in cli("bitlkOpen", image, "--type", "luks", code=1).err
 
@@ -104,7 +105,7 @@ def test_what_bitlocker_cannot_do_is_refused_by_name(cli, samples, tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "words"),
     [
-        ("bitlk-images/bitlk-aes-xts-128-eow.img", "-M bitlk", "encrypt-on-write"),
+        ("bitlk-images/bitlk-aes-xts-128-eow.img", "-M bitlk", "only used space"),
         (
             "tcrypt-images/tc_2-ripemd160-cbc-aes-twofish",
             "-M tcrypt -h ripemd160 -c twofish",

@@ -7,7 +7,7 @@ import pytest
 
 TAGGED = """
     tagged() {
-        [ -b $1 ] || truncate -s 8M $1
+        [ -e $1 ] || truncate -s 8M $1
         cryptsetup luksFormat -q $1 -d key --offset 4096 --integrity hmac-sha256 \
             --pbkdf pbkdf2 --pbkdf-force-iterations 1000 >/dev/null
     }
@@ -42,6 +42,40 @@ def test_closing_in_use_takes_the_layers_too(sh, how):
     assert sh.leftovers() == []
 
 
+def test_only_one_device_shows_the_cleartext(sh):
+    """LVM activates nothing on a physical volume that it sees twice."""
+    sh(
+        f"""{TAGGED} truncate -s 16M vol; tagged vol; unlock vol data
+        export LVM_SYSTEM_DIR=$PWD
+        vgcreate -s 1M group /dev/mapper/data; lvcreate -an -Zn -l 1 -n part group
+        vgchange -ay group; vgchange -an group
+        [ $(blkid -c /dev/null -t TYPE=LVM2_member -o device /dev/dm-* | wc -l) = 1 ]
+        bcryptsetup close data
+        """
+    )
+    assert sh.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    "then", ["unlock vol data; bcryptsetup close data", "! bcryptsetup close data"]
+)
+def test_what_a_killed_open_left_is_removed(sh, then):
+    sh(f"{TAGGED} tagged vol; cryptsetup open -d key vol bcrypt-inner-0123456789abcdef; {then}")
+    assert sh.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        ("truncate -s 6M vol", "that it is complete"),
+        ("dd if=/dev/zero of=vol bs=4K seek=512 count=1 conv=notrunc status=none", "superblock"),
+    ],
+)
+def test_damage_is_named(sh, damage, words):
+    assert words in sh(f"{TAGGED} tagged vol; {damage}; unlock vol data", code=1).err
+    assert sh.leftovers() == []
+
+
 def test_read_only_writes_nothing_and_tampering_shows(sh):
     sh(
         f"""{TAGGED} tagged vol; sum=$(cksum <vol)
@@ -60,7 +94,7 @@ def test_what_it_cannot_do_is_refused_by_name(sh):
         ("--backend fuse", 4, "integrity (hmac(sha256)), which the fuse back end cannot"),
         ("--backend bcrypt", 4, "which the bcrypt back end cannot"),
         ("--key-timeout 1h", 1, "cannot enforce a timeout"),
-        ("--allow-discards", 1, "Discard"),
+        ("--allow-discards", 1, "takes no discards"),
     ]:
         assert words in sh(f"unlock {options} vol data", code=code).err
         assert sh.leftovers() == []

@@ -10,6 +10,7 @@
 #include "lib/foreign/detect.h"
 #include "lib/foreign/tcrypt.h"
 #include "lib/foreign/token.h"
+#include "lib/volume/content.h"
 
 struct cli_option opt_hash = {
 	.name = "hash",
@@ -129,6 +130,21 @@ static bool is_ours(struct bc_device *header)
 
 	return !bc_foreign_is_luks(header) && !bc_volume_identify(header, &identity) &&
 	       identity.first_band_valid;
+}
+
+int cli_foreign_blame_type(struct bc_device *header, const char *title, int err)
+{
+	char message[BC_MESSAGE_MAX];
+	struct bc_content content;
+
+	if (err != -ENODEV || !opt_type.given)
+		return err;
+	bc_text_copy(message, sizeof(message), bc_error_message());
+	content = bc_content_find(header);
+	if (!content.recognised || strstr(content.text, title))
+		return bc_fail(err, "%s", message);
+	return bc_fail(err, "%s is not of the type %s: it %s; check the device and its type",
+		       header->path, opt_type.text, content.text);
 }
 
 int cli_foreign_check_usable(const struct cli_foreign_job *job, const struct bc_layout *layout)

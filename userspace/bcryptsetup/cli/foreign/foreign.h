@@ -44,6 +44,9 @@ extern const struct cli_foreign cli_luks, cli_tcrypt, cli_plain, cli_bitlk, cli_
 /* By --type, or else by what @header holds: NULL for our own. Refuses options that do not fit. */
 int cli_foreign_choose(const struct cli_foreign **format, struct bc_device *header);
 
+/* Returns @err, from reading @header as a @title volume. If it is something else, says what. */
+int cli_foreign_blame_type(struct bc_device *header, const char *title, int err);
+
 int cli_foreign_check_usable(const struct cli_foreign_job *job, const struct bc_layout *layout);
 
 /* If set, tokens are tried only under --token-only. It says when: "with --test-passphrase". */

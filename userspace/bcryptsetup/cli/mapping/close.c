@@ -20,6 +20,7 @@ static int run_close(const struct cli_call *call)
 
 	if (opt_deferred.given && opt_force.given)
 		return bc_fail(-EINVAL, "--deferred waits and --force does not; give one of them");
+	bc_mapping_tidy();
 	err = bc_mapping_find(call->operands[0], &mapping) ?: bc_swap_stop(&mapping);
 	if (err)
 		return err;
@@ -27,6 +28,9 @@ static int run_close(const struct cli_call *call)
 	err = bc_mapping_close(&mapping, opt_force.given    ? BC_CLOSE_FORCED :
 					 opt_deferred.given ? BC_CLOSE_DEFERRED :
 							      BC_CLOSE_IF_UNUSED);
+	/* Its own layers, if `open` was killed before it had marked them. */
+	if (!err && mapping.layout.delegate.what[0])
+		bc_mapping_tidy();
 	/* A program that wrote through the cache and never flushed has not heard of it. */
 	if (!err && mapping.errors && !mapping.read_only)
 		bc_warn("I/O to %s failed while it was open%s; some writes may be lost",

@@ -74,8 +74,10 @@ int cli_open(const char *device, const char *name, struct bc_mapping *mapping)
 		.backend = opt_backend.text,
 	};
 	struct cli_source source = { 0 };
-	int err = cli_timeout_read(&request.timeouts);
+	int err;
 
+	bc_mapping_tidy();
+	err = cli_timeout_read(&request.timeouts);
 	if (!err && name)
 		err = bc_mapping_check_name(name);
 	if (!err)
@@ -107,7 +109,7 @@ static int test_passphrase(const char *device)
 			       "a %s volume takes any passphrase, so none can be tested; "
 			       "open it with --readonly and look at the data",
 			       opt_type.text);
-	cli_tokens_withheld = when;
+	cli_tokens_withheld = "with --test-passphrase, unless --token-only is given";
 	err = cli_source_unlock_to_map(&source, device, CLI_SOURCE_KEY);
 	cli_source_release(&source);
 	return err;

@@ -7,6 +7,7 @@
 #include "lib/device/holder.h"
 #include "lib/device/loop.h"
 #include "lib/device/mounts.h"
+#include "lib/dm/delegated.h"
 #include "lib/dm/key.h"
 
 static int open_bcrypt(const struct bc_open_request *request)
@@ -82,6 +83,8 @@ static int wait_for_event(const struct bc_mapping *mapping)
 const struct bc_backend bc_backend_bcrypt = { .name = "bcrypt",
 					      .open = open_bcrypt,
 					      SHARED_OPERATIONS };
-const struct bc_backend bc_backend_crypt = {
-	.name = "crypt", .open = open_crypt, .module_of = bc_dm_crypt_module, SHARED_OPERATIONS
-};
+const struct bc_backend bc_backend_crypt = { .name = "crypt",
+					     .open = open_crypt,
+					     .module_of = bc_dm_crypt_module,
+					     .tidy = bc_delegated_tidy,
+					     SHARED_OPERATIONS };

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/dm/delegated.h"
 
+#include <fcntl.h>
 #include <string.h>
-#include <sys/sysmacros.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/base/process.h"
@@ -20,19 +22,10 @@ static int try_udev(const char *name)
 
 static int create_top(const struct bc_open_request *request, const char *inner)
 {
-	const struct bc_layout *layout = request->layout;
-	struct bc_dm_device below;
-	char line[64], uuid[129];
-	int err = bc_dm_get_status(inner, &below) ?:
-			  bc_dm_uuid_format(uuid, sizeof(uuid), layout->type, layout->uuid);
+	char uuid[129];
 
-	if (err)
-		return err;
-	bc_text_format(line, sizeof(line), "%u:%u 0", major(below.devno), minor(below.devno));
-	return bc_dm_create(request->name, uuid,
-			    &(struct bc_dm_table){ "linear", below.sectors, line,
-						   request->read_only || below.read_only },
-			    false);
+	return bc_dm_uuid_format(uuid, sizeof(uuid), request->layout) ?:
+		       bc_dm_create_copy(request->name, uuid, inner);
 }
 
 struct sweep {
@@ -69,7 +62,7 @@ static int create(const struct bc_open_request *request, const char *path, const
 		err = bc_fail(err, "%s: %s", request->device->path, bc_error_message());
 	else
 		err = create_top(request, inner);
-	/* After a failure too: libcryptsetup leaves the lower layers of a cascade behind. */
+	/* The top one goes at once. After a failure, libcryptsetup leaves those of a cascade behind. */
 	bc_text_copy(message, sizeof(message), bc_error_message());
 	sweep_err = bc_dm_names(mark_for_removal, &sweep);
 	if (sweep_err)
@@ -81,12 +74,48 @@ static int create(const struct bc_open_request *request, const char *path, const
 	return bc_fail(err, "%s", message);
 }
 
+/* Shared while layers are being made, so that they are not taken for orphans. -1 if not had. */
+static int lock_layers(int how)
+{
+	int fd = open(BC_MAPPER "/control", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || !TEMP_FAILURE_RETRY(flock(fd, how)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int remove_orphan(const char *name, void *removed)
+{
+	struct bc_dm_device layer;
+
+	if (bc_text_after(name, BC_INNER_PREFIX) && !bc_dm_get_status(name, &layer) &&
+	    !layer.open_count && !bc_dm_remove(name, BC_DM_NOW))
+		*(bool *)removed = true;
+	return 0;
+}
+
+void bc_delegated_tidy(void)
+{
+	int lock = bc_dm_running() ? lock_layers(LOCK_EX | LOCK_NB) : -1;
+	bool removed = true;
+
+	if (lock < 0)
+		return;
+	/* Each that goes frees the one below it. */
+	while (removed) {
+		removed = false;
+		bc_dm_names(remove_orphan, &removed);
+	}
+	close(lock);
+}
+
 int bc_delegated_create(const struct bc_open_request *request, dev_t lower)
 {
 	char path[PATH_MAX], inner[40];
 	uint64_t random;
 	sigset_t mask;
-	int err = bc_random(&random, sizeof(random));
+	int lock, err = bc_random(&random, sizeof(random));
 
 	if (err)
 		return err;
@@ -95,14 +124,17 @@ int bc_delegated_create(const struct bc_open_request *request, dev_t lower)
 		return bc_fail(-EIO, "%s is %s, which needs /sys and /dev; mount those",
 			       request->device->path, request->layout->delegate.what);
 	bc_text_format(inner, sizeof(inner), BC_INNER_PREFIX "%016jx", (uintmax_t)random);
-	/* Until the layers are marked for removal, nothing would clear them away after us. */
+	lock = lock_layers(LOCK_SH);
+	/* Until the layers are marked for removal, they would outlive us with their keys. */
 	mask = bc_signals_hold();
 	err = create(request, path, inner);
 	bc_signals_release(&mask);
+	if (lock >= 0)
+		close(lock);
 	return err;
 }
 
-/* The lines of linear and of dm-integrity both start with a device and an offset. */
+/* The line of dm-integrity starts with a device and an offset. */
 static bool parse_place(char *line, dev_t *device, uint64_t *offset)
 {
 	return bc_parse_devno(strsep(&line, " "), device) && line &&
@@ -150,7 +182,8 @@ int bc_delegated_read(struct bc_dm_device *dm, struct bc_mapping *mapping, dev_t
 {
 	struct bc_layout *layout = &mapping->layout;
 	char name[BC_NAME_MAX];
-	int err = parse_place(dm->line, lower, &layout->offset) ? 0 : -ENODEV;
+	int err = strcmp(dm->target, "crypt") ? -ENODEV :
+						read_crypt(dm, mapping->name, mapping, lower);
 
 	while (!err && bc_sysfs_text(*lower, "dm/name", name, sizeof(name)) &&
 	       bc_text_after(name, BC_INNER_PREFIX)) {
@@ -160,8 +193,8 @@ int bc_delegated_read(struct bc_dm_device *dm, struct bc_mapping *mapping, dev_t
 		else if (!err && !parse_place(dm->line, lower, &layout->offset))
 			err = -ENODEV;
 	}
-	if (err || !mapping->module)
-		return err ?: -ENODEV;
+	if (err)
+		return err;
 	bc_text_format(layout->delegate.what, sizeof(layout->delegate.what), "a %s volume with %s",
 		       mapping->type,
 		       layout->integrity.algorithm[0] ? "integrity" : layout->cipher);

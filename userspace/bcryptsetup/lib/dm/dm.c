@@ -161,8 +161,30 @@ static void undo(int type, const char *name)
 	dm_task_update_nodes();
 }
 
+static int load_copy(const char *name, const char *original)
+{
+	struct dm_task *from = new_task(DM_DEVICE_TABLE, original),
+		       *task = new_task(DM_DEVICE_RELOAD, name);
+	struct dm_info info;
+	void *next = NULL;
+	bool ready = from && task && dm_task_run(from) && dm_task_get_info(from, &info) &&
+		     info.exists && (!info.read_only || dm_task_set_ro(task));
+
+	for (int i = 0; ready && i < info.target_count; i++) {
+		char *target = NULL, *line = NULL;
+		uint64_t start = 0, length = 0;
+
+		next = dm_get_next_target(from, next, &start, &length, &target, &line);
+		ready = target && line && dm_task_add_target(task, start, length, target, line);
+	}
+	if (from)
+		dm_task_destroy(from);
+	return finish(task, ready, "load a table for", name);
+}
+
 /* The library can do these three steps in one call, but then loses the kernel's errno. */
-int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *table, bool hidden)
+static int create(const char *name, const char *uuid, const struct bc_dm_table *table,
+		  const char *original, bool hidden)
 {
 	struct dm_task *task = new_task(DM_DEVICE_CREATE, name);
 	sigset_t mask = bc_signals_hold();
@@ -174,12 +196,23 @@ int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *t
 	if (task)
 		dm_task_destroy(task);
 	if (!err) {
-		err = load(name, table) ?: resume(name, true, hidden);
+		err = (table ? load(name, table) : load_copy(name, original)) ?:
+			      resume(name, true, hidden);
 		if (err)
 			undo(DM_DEVICE_REMOVE, name);
 	}
 	bc_signals_release(&mask);
 	return err;
+}
+
+int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *table, bool hidden)
+{
+	return create(name, uuid, table, NULL, hidden);
+}
+
+int bc_dm_create_copy(const char *name, const char *uuid, const char *original)
+{
+	return create(name, uuid, NULL, original, false);
 }
 
 int bc_dm_resume(const char *name)

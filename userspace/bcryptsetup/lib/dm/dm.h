@@ -37,6 +37,8 @@ bool bc_dm_target_is_since(const char *target, uint32_t major, uint32_t minor);
 
 /* A @hidden device is a layer of another, and udev does not probe it. */
 int bc_dm_create(const char *name, const char *uuid, const struct bc_dm_table *table, bool hidden);
+/* With the whole table of @original, and read-only if that is. Its keyring key must be within reach. */
+int bc_dm_create_copy(const char *name, const char *uuid, const char *original);
 /*
  * Replace the table. Unless @flush, the file system is not frozen, and I/O that is held for want of
  * a key moves to the new table.

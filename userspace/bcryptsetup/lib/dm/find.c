@@ -29,7 +29,7 @@ static int read_table(struct bc_dm_device *dm, struct bc_mapping *mapping,
 	mapping->event = dm->event;
 	mapping->layout.size = dm->sectors * BC_SECTOR;
 	err = -ENODEV;
-	if (is_crypt && made_by_us && !strcmp(dm->target, "linear"))
+	if (is_crypt && bc_dm_uuid_is_delegated(dm->uuid))
 		err = bc_delegated_read(dm, mapping, &source->device);
 	else if (!dm->several && (made_by_us || !is_crypt) &&
 		 !strcmp(dm->target, mapping->backend->name) &&

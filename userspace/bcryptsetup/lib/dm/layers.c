@@ -41,8 +41,9 @@ static int create_area(struct layer *area, const struct bc_layout *layout, dev_t
 		       bool read_only)
 {
 	char line[64], uuid[129];
-	int err =
-		name_layer(area, AREA_PREFIX) ?: bc_dm_uuid_format(uuid, sizeof(uuid), "area", "");
+	int err = name_layer(area, AREA_PREFIX) ?:
+						  bc_dm_uuid_format(uuid, sizeof(uuid),
+								    &(struct bc_layout){ .type = "area" });
 
 	bc_text_format(line, sizeof(line), "%u:%u %" PRIu64, major(lower), minor(lower),
 		       layout->offset / BC_SECTOR);

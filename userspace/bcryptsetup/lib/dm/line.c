@@ -13,6 +13,7 @@
 #include "lib/device/sysfs.h"
 
 #define UUID_PREFIX "BCRYPT-"
+#define UUID_DELEGATED "-L"
 #define UUID_RANDOM_BYTES 4
 
 struct options {
@@ -149,8 +150,9 @@ void bc_dm_status_parse(char *line, struct bc_mapping *mapping)
 	}
 }
 
-int bc_dm_uuid_format(char *uuid, size_t size, const char *type, const char *volume_uuid)
+int bc_dm_uuid_format(char *uuid, size_t size, const struct bc_layout *layout)
 {
+	const char *volume_uuid = layout->uuid;
 	char hex[2 * UUID_RANDOM_BYTES + 1];
 	uint8_t random[UUID_RANDOM_BYTES];
 	int err = bc_random(random, sizeof(random));
@@ -161,9 +163,15 @@ int bc_dm_uuid_format(char *uuid, size_t size, const char *type, const char *vol
 	/* Another format's header may hold any text there. */
 	if (volume_uuid[strspn(volume_uuid, "0123456789abcdefABCDEF-")])
 		volume_uuid = "";
-	bc_text_format(uuid, size, UUID_PREFIX "%s-%s%s%s", type, hex, *volume_uuid ? "-" : "",
-		       volume_uuid);
+	bc_text_format(uuid, size, UUID_PREFIX "%s%s%s%s%s", layout->type,
+		       layout->delegate.what[0] ? UUID_DELEGATED : "-", hex,
+		       *volume_uuid ? "-" : "", volume_uuid);
 	return 0;
+}
+
+bool bc_dm_uuid_is_delegated(const char *uuid)
+{
+	return bc_text_after(uuid, UUID_PREFIX) && strstr(uuid, UUID_DELEGATED);
 }
 
 bool bc_dm_uuid_parse(const char *uuid, struct bc_mapping *mapping)

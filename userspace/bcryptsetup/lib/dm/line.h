@@ -20,8 +20,12 @@ int bc_dm_line_format(char line[BC_DM_LINE_MAX], const struct bc_layout *layout,
 bool bc_dm_line_parse(char *line, struct bc_mapping *mapping, struct bc_dm_source *source);
 void bc_dm_status_parse(char *line, struct bc_mapping *mapping);
 
-/* "BCRYPT-<type>-<random>-<the volume's UUID>": clones of a volume can be open side by side. */
-int bc_dm_uuid_format(char *uuid, size_t size, const char *type, const char *volume_uuid);
+/*
+ * "BCRYPT-<type>-<random>-<the volume's UUID>": clones of a volume can be open side by side. An L
+ * before <random> marks a table that libcryptsetup wrote.
+ */
+int bc_dm_uuid_format(char *uuid, size_t size, const struct bc_layout *layout);
+bool bc_dm_uuid_is_delegated(const char *uuid);
 /* False if bcryptsetup did not make it. */
 bool bc_dm_uuid_parse(const char *uuid, struct bc_mapping *mapping);
 

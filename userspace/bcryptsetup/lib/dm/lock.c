@@ -85,8 +85,10 @@ int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layou
 		err = bc_dm_message(mapping->name, message);
 	bc_dm_key_recall(&key);
 	if (err == -EKEYREJECTED)
-		return bc_fail(err, "that is not the volume key that %s had; check --header",
-			       mapping->name);
+		return bc_fail(
+			err,
+			"that is not the volume key that %s had; check --header, or close it if the volume has been re-encrypted or formatted since",
+			mapping->name);
 	if (!err && mapping->suspended)
 		err = bc_dm_resume(mapping->name);
 	if (!err)

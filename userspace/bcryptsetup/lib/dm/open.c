@@ -104,7 +104,7 @@ static int create(const char *target, const struct bc_open_request *request,
 	if (!err)
 		err = bc_dm_line_format(line, &tuned, &request->timeouts, &source);
 	if (!err)
-		err = bc_dm_uuid_format(uuid, sizeof(uuid), layout->type, layout->uuid);
+		err = bc_dm_uuid_format(uuid, sizeof(uuid), layout);
 	if (!err)
 		err = bc_dm_create(request->name, uuid,
 				   &(struct bc_dm_table){ target, layout->size / BC_SECTOR, line,

@@ -96,14 +96,32 @@ uint32_t bc_cryptsetup_flags(const struct bc_layout *layout, bool read_only)
 	       (layout->allow_discards ? CRYPT_ACTIVATE_ALLOW_DISCARDS : 0);
 }
 
+/* Where libcryptsetup gives a bare errno or its own jargon, say what that means. */
+static const char *known_cause(const struct bc_layout *layout, int err)
+{
+	if (strstr(complaint, "encrypt-on-write"))
+		return "it encrypts only used space; open it in Windows";
+	if (!layout->integrity.algorithm[0] || complaint[0])
+		return NULL;
+	if (err == -ENODEV)
+		return "dm-integrity refuses it; check that it is complete, and see `dmesg`";
+	return err == -EINVAL ? "its dm-integrity superblock may be missing; check the device" :
+				NULL;
+}
+
 int bc_cryptsetup_mapped(const struct bc_layout *layout, int err)
 {
+	const char *cause = known_cause(layout, err);
+	int ours = err == -ENOTSUP		   ? -EPROTONOSUPPORT :
+		   err == -EBUSY || err == -ENOMEM ? err :
+						     -EIO;
+
 	if (err >= 0)
 		return 0;
-	return bc_fail(err == -ENOTSUP		       ? -EPROTONOSUPPORT :
-		       err == -EBUSY || err == -ENOMEM ? err :
-							 -EIO,
-		       "libcryptsetup cannot map %s (%s); `dmesg` may say more",
+	if (cause)
+		return bc_fail(ours, "libcryptsetup cannot map %s: %s", layout->delegate.what,
+			       cause);
+	return bc_fail(ours, "libcryptsetup cannot map %s (%s); `dmesg` may say more",
 		       layout->delegate.what, bc_cryptsetup_reason(err));
 }
 

@@ -84,10 +84,11 @@ static int check_keys(const struct state *state, const struct bc_device *data)
 
 	if (!err)
 		return 0;
-	return bc_fail(err == -ENOMEM ? err : -EINVAL,
-		       "%s: no loop-AES keys come of this (%s); the key file must have 1, 64 or 65 "
-		       "lines of one length, and the hash must be as long as the key",
-		       data->path, bc_cryptsetup_reason(err));
+	return bc_fail(
+		err == -ENOMEM ? err : -EINVAL,
+		"%s: no loop-AES keys come of this (%s); the key file must have 1, 64 or 65 "
+		"lines of one length, the last with its newline, and the hash must be a known one as long as the key",
+		data->path, bc_cryptsetup_reason(err));
 }
 
 int bc_loopaes_layout(struct bc_layout *layout, const struct bc_loopaes_request *request,

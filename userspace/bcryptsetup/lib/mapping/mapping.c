@@ -23,6 +23,9 @@ static int check_request(const struct bc_open_request *request)
 		return bc_fail(-EPROTONOSUPPORT,
 			       "%s is %s, which the %s back end cannot map; leave out --backend",
 			       device->path, layout->delegate.what, request->backend);
+	if (layout->delegate.what[0] && layout->integrity.algorithm[0] && layout->allow_discards)
+		return bc_fail(-EINVAL, "%s is %s, which takes no discards; open it without them",
+			       device->path, layout->delegate.what);
 	if ((!layout->size && !layout->delegate.what[0]) || layout->offset > device->size ||
 	    span > device->size - layout->offset)
 		return bc_fail(-ENODEV,
@@ -57,6 +60,13 @@ static int settle_in(const struct bc_backend *backend, const struct bc_open_requ
 	if (bc_timeouts_hold(&request->timeouts))
 		bc_cache_limit_device(mapping->devno, true);
 	return 0;
+}
+
+void bc_mapping_tidy(void)
+{
+	for (const struct bc_backend *const *backend = bc_backends; *backend; backend++)
+		if ((*backend)->tidy)
+			(*backend)->tidy();
 }
 
 int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *mapping)
@@ -133,9 +143,10 @@ int bc_backend_fail_busy(const struct bc_mapping *mapping, const char *holder)
 
 int bc_backend_fail_delegated(const struct bc_mapping *mapping)
 {
-	return bc_fail(-EPROTONOSUPPORT,
-		       "%s is %s, which cannot be suspended, resumed or resized; close it instead",
-		       mapping->name, mapping->layout.delegate.what);
+	return bc_fail(
+		-EPROTONOSUPPORT,
+		"%s is %s, which cannot be suspended, resumed or resized; to wipe its key, close it",
+		mapping->name, mapping->layout.delegate.what);
 }
 
 int bc_mapping_close(const struct bc_mapping *mapping, enum bc_close_mode mode)

@@ -82,6 +82,8 @@ struct bc_backend {
 	int (*names)(int (*visit)(const char *name, void *context), void *context);
 	/* The ->module of a device that another tool made, or NULL. The call itself may be NULL. */
 	const char *(*module_of)(const char *name);
+	/* As bc_mapping_tidy(); may be NULL. */
+	void (*tidy)(void);
 	/* The data is on the medium when this returns 0, unless it had to be deferred. */
 	int (*close)(const struct bc_mapping *mapping, enum bc_close_mode mode);
 
@@ -106,6 +108,9 @@ int bc_mapping_check_spelling(const char *name);
 int bc_mapping_check_name(const char *name);
 /* For root, of a name or device that is no volume of ours: whether another tool has it open. */
 bool bc_mapping_is_foreign(const char *name);
+
+/* Remove what a killed `open` has left half made, which holds its key and its device. */
+void bc_mapping_tidy(void);
 
 /* Warns when the back end is not the first. Describes the result in @mapping. */
 int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *mapping);

@@ -16,12 +16,15 @@ struct attempt {
 
 static int read_header(struct bc_desktop *volume, const struct cli_foreign_job *job)
 {
+	int err;
+
 	*volume = (struct bc_desktop){ 0 };
 	if (job->header != job->data)
 		return bc_fail(-EINVAL, "a %s header cannot be detached; leave that option out",
 			       opt_type.text);
-	return !strcmp(opt_type.text, "bitlk") ? bc_bitlk_read(volume, job->data) :
-						 bc_fvault2_read(volume, job->data);
+	err = !strcmp(opt_type.text, "bitlk") ? bc_bitlk_read(volume, job->data) :
+						bc_fvault2_read(volume, job->data);
+	return cli_foreign_blame_type(job->data, volume->title, err);
 }
 
 static int try_secret(const struct bc_secret *secret, void *context)

@@ -12,7 +12,7 @@
 #include "lib/base/error.h"
 #include "lib/foreign/common.h"
 
-static int read_header(struct bc_luks *luks, const struct bc_device *header)
+static int read_header(struct bc_luks *luks, struct bc_device *header)
 {
 	const char *wanted = opt_type.text ?: "luks";
 	int err = bc_luks_read(luks, header);
@@ -20,7 +20,7 @@ static int read_header(struct bc_luks *luks, const struct bc_device *header)
 	if (!err && strncmp(luks->layout.type, wanted, strlen(wanted)) != 0)
 		return bc_fail(-ENODEV, "%s is %s, not %s; leave out --type", header->path,
 			       luks->layout.type, wanted);
-	return err;
+	return cli_foreign_blame_type(header, cli_luks.title, err);
 }
 
 struct attempt {
