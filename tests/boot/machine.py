@@ -45,7 +45,8 @@ class Machine:
         # A hibernated kernel counts its CPUs, and the guests' way of adding them is not needed.
         arguments = [word for word in KERNEL_ARGS if not word.startswith("maxcpus")]
         arguments += ["panic=-1", "loglevel=5", "systemd.show_status=1", "systemd.log_color=0"]
-        arguments += ["console=ttyS0", append]
+        # systemd in an initramfs has none of the root's settings, and would wait only 90 seconds.
+        arguments += ["systemd.default_device_timeout_sec=1h", "console=ttyS0", append]
         command = [
             *("setpriv", "--pdeathsig", "TERM", "qemu-system-x86_64", "-nodefaults", "-no-reboot"),
             *("-display", "none", "-m", str(memory), "-cpu", DEFAULT_CPU, "-kernel", kernel),
