@@ -116,7 +116,13 @@ def test_the_guide_works_as_written_and_describes_each_field(system):
 
 
 @pytest.mark.parametrize(
-    "line", ["install dm-crypt /bin/false", "softdep dm_crypt pre: brd", "blacklist dm-bcrypt"]
+    "line",
+    [
+        "install dm-crypt /bin/false",
+        "softdep dm_crypt pre: brd",
+        "alias dm-crypt off",
+        "blacklist dm-bcrypt",
+    ],
 )
 def test_a_line_of_modprobes_that_is_in_the_way(system, line):
     add = f"echo {line} >/etc/modprobe.d/admin.conf"
@@ -144,6 +150,36 @@ def test_lines_of_modprobes_that_are_not_in_the_way(system):
     open_luks(system, 0)
     assert system.run("cat /sys/module/dm_crypt/parameters/max_read_size").out == "65536\n"
     assert 'crypt=1" can still give' in system.run(OFF).err
+
+
+def test_the_rule_survives_a_softdep_on_dm_crypt_and_a_windows_editor(system):
+    system.run(
+        f"""
+        echo softdep dm-bcrypt pre: dm-crypt >/etc/modprobe.d/admin.conf
+        {ON}
+        printf 'blacklist dm-bcrypt\\r\\n' >>/etc/modprobe.d/admin.conf  # modprobe ignores it
+        sed -i 's/$/\\r/' {RULE}
+        rmmod dm-bcrypt
+        timeout 60 modprobe dm-crypt
+        """
+    )
+    open_luks(system, 0)
+    report = status(system)
+    assert report["new_mappings"] == servers(report["mappings"])["luks0"] == "dm-bcrypt"
+    system.run(f"cryptsetup close luks0; rmmod dm-bcrypt; rm {OURS}")
+    open_luks(system, 0)
+
+
+def test_a_boot_folder_that_is_not_mounted(system):
+    system.run(
+        """
+        echo /dev/vda1 /boot ext4 defaults >fstab
+        touch /etc/fstab; mount --bind fstab /etc/fstab
+        """
+    )
+    system.run(f"{ON}; umount /boot")
+    for action in ("on", "off", "status"):
+        assert "is not mounted" in system.run(f"bcryptsetup accelerate {action}", code=1).err
 
 
 def test_a_module_that_cannot_serve(system):

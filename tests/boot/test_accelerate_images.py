@@ -68,6 +68,33 @@ def check_a_full_boot(root):
 
 
 @pytest.mark.slow
+def test_an_image_that_would_unlock_less_is_refused(root_of):
+    root = root_of(USUAL)
+    image = f"/boot/initrd.img-{root.release}"
+    hook = """#!/bin/sh
+        [ "$1" != prereqs ] || exit 0
+        mkdir $DESTDIR/cryptroot
+        cp /crypttab $DESTDIR/cryptroot
+        [ -e /no-cryptsetup ] || touch $DESTDIR/usr/sbin/cryptsetup
+        """
+    root.write("/etc/initramfs-tools/hooks/unlock", hook, 0o755)
+    root.write("/crypttab", "swap /dev/vda2\nroot /dev/vda3\n")
+    root.run(f"mkinitramfs -o /boot/real {root.release}; chmod 600 /boot/real; ln -sf real {image}")
+    lost_root = "echo swap /dev/vda2 >/less; mount --bind /less /crypttab"
+    check_failure_changes_nothing(root, "would not unlock root", lost_root)
+    check_failure_changes_nothing(root, "lacks cryptsetup", "touch /no-cryptsetup")
+
+    root.run(f"rm /no-cryptsetup; {ON}")
+    assert held(root, root.release) == ALL
+    assert root.run(f"readlink {image}; stat -c %a /boot/real").out == "real\n600\n"
+
+    # The boot loader's copy keeps the rule until its hook has succeeded.
+    root.write("/etc/initramfs/post-update.d/full", "#!/bin/sh\nexit 1\n", 0o755)
+    root.run(OFF, code=1)
+    root.run(f"rm /etc/initramfs/post-update.d/full /noted; {OFF}; test -s /noted")
+
+
+@pytest.mark.slow
 def test_initramfs_tools_with_two_kernels(root_of):
     root = root_of(USUAL)
     release = root.release
@@ -153,9 +180,13 @@ def test_dracut(root_of):
     root = root_of(NEWEST)
     release = root.release
     root.write("/etc/only-by-option", "")
-    root.run(f"{DRACUT} --install /etc/only-by-option /boot/initrd.img-{release} {release}")
+    root.write("/etc/crypttab", "root /dev/vda3\n")
+    extras = "--install '/etc/only-by-option /etc/crypttab'"
+    root.run(f"{DRACUT} {extras} /boot/initrd.img-{release} {release}")
 
     check_a_full_boot(root)
+    lost_root = "touch /less; mount --bind /less /etc/crypttab"
+    check_failure_changes_nothing(root, "would not unlock root", lost_root)
     omit = "echo 'omit_drivers+=\" dm-crypt \"' >/etc/dracut.conf.d/omit.conf"
     check_failure_changes_nothing(root, "dm-crypt is omitted", omit)
 

@@ -120,7 +120,8 @@ static int switch_off(struct bc_acceleration *state)
 		cli_note("switched off; it takes effect at the next boot");
 	else if (ours)
 		cli_note(
-			"switched off; volumes that are open stay on dm-bcrypt until they are closed");
+			"switched off; volumes that are open stay on dm-bcrypt until they are closed "
+			"or reloaded");
 	else
 		cli_note("switched off");
 	return 0;

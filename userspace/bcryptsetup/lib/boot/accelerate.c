@@ -122,6 +122,9 @@ static int fill_images(const struct bc_kernels *kernels, bc_rebuild_fn *tell)
 			bc_warn("Linux %s has no initramfs in /boot; if it has one elsewhere, make "
 				"that again yourself",
 				kernel->release);
+		} else if (kernel->facts & BC_IMAGE_UNREADABLE && kernel != kernels->running &&
+			   i + 1 < kernels->count) {
+			bc_warn("%s cannot be read, and stays as it is", kernel->image);
 		} else {
 			tell(kernel->image);
 			err = bc_kernel_rebuild_image(kernel);

@@ -20,14 +20,17 @@
  * It needs a shell and modprobe and nothing of ours, since it may outlive us. The parameter is set
  * through sysfs and read back, because modprobe also succeeds for a module that is loaded already,
  * lacks the parameter, or is blacklisted. Without its path, busybox's shell would run its own
- * modprobe, which lacks these options. modprobe itself replaces $CMDLINE_OPTS.
+ * modprobe, which lacks these options. modprobe itself replaces $CMDLINE_OPTS. A `softdep` of
+ * our module on dm-crypt would run the rule within itself, for ever. It is one line, so that an
+ * editor that changes line ends cannot part it from its fall-back.
  */
 static const char rule[] =
 	"# Written by `bcryptsetup accelerate on`, and removed by `bcryptsetup accelerate off`.\n"
 	"# dm-bcrypt serves dm-crypt's mappings. If it cannot, dm-crypt loads as usual.\n"
-	"install dm-crypt name=" BC_CRYPT_NAME_PARAMETER "; held=N; \\\n"
-	"\t{ /sbin/modprobe -b -q dm-bcrypt; echo 1 >$name; read -r held <$name; } 2>/dev/null; \\\n"
-	"\t[ \"$held\" = Y ] || /sbin/modprobe --ignore-install dm-crypt $CMDLINE_OPTS\n";
+	"install dm-crypt [ -z \"$IN_BCRYPT_RULE\" ] || exit 0; export IN_BCRYPT_RULE=1; "
+	"name=" BC_CRYPT_NAME_PARAMETER "; held=N; "
+	"{ /sbin/modprobe -b -q dm-bcrypt; echo 1 >$name; read -r held <$name; } 2>/dev/null; "
+	"[ \"$held\" = Y ] || /sbin/modprobe --ignore-install dm-crypt $CMDLINE_OPTS\n";
 
 bool bc_crypt_rule_exists(void)
 {
@@ -71,7 +74,9 @@ int bc_crypt_rule_write(void)
 
 int bc_crypt_rule_remove(void)
 {
-	if (!bc_crypt_rule_exists())
+	struct stat status;
+
+	if (lstat(RULE_PATH, &status) && errno == ENOENT)
 		return 0;
 	return unlink(RULE_PATH) ? bc_fail_errno("cannot remove " RULE_PATH) : sync_folder();
 }
@@ -83,14 +88,14 @@ static void sort_line(char *line, void *context)
 	char keyword[16], module[64], *place = NULL;
 	bool stock, ours;
 
-	if (sscanf(line, "%15s %63s", keyword, module) != 2)
+	if (sscanf(line, "%15s %63[^ \n]", keyword, module) != 2)
 		return;
 	stock = !fnmatch(module, "dm_crypt", 0);
 	ours = !fnmatch(module, "dm_bcrypt", 0);
 	if (stock && !strcmp(keyword, "install"))
 		place = strstr(line, BC_CRYPT_NAME_PARAMETER) ? lines->rule : lines->rival;
-	else if (stock && !strcmp(keyword, "softdep")) /* modprobe then ignores any `install` */
-		place = lines->rival;
+	else if (stock && (!strcmp(keyword, "softdep") || !strcmp(keyword, "alias")))
+		place = lines->rival; /* modprobe then ignores any `install` */
 	else if (stock && !strcmp(keyword, "options"))
 		place = lines->stock_options;
 	else if (ours && !strcmp(keyword, "blacklist"))

@@ -13,7 +13,7 @@ int bc_crypt_rule_remove(void);
 /* Lines of modprobe's configuration that bear on the rule. Each is empty if there is none. */
 struct bc_modprobe_lines {
 	char rule[256]; /* ours, from any file */
-	char rival[256]; /* someone else's `install` or `softdep` for dm-crypt */
+	char rival[256]; /* someone else's `install`, `softdep` or `alias` for dm-crypt */
 	char blacklist[256]; /* of our module */
 	char stock_options[256]; /* for dm-crypt */
 	char name_option[256]; /* sets our module's parameter `crypt` */

@@ -10,7 +10,7 @@ static const char *rule_obstacle(const struct bc_acceleration *state,
 				 const struct bc_kernel *kernel)
 {
 	if (*state->lines.rival)
-		return "modprobe has another `install` or `softdep` line for dm-crypt";
+		return "modprobe has another `install`, `softdep` or `alias` line for dm-crypt";
 	if (*state->lines.blacklist)
 		return "dm-bcrypt is blacklisted";
 	if (bc_kernel_obstacle(kernel))
