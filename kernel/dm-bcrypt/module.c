@@ -19,7 +19,7 @@ static int hold_crypt_name(bool hold)
 		return 0;
 	}
 	if (dm_register_target(&bcrypt_crypt_type)) {
-		DMWARN("dm-crypt already has the name \"crypt\"; unload it, then set crypt=1 again");
+		DMWARN("dm-crypt already has the name \"crypt\"; unload it, then write 1 to /sys/module/dm_bcrypt/parameters/crypt");
 		return -EBUSY;
 	}
 	DMINFO("serving dm-crypt's tables too");
