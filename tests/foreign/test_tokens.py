@@ -145,6 +145,17 @@ def test_a_key_command_gives_a_luks_passphrase(cli, folder, says, code):
     cli("open", "--test-passphrase", "vol", "--key-command", "false", code=1)
 
 
+@pytest.mark.parametrize(("end", "words"), [("\r\n", "a carriage return"), (" \n", "a blank")])
+def test_white_space_that_spoils_a_passphrase_is_named(cli, folder, end, words):
+    luks_format("--type", "luks1")
+    Path("program").write_text(f"#!/bin/sh\nprintf 'secret{end}'\n")
+    Path("program").chmod(0o755)
+    test = ("open", "--test-passphrase", "vol")
+    assert words in cli(*test, "--key-command", "./program", code=2).err
+    assert words in cli(*test, stdin=f"secret{end}".encode(), code=2).err
+    assert "warning" not in cli(*test, stdin=b"wrong\n", code=2).err
+
+
 def test_a_tpm_unlocks(native):
     dump = native.run(
         f"""{KEYRING} {TPM}

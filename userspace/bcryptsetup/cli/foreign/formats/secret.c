@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/foreign/formats/secret.h"
 
+#include <ctype.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,6 +54,16 @@ int cli_foreign_secret(struct bc_secret *secret, const char *key_file, const cha
 			       &opt_key_file);
 }
 
+/* After @line, which has lost its newline, was rejected. */
+static void hint_at_line(const struct bc_secret *line)
+{
+	if (line->size && isspace(line->data[line->size - 1]))
+		bc_warn("the passphrase ends with %s, and every byte counts; remove that if it is "
+			"not part of it",
+			isblank(line->data[line->size - 1]) ? "a blank" :
+							      "a carriage return or an empty line");
+}
+
 static int try_command(cli_foreign_try_fn *try, void *context)
 {
 	struct bc_secret answer;
@@ -67,6 +78,8 @@ static int try_command(cli_foreign_try_fn *try, void *context)
 		answer.size--;
 		err = try(&answer, context);
 	}
+	if (err == -EKEYREJECTED)
+		hint_at_line(&answer);
 	bc_secret_clear(&answer);
 	return err;
 }
@@ -84,8 +97,10 @@ int cli_foreign_try_secrets(const char *name, cli_foreign_try_fn *try, void *con
 		struct bc_secret secret = { 0 };
 
 		err = cli_foreign_secret(&secret, opt_key_file.text, name) ?: try(&secret, context);
-		if (err == -EKEYREJECTED)
+		if (err == -EKEYREJECTED && opt_key_file.given)
 			cli_hint_at_key_file(secret, false);
+		else if (err == -EKEYREJECTED && !cli_interactive())
+			hint_at_line(&secret);
 		bc_secret_clear(&secret);
 	} while (cli_secret_retry(err, ++attempt));
 	return err;
