@@ -49,7 +49,9 @@ def run_test(guest, test, module):
         f"""
         mkdir -p /run/modprobe.d /run/cryptsetup
         echo '{RULES[module]}' >/run/modprobe.d/suite.conf
-        modprobe dm-crypt
+        modprobe -a dm-crypt af_alg
+        # Since 7.3, AF_ALG refuses many of the ciphers that the tests use.
+        sysctl --quiet --ignore crypto.af_alg_restrict=0
         cp -r {cryptsetup.source()}/tests/* {programs} {witness} .
         export PATH={HERE}/bin:$PATH CRYPTSETUP_PATH=/sbin SERVER={module} WITNESS=/run/witness
         touch $WITNESS
