@@ -133,9 +133,13 @@ def is_repeatable(cipher):
     return not ("random" in cipher or wide_iv or re.fullmatch("capi:[^-]*", cipher))
 
 
-def is_safe_for_dm_crypt(line):
-    """It overruns a buffer for authenc() with a key that is too short for tcw."""
-    return not re.search("authenc.*-tcw", line)
+def is_safe_for_dm_crypt(line, kernel):
+    """It overruns a buffer for authenc() with a key that is too short for tcw.
+
+    It also leaks a string when `integrity:` is given twice, which kmemleak would report.
+    """
+    leaks = kernel == "debug" and line.count(" integrity:") > 1
+    return not (leaks or re.search("authenc.*-tcw", line))
 
 
 def case(line, device, messages=(), sectors=SECTORS):
@@ -177,7 +181,8 @@ def test_generated_lines(guest):
     count = scaled(500 if guest.kernel.name == "native" else 100)
     rng = random.Random(guest.kernel.name)
     cases = [generate(rng, ram) for _ in range(count)]
-    results = compare(guest, [each for each in cases if is_safe_for_dm_crypt(each["line"])], setup)
+    cases = [each for each in cases if is_safe_for_dm_crypt(each["line"], guest.kernel.name)]
+    results = compare(guest, cases, setup)
     taken = Counter(result["load"] == "ok" for result in results)
     assert min(taken[True], taken[False]) > count / 4
 
