@@ -170,6 +170,7 @@ keyctl link @u @s
 """
 
 
+@pytest.mark.lengthy
 @pytest.mark.guests("native", "6.1", "6.12", "newest")
 @pytest.mark.slow_on("6.1", "6.12")
 def test_generated_lines(guest):
