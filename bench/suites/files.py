@@ -15,7 +15,7 @@ from ..results import Cell, Cells, Series
 STREAM_BYTES = 256 * MIB
 CACHED_BYTES = 32 * MIB
 
-ENGINE, LIBRARY = "kernel/dm-bcrypt/engine", "userspace/bcryptsetup/lib/base"
+ENGINE, LIBRARY = "kernel/dm-bcrypt/engine", "userspace/bcryptsetup/base"
 COMPILE = f"""
     cc -O2 -c -D_GNU_SOURCE -Ikernel/dm-bcrypt -Iuserspace/bcryptsetup{{,/lib}} \
         {ENGINE}/*.c {LIBRARY}/*.c

@@ -19,9 +19,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/boot/device.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "lib/boot/tab_device.h"
 
 static void print_message(char severity, const char *message)
 {
@@ -31,9 +31,11 @@ static void print_message(char severity, const char *message)
 	free(escaped);
 }
 
-static void print_warning(const char *message)
+static void print_warning(enum bcs_log_level level, const char *message, void *unused)
 {
-	print_message('W', message);
+	(void)unused;
+	if (level == BCS_LOG_WARNING)
+		print_message('W', message);
 }
 
 static bool is_under_any(const struct bc_tab_entry *entry, char *const *devices, int count)
@@ -155,7 +157,7 @@ int main(int argc, char **argv)
 
 	while (vital + 1 < argc && strcmp(argv[vital + 1], "--") != 0)
 		vital++;
-	bc_set_warning_handler(print_warning);
+	bc_host_switch(&(struct bc_host){ .params.log = print_warning });
 	err = bc_tab_load(&tab, NULL) ?: plan(&tab, argv + 1, vital, MAX(argc - 1, 0));
 	if (err)
 		print_message('E', bc_error_message());

@@ -9,10 +9,10 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/boot/device.h"
-#include "lib/boot/unit.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/boot/tab_device.h"
+#include "lib/boot/systemd_unit.h"
 
 static bool run_by_systemd;
 

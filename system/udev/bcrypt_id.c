@@ -5,8 +5,8 @@
 
 #include <blkid.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/device/signature.h"
 #include "lib/volume/volume.h"
 

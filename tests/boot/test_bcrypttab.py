@@ -250,7 +250,7 @@ def test_files_that_are_no_table(check, cli, tmp_path):
 
 def test_the_man_page_has_every_option_and_a_good_example(check):
     page = (ROOT / "system/manual/bcrypttab.5.in").read_text().replace("\\-", "-")
-    source = (ROOT / "userspace/bcryptsetup/lib/boot/option.c").read_text()
+    source = (ROOT / "userspace/bcryptsetup/lib/boot/tab_options.c").read_text()
     names = re.findall(r'(?:\] = \{\s*|\.alias = )"([^"]+)"', source)
     assert len(names) > 30
     assert [name for name in names if not re.search(rf'(?m)^\.B.*[ "]{name}([= ]|$)', page)] == []

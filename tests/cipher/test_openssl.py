@@ -12,7 +12,7 @@ from guests.debian import RELEASES, host_release
 from tests.conftest import Cli
 from tests.packaging.systems import packaged_program
 
-TABLE = (ROOT / "userspace/bcryptsetup/lib/cipher/answers.c").read_text()
+TABLE = (ROOT / "userspace/bcryptsetup/lib/cipher/known_answers.c").read_text()
 ROWS = re.findall(r'\{ "(\w+)", "(\w+)", (\d+), (\d+), \w+, "[\w-]+", "(\w+)" \}', TABLE)
 CLEAR = bytes(n % 251 for n in range(512))
 SECTOR = 0x0123456789ABCDEF

@@ -17,7 +17,7 @@ if(FUZZ)
                               PROPERTIES COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
 
   # For the volume fuzzer, the same goes for the loops over every byte of a band.
-  set(format ${PROJECT_SOURCE_DIR}/userspace/bcryptsetup/lib/format)
+  set(format ${PROJECT_SOURCE_DIR}/userspace/bcryptsetup/lib/codec)
   set_source_files_properties(${format}/bytes.c ${format}/salvage.c TARGET_DIRECTORY bcryptsetup
                               PROPERTIES COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
   target_sources(fuzz-volume PRIVATE support/shortcuts.c)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* /etc/bcrypttab, and the units that are made from it. */
 #include "fuzz.h"
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/boot/tab.h"
-#include "lib/boot/unit.h"
+#include "lib/boot/systemd_unit.h"
 
 static bool same(const char *one, const char *other)
 {

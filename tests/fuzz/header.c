@@ -3,8 +3,8 @@
 #include <openssl/sha.h>
 
 #include "fuzz.h"
-#include "lib/format/bytes.h"
-#include "lib/format/header.h"
+#include "lib/codec/bytes.h"
+#include "lib/codec/header.h"
 
 static void check_geometry(const struct bc_header *header)
 {

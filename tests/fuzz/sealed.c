@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The slot table. The first byte picks the header that it is read for. */
 #include "fuzz.h"
-#include "lib/format/slots.h"
+#include "lib/codec/slots.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

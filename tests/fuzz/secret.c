@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What people give as a secret: passphrases, recovery keys and volume keys. */
 #include "fuzz.h"
-#include "lib/keys/credential.h"
-#include "lib/keys/sheet.h"
+#include "lib/crypto/credential.h"
+#include "lib/crypto/key_search.h"
 
 static void round_trip(const uint8_t payload[BC_GENERATED_SIZE])
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A share file. However its lines end, it must give the same shares. */
 #include "fuzz.h"
-#include "lib/keys/pool.h"
+#include "lib/crypto/share_pool.h"
 
 #define PAYLOAD_MARK 0xff
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What device-mapper tells of a mapping: its table line, its status line and its UUID. */
 #include "fuzz.h"
-#include "lib/dm/line.h"
+#include "lib/backends/dm/table_line.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -10,10 +10,10 @@
 #include <openssl/sha.h>
 
 #include "fuzz.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/format/bytes.h"
-#include "lib/keys/crypto.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/codec/bytes.h"
+#include "lib/crypto/primitives.h"
 #include "lib/volume/backup.h"
 #include "lib/volume/create.h"
 #include "support/shortcuts.h"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The values of options: numbers, sizes, times, pairs and cipher strings; and escaping. */
 #include "fuzz.h"
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/cipher/spec.h"
-#include "lib/format/bytes.h"
-#include "lib/format/registry.h"
+#include "lib/codec/bytes.h"
+#include "lib/codec/registry.h"
 
 static void read_cipher(const char *text)
 {

@@ -2,12 +2,12 @@
 include(GNUInstallDirs)
 
 set(packages libcrypto>=3 libargon2 blkid uuid libutf8proc json-c>=0.14 fuse3>=3.11)
-file(GLOB_RECURSE lib_sources CONFIGURE_DEPENDS lib/*.c)
+file(GLOB_RECURSE lib_sources CONFIGURE_DEPENDS base/*.c lib/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 
 if(PORTABLE)
-  list(FILTER lib_sources EXCLUDE REGEX "/bcryptsetup/lib/(dm|boot|foreign)/[^/]*$")
-  list(APPEND lib_sources lib/foreign/detect.c lib/foreign/guard.c) # they need no libcryptsetup
+  list(FILTER lib_sources EXCLUDE REGEX "/bcryptsetup/lib/(backends/dm|boot|foreign)/[^/]*$")
+  list(APPEND lib_sources lib/foreign/detect_luks.c lib/foreign/wrong_device.c) # they need no libcryptsetup
   list(FILTER cli_sources EXCLUDE REGEX "/bcryptsetup/cli/(boot|foreign/formats)/[^/]*$")
   add_compile_definitions(BC_PORTABLE)
   add_link_options(-static-pie)
@@ -18,7 +18,7 @@ endif()
 pkg_check_modules(LIB_DEPS REQUIRED IMPORTED_TARGET ${packages})
 
 add_library(bcryptsetup-lib STATIC ${lib_sources})
-target_include_directories(bcryptsetup-lib PUBLIC .)
+target_include_directories(bcryptsetup-lib PUBLIC . include)
 target_link_libraries(bcryptsetup-lib PUBLIC PkgConfig::LIB_DEPS Threads::Threads)
 if(PORTABLE) # what those libraries need in turn, such as OpenSSL's compressors
   target_link_libraries(bcryptsetup-lib PUBLIC ${LIB_DEPS_STATIC_LDFLAGS})

@@ -10,8 +10,8 @@
 #include <openssl/sha.h>
 
 #include "../fuzz.h"
-#include "lib/format/header.h"
-#include "lib/format/salvage.h"
+#include "lib/codec/header.h"
+#include "lib/codec/salvage.h"
 
 #define LARGE (128 * BC_KIB) /* above this, ASan maps fresh pages for each allocation */
 #define BUFFERS 48

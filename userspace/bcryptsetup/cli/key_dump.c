@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 
 struct cli_option opt_dump_volume_key = {
 	.name = "dump-volume-key",

@@ -12,11 +12,11 @@
 #include "cli/output.h"
 #include "cli/prompt.h"
 #include "cli/secret.h"
-#include "lib/base/clock.h"
-#include "lib/base/error.h"
-#include "lib/format/bytes.h"
-#include "lib/keys/credential.h"
-#include "lib/keys/sheet.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "lib/codec/bytes.h"
+#include "lib/crypto/credential.h"
+#include "lib/crypto/key_search.h"
 
 #define FIRST_BUFFER 8192
 #define POLL_MS 500

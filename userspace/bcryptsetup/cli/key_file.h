@@ -4,7 +4,7 @@
 #define BC_CLI_KEY_FILE_H
 
 #include "cli/option.h"
-#include "lib/base/secret.h"
+#include "base/secure_memory.h"
 
 /* The exact bytes: @size of them from @offset, or with a @size of 0 all, up to 8 MiB. Never empty. */
 int cli_key_file_read(struct bc_secret *secret, const char *path, uint64_t offset, uint64_t size);

@@ -8,8 +8,11 @@
 
 #include "cli/help.h"
 #include "cli/output.h"
+#include <stdlib.h>
 #include "cli/parse.h"
-#include "lib/base/error.h"
+#include "cli/terms.h"
+#include "base/host.h"
+#include "base/error.h"
 
 static int exit_code(int err)
 {
@@ -79,7 +82,13 @@ int main(int argc, char **argv)
 {
 	int err;
 
-	bc_set_warning_handler(cli_warning);
+	static struct bc_host host = {
+		.params = { .log = cli_log, .term = cli_term, .helper = "/proc/self/exe" }
+	};
+
+	host.params.program_path = getenv("PATH");
+	host.params.progress = isatty(STDERR_FILENO) ? cli_progress : NULL;
+	bc_host_switch(&host);
 	err = run(argc, argv);
 	if (err >= 0)
 		return err;

@@ -6,8 +6,8 @@
 
 #include "cli/verb.h"
 #include "cli/volume/unlock.h"
-#include "lib/base/error.h"
-#include "lib/base/process.h"
+#include "base/error.h"
+#include "base/process.h"
 
 const struct cli_option *cli_key_option_find(bool (*fits)(const char *path, const void *context),
 					     const void *context)

@@ -6,7 +6,7 @@
 #ifndef BC_CLI_OPTION_H
 #define BC_CLI_OPTION_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 #define CLI_OPTION_REPEATS_MAX 255
 

@@ -6,14 +6,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #define REDRAW_SECONDS 0.25
 
 static struct {
 	const char *what;
+	uint64_t done;
 	double start, drawn;
 	bool line_open;
 } progress;
@@ -33,9 +34,11 @@ void cli_note(const char *format, ...)
 	free(escaped);
 }
 
-void cli_warning(const char *message)
+void cli_log(enum bcs_log_level level, const char *message, void *unused)
 {
-	cli_note("warning: %s", message);
+	(void)unused;
+	if (level != BCS_LOG_DEBUG)
+		cli_note("%s%s", level == BCS_LOG_WARNING ? "warning: " : "", message);
 }
 
 int cli_print_secret(const void *secret, size_t size)
@@ -69,13 +72,18 @@ static void draw_progress(uint64_t done, uint64_t total)
 	fputs("\033[K", stderr);
 }
 
-bc_progress_fn *cli_progress(const char *what)
+bool cli_progress(const char *step, uint64_t done, uint64_t total, void *unused)
 {
-	cli_progress_end();
-	progress.what = what;
-	progress.start = bc_clock();
-	progress.drawn = 0;
-	return isatty(STDERR_FILENO) ? draw_progress : NULL;
+	(void)unused;
+	if (step != progress.what || done < progress.done) {
+		cli_progress_end();
+		progress.what = step;
+		progress.start = bc_clock();
+		progress.drawn = 0;
+	}
+	progress.done = done;
+	draw_progress(done, total);
+	return true;
 }
 
 void cli_progress_end(void)

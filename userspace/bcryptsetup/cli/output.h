@@ -3,17 +3,17 @@
 #ifndef BC_CLI_OUTPUT_H
 #define BC_CLI_OUTPUT_H
 
-#include "lib/base/util.h"
+#include "base/error.h"
 
 /* "bcryptsetup: <message>". Warnings go through bc_warn(), errors through bc_fail(). */
 void cli_note(const char *format, ...) BC_PRINTF(1, 2);
-void cli_warning(const char *message);
+void cli_log(enum bcs_log_level level, const char *message, void *unused);
 
 /* To standard output, as it is, and not through stdio's buffer, which would keep a copy. */
 int cli_print_secret(const void *secret, size_t size);
 
-/* A progress line with rate and time left, titled @what. NULL if standard error is no terminal. */
-bc_progress_fn *cli_progress(const char *what);
+/* A progress line with rate and time left, for a terminal. */
+bool cli_progress(const char *step, uint64_t done, uint64_t total, void *unused);
 /* End that line. A message does so too. */
 void cli_progress_end(void);
 

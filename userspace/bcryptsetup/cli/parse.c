@@ -8,8 +8,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #define WORD_MAX 64
 

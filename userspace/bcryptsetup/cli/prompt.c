@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "cli/option.h"
-#include "lib/base/clock.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
 
 /* Room for the longest line, its CR, and the byte being read. */
 #define LINE_BUFFER (CLI_LINE_MAX + 2)

@@ -3,7 +3,7 @@
 #ifndef BC_CLI_PROMPT_H
 #define BC_CLI_PROMPT_H
 
-#include "lib/base/secret.h"
+#include "base/secure_memory.h"
 
 #define CLI_LINE_MAX 4096
 

@@ -9,9 +9,9 @@
 
 #include "cli/option.h"
 #include "cli/output.h"
-#include "lib/base/error.h"
-#include "lib/base/secret.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/secure_memory.h"
+#include "base/text.h"
 
 #define COLUMNS_MAX 32
 

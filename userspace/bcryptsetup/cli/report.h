@@ -5,7 +5,7 @@
 
 #include <json.h>
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /*
  * Add a field to an object, or with a NULL @key an element to an array. A NULL @text is null. In

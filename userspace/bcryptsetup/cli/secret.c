@@ -8,11 +8,11 @@
 #include "cli/output.h"
 #include "cli/prompt.h"
 #include "cli/verb.h"
-#include "lib/base/error.h"
-#include "lib/format/bytes.h"
-#include "lib/keys/credential.h"
-#include "lib/keys/shares.h"
-#include "lib/keys/sheet.h"
+#include "base/error.h"
+#include "lib/codec/bytes.h"
+#include "lib/crypto/credential.h"
+#include "lib/crypto/secret_sharing.h"
+#include "lib/crypto/key_search.h"
 
 struct cli_option opt_key_file = {
 	.name = "key-file",

@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "cli/device.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/device/claim.h"
-#include "lib/foreign/detect.h"
-#include "lib/foreign/guard.h"
-#include "lib/format/result.h"
+#include "lib/foreign/detect_luks.h"
+#include "lib/foreign/wrong_device.h"
 #include "lib/lookup/lookup.h"
 #include "lib/mapping/backends.h"
 #include "lib/volume/change.h"
@@ -57,7 +56,7 @@ static int read_volume(struct bc_volume **volume, struct bc_device *device)
 		return err;
 	bc_text_copy(reason, sizeof(reason), bc_error_message());
 	if (bc_lookup_partition(device, partition))
-		return bc_fail_as(BC_NOT_A_VOLUME,
+		return bc_fail_as(BCS_NOT_A_VOLUME,
 				  "%s is no volume, but its partition %s is; name that",
 				  device->path, partition);
 	return bc_fail(err, "%s", reason);
@@ -177,9 +176,9 @@ int cli_source_unlock_open(struct cli_source *source, const struct bc_mapping *m
 
 int cli_source_blame_header(const struct bc_mapping *mapping, int err)
 {
-	if (err != -ENODEV || opt_header.given || !bc_failed_as(BC_NOT_A_VOLUME))
+	if (err != -ENODEV || opt_header.given || !bc_failed_as(BCS_NOT_A_VOLUME))
 		return err;
-	return bc_fail_as(BC_NOT_A_VOLUME,
+	return bc_fail_as(BCS_NOT_A_VOLUME,
 			  "%s has no header; name the one that %s was opened with, or a backup, "
 			  "with --header",
 			  mapping->device, mapping->name);

@@ -24,7 +24,7 @@ struct cli_verb {
 	struct cli_option *const *options; /* CLI_OPTIONS(&opt_a, &opt_b), or NULL */
 
 	/*
-	 * 0, or a negative errno with its message recorded (lib/base/error.h), or a positive exit
+	 * 0, or a negative errno with its message recorded (base/error.h), or a positive exit
 	 * code where there is nothing more to say.
 	 */
 	int (*run)(const struct cli_call *call);

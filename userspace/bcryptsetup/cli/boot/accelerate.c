@@ -6,7 +6,7 @@
 #include "cli/boot/verbs.h"
 #include "cli/output.h"
 #include "cli/report.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/boot/crypt_name.h"
 #include "lib/boot/forecast.h"
 #include "lib/device/sysfs.h"

@@ -12,8 +12,8 @@
 #include <keyutils.h>
 
 #include "cli/prompt.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 /* systemd-cryptsetup's own, so that one passphrase serves its volumes and ours. */
 #define CACHE_NAME "cryptsetup"

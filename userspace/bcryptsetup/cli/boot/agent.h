@@ -3,7 +3,7 @@
 #ifndef BC_CLI_BOOT_AGENT_H
 #define BC_CLI_BOOT_AGENT_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /*
  * From now on, @agent ("systemd" or "plymouth") takes the questions about the volume @name. With

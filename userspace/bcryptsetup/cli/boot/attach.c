@@ -10,9 +10,9 @@
 #include "cli/mapping/open.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/boot/fetch.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/boot/copy_files.h"
 #include "lib/swap/swap.h"
 
 #define DEFAULT_TRIES 3

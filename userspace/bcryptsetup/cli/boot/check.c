@@ -3,7 +3,7 @@
 #include "cli/boot/verbs.h"
 #include "cli/output.h"
 #include "cli/report.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 
 static void report_entry(json_object *row, const struct bc_tab_entry *entry)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/boot/verbs.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/mapping/mapping.h"
 #include "lib/swap/swap.h"
 

@@ -6,12 +6,12 @@
 
 #include "cli/mapping/open.h"
 #include "cli/mapping/verbs.h"
-#include "lib/base/error.h"
-#include "lib/boot/unit.h"
+#include "base/error.h"
+#include "lib/boot/systemd_unit.h"
 #include "lib/cipher/spec.h"
-#include "lib/foreign/luks.h"
-#include "lib/foreign/plain.h"
-#include "lib/format/registry.h"
+#include "lib/foreign/luks_header.h"
+#include "lib/foreign/plain_key.h"
+#include "lib/codec/registry.h"
 
 #define PLAIN_KEY_BITS 256
 

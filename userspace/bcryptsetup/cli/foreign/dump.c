@@ -3,7 +3,7 @@
 #include "cli/device.h"
 #include "cli/foreign/foreign.h"
 #include "cli/key_dump.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 
 void cli_foreign_describe(json_object *report, const struct bc_layout *layout, size_t key_size)
 {

@@ -5,12 +5,12 @@
 
 #include "cli/source.h"
 #include "cli/verb.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/foreign/detect.h"
-#include "lib/foreign/tcrypt.h"
-#include "lib/foreign/token.h"
-#include "lib/volume/content.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/foreign/detect_luks.h"
+#include "lib/foreign/tcrypt_unlock.h"
+#include "lib/foreign/luks_token.h"
+#include "lib/volume/other_content.h"
 
 struct cli_option opt_hash = {
 	.name = "hash",

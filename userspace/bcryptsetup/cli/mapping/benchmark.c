@@ -3,10 +3,10 @@
 #include "cli/report.h"
 #include "cli/volume/describe.h"
 #include "cli/volume/newkey.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/cipher/spec.h"
 #include "lib/cipher/speed.h"
-#include "lib/format/registry.h"
+#include "lib/codec/registry.h"
 
 #define ENGINES_MAX 8
 

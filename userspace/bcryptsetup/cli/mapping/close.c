@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/mapping/verbs.h"
 #include "cli/mapping/watch.h"
-#include "lib/base/error.h"
-#include "lib/device/mapper.h"
+#include "base/error.h"
+#include "lib/device/mapper_names.h"
 #include "lib/mapping/mapping.h"
 #include "lib/mapping/mounted.h"
 #include "lib/swap/swap.h"

@@ -6,10 +6,10 @@
 
 #include "cli/mapping/status.h"
 #include "cli/mapping/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/mapping/backends.h"
-#include "lib/mapping/hazard.h"
+#include "lib/mapping/swap_and_root.h"
 
 struct cli_option opt_readonly = {
 	.name = "readonly",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/mapping/verbs.h"
-#include "lib/fuse/server.h"
+#include "lib/backends/fuse/server.h"
 
 static int run_serve(const struct cli_call *call)
 {

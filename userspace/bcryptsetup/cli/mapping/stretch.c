@@ -5,8 +5,8 @@
 
 #include "cli/prompt.h"
 #include "cli/source.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/device/loop.h"
 #include "lib/mapping/flush.h"
 

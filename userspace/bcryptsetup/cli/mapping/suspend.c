@@ -4,12 +4,12 @@
 #include "cli/mapping/verbs.h"
 #include "cli/needed.h"
 #include "cli/source.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/device/holder.h"
 #include "lib/device/stack.h"
-#include "lib/mapping/cache.h"
+#include "lib/mapping/page_cache.h"
 #include "lib/mapping/flush.h"
-#include "lib/mapping/hazard.h"
+#include "lib/mapping/swap_and_root.h"
 #include "lib/mapping/mounted.h"
 
 static int check_connected(const struct bc_mapping *mapping)

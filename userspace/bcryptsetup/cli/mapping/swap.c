@@ -4,7 +4,7 @@
 #include "cli/device.h"
 #include "cli/mapping/open.h"
 #include "cli/mapping/verbs.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 
 static int run_swap(const struct cli_call *call)
 {

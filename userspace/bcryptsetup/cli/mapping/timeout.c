@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 
 #define DURATION .kind = CLI_DURATION, .value_name = "TIME", .min = 1, .max = 366 * 86400
 

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "cli/mapping/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/process.h"
-#include "lib/device/mapper.h"
-#include "lib/mapping/cache.h"
+#include "base/host.h"
+#include "base/process.h"
+#include "lib/device/mapper_names.h"
+#include "lib/mapping/page_cache.h"
 
 #define TIDY_POLLS 250
 #define TIDY_POLL_US 20000
@@ -56,9 +56,11 @@ int cli_watch_start(const struct bc_mapping *mapping)
 	return err ?: bc_process_detach("/proc/self/exe", argv);
 }
 
-static void log_warning(const char *message)
+static void log_warning(enum bcs_log_level level, const char *message, void *unused)
 {
-	syslog(LOG_WARNING, "%s", message);
+	(void)unused;
+	if (level == BCS_LOG_WARNING)
+		syslog(LOG_WARNING, "%s", message);
 }
 
 static void act_on_expiry(const struct bc_mapping *mapping, const char *hook)
@@ -67,7 +69,7 @@ static void act_on_expiry(const struct bc_mapping *mapping, const char *hook)
 	bc_cache_fit_limits(mapping);
 	bc_cache_drop(mapping);
 	if (hook[0] && bc_process_run((const char *const[]){ hook, mapping->name, NULL }))
-		log_warning(bc_error_message());
+		bc_warn("%s", bc_error_message());
 }
 
 static int watch(const char *name)
@@ -82,7 +84,7 @@ static int watch(const char *name)
 		return err;
 	if (chdir("/"))
 		return bc_fail_errno("cannot leave the working directory");
-	bc_set_warning_handler(log_warning);
+	bc_host()->params.log = log_warning;
 	while (!err) {
 		/* The event count tells a second expiry from the first, if we missed the resume. */
 		if (mapping.state == BC_MAPPING_LOCKED && !mapping.suspended &&

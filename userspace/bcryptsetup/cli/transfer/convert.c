@@ -8,9 +8,9 @@
 #include "cli/source.h"
 #include "cli/transfer/verbs.h"
 #include "cli/volume/newkey.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/foreign/to_luks.h"
-#include "lib/volume/content.h"
+#include "lib/volume/other_content.h"
 #include "lib/volume/create.h"
 
 static struct cli_option opt_luks_header = {

@@ -10,8 +10,8 @@
 #include "cli/prompt.h"
 #include "cli/source.h"
 #include "cli/transfer/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/lookup/lookup.h"
 
 /* A reader that leaves, or a limit on file sizes, becomes an error that says how far we got. */
@@ -64,7 +64,7 @@ static int run_export(const struct cli_call *call)
 		err = bc_stream_open_output(&output, path, opt_force.given, source.layout.size);
 	if (!err) {
 		ignore_write_signals();
-		err = bc_transfer_export(&transfer, &output, cli_progress("Exporting"));
+		err = bc_transfer_export(&transfer, &output);
 		cli_progress_end();
 	}
 	bc_stream_close(&output);
@@ -138,7 +138,7 @@ static int run_import(const struct cli_call *call)
 		err = confirm_import(&input, &source);
 	if (!err) {
 		ignore_write_signals();
-		err = bc_transfer_import(&transfer, &input, cli_progress("Importing"));
+		err = bc_transfer_import(&transfer, &input);
 		cli_progress_end();
 	}
 	bc_stream_close(&input);

@@ -9,7 +9,7 @@
 #include "cli/prompt.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/device/claim.h"
 
 static struct cli_option opt_backup_file = {

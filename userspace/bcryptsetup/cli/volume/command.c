@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "cli/secret.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/format/header.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/codec/header.h"
 
 /* A pipe that holds all of the input already, so the program need not read it. */
 static int challenge_pipe(const uint8_t *challenge)

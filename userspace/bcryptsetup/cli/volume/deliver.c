@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "lib/base/clock.h"
-#include "lib/base/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 /* Not for ever: a script may wait for our end before it reads. */
 #define READER_WAIT_SECONDS 2

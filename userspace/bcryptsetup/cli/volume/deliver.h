@@ -3,7 +3,7 @@
 #ifndef BC_CLI_VOLUME_DELIVER_H
 #define BC_CLI_VOLUME_DELIVER_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /* Refuses an output that is closed, or keeps nothing. For use before asking the user anything. */
 int cli_deliver_check(void);

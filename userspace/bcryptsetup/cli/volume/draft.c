@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "cli/secret.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/cipher/spec.h"
-#include "lib/dm/integrity.h"
-#include "lib/format/bytes.h"
+#include "lib/backends/dm/integrity.h"
+#include "lib/codec/bytes.h"
 
 struct cli_option opt_integrity = {
 	.name = "integrity",

@@ -5,8 +5,8 @@
 #include "cli/volume/describe.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #define EXIT_NOT_OURS 4
 

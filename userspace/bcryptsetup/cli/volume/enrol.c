@@ -10,10 +10,10 @@
 #include "cli/volume/newkey.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/keys/shares.h"
-#include "lib/volume/volume_key.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/crypto/secret_sharing.h"
+#include "lib/volume/second_lock.h"
 
 static struct cli_option opt_recovery = {
 	.name = "recovery",

@@ -6,9 +6,9 @@
 
 #include "cli/output.h"
 #include "cli/verb.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/device/room.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/device/free_space.h"
 
 struct cli_option opt_sparse = {
 	.name = "sparse",
@@ -17,7 +17,7 @@ struct cli_option opt_sparse = {
 
 int cli_fill(struct bc_device *device, struct bc_range range)
 {
-	int err = bc_fill_random(device, range, cli_progress("filling"));
+	int err = bc_fill_random(device, range, "filling");
 
 	cli_progress_end();
 	return err;

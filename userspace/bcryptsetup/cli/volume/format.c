@@ -13,14 +13,14 @@
 #include "cli/volume/newkey.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/device/claim.h"
 #include "lib/device/signature.h"
 #include "lib/mount/mkfs.h"
-#include "lib/volume/content.h"
+#include "lib/volume/other_content.h"
 #ifndef BC_PORTABLE
-#include "lib/dm/integrity.h"
+#include "lib/backends/dm/integrity.h"
 #endif
 
 static struct cli_option opt_fs = {
@@ -72,7 +72,7 @@ static int check_integrity(void)
 static int write_tags(struct job *job)
 {
 	struct bc_layout *layout = &job->layout;
-	int err = bc_integrity_format(job->data.device, layout, cli_progress("writing tags"));
+	int err = bc_integrity_format(job->data.device, layout);
 
 	cli_progress_end();
 	if (err)

@@ -6,8 +6,8 @@
 #include "cli/volume/describe.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/volume/change.h"
 
 static int print_keys(const struct bc_volume *volume)

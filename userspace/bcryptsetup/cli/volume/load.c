@@ -6,9 +6,9 @@
 #include "cli/device.h"
 #include "cli/verb.h"
 #include "cli/volume/unlock.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/foreign/guard.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/foreign/wrong_device.h"
 #include "lib/volume/change.h"
 
 struct cli_option opt_partition = {

@@ -9,10 +9,10 @@
 #include "cli/verb.h"
 #include "cli/volume/command.h"
 #include "cli/volume/unlock.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/format/bytes.h"
-#include "lib/keys/shares.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/codec/bytes.h"
+#include "lib/crypto/secret_sharing.h"
 
 struct cli_option opt_pbkdf = {
 	.name = "pbkdf",

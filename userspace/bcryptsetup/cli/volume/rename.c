@@ -6,7 +6,7 @@
 #include "cli/report.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/volume/change.h"
 
 static struct cli_option opt_set = {

@@ -11,11 +11,10 @@
 #include "cli/volume/describe.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/verbs.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/format/result.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/volume/change.h"
-#include "lib/volume/content.h"
+#include "lib/volume/other_content.h"
 #include "lib/volume/scan.h"
 
 static struct cli_option opt_scan = {
@@ -224,7 +223,7 @@ static int scan(const char *name)
 	int err = cli_bands_open(&device, name, BC_DEVICE_READ);
 
 	if (!err)
-		err = bc_volume_scan(device, &findings, cli_progress("scanning"));
+		err = bc_volume_scan(device, &findings);
 	cli_progress_end();
 	if (!err)
 		content = bc_content_find(device);
@@ -240,7 +239,7 @@ static int scan(const char *name)
 	if (!findings.count) {
 		err = repair(name, NULL);
 		if (err == -ENODEV)
-			return bc_fail_as(BC_NOT_A_VOLUME,
+			return bc_fail_as(BCS_NOT_A_VOLUME,
 					  "%s %s, and has no band anywhere; if it was a dm-bcrypt "
 					  "volume, only a header backup can help",
 					  name, content.text);

@@ -6,9 +6,9 @@
 #include "cli/output.h"
 #include "cli/prompt.h"
 #include "cli/secret.h"
-#include "lib/base/text.h"
-#include "lib/format/result.h"
-#include "lib/keys/pool.h"
+#include "base/text.h"
+#include "base/error.h"
+#include "lib/crypto/share_pool.h"
 
 /* Ends a pipe that never does. */
 #define LINES_MAX 1000
@@ -56,7 +56,7 @@ static bool unlocks(struct collection *collection)
 
 		if (!err)
 			return true;
-		if (!collection->failure || !bc_failed_as(BC_WRONG_SECRET)) {
+		if (!collection->failure || !bc_failed_as(BCS_WRONG_SECRET)) {
 			collection->failure = err;
 			bc_text_copy(collection->reason, sizeof(collection->reason),
 				     bc_error_message());
@@ -70,9 +70,9 @@ static int explain(const struct collection *collection)
 	if (!collection->failure)
 		return bc_pool_fail_short(collection->pool);
 	bc_error_set("%s", collection->reason);
-	if (opt_key_slot.given || !bc_failed_as(BC_WRONG_SECRET))
+	if (opt_key_slot.given || !bc_failed_as(BCS_WRONG_SECRET))
 		return collection->failure;
-	return bc_fail_as(BC_WRONG_SECRET,
+	return bc_fail_as(BCS_WRONG_SECRET,
 			  "%s: these shares do not open it, so one was altered or their key was "
 			  "removed; give one more share, or another key",
 			  collection->name);

@@ -4,7 +4,7 @@
 #define BC_CLI_VOLUME_SHARES_H
 
 #include "cli/option.h"
-#include "lib/keys/shares.h"
+#include "lib/crypto/secret_sharing.h"
 #include "lib/volume/volume.h"
 
 extern struct cli_option opt_share_file;

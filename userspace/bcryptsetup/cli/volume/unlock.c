@@ -7,9 +7,9 @@
 #include "cli/verb.h"
 #include "cli/volume/command.h"
 #include "cli/volume/volume_key.h"
-#include "lib/base/text.h"
-#include "lib/format/result.h"
-#include "lib/keys/sheet.h"
+#include "base/text.h"
+#include "base/error.h"
+#include "lib/crypto/key_search.h"
 
 /* Each costs a KDF. */
 #define RECOVERY_KEYS_MAX 16
@@ -84,8 +84,8 @@ static int try_sheet(struct session *session, struct bc_secret text, int err)
 	}
 	explicit_bzero(key, sizeof(key));
 	bc_sheet_close(&sheet);
-	if (err && mistyped_line && bc_failed_as(BC_WRONG_SECRET))
-		return bc_fail_as(BC_MISTYPED_RECOVERY_KEY,
+	if (err && mistyped_line && bc_failed_as(BCS_WRONG_SECRET))
+		return bc_fail_as(BCS_MISTYPED_RECOVERY_KEY,
 				  "%s: the recovery key on line %u has a typo; compare it with the "
 				  "original",
 				  session->volume->device->path, mistyped_line);
@@ -126,7 +126,7 @@ static int try_command(struct session *session)
 		bc_secret_clear(&answer);
 		if (!err)
 			return 0;
-		if (!first && !bc_failed_as(BC_WRONG_SECRET)) {
+		if (!first && !bc_failed_as(BCS_WRONG_SECRET)) {
 			first = err;
 			bc_text_copy(reason, sizeof(reason), bc_error_message());
 		}

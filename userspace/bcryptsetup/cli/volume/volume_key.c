@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/volume/volume_key.h"
 
-#include "lib/cipher/trial.h"
-#include "lib/format/result.h"
-#include "lib/keys/sheet.h"
-#include "lib/volume/volume_key.h"
+#include "lib/cipher/key_test.h"
+#include "base/error.h"
+#include "lib/crypto/key_search.h"
+#include "lib/volume/second_lock.h"
 
 int cli_volume_key_read(struct cli_volume_key *key, size_t size)
 {
@@ -53,7 +53,7 @@ static int assume(struct bc_volume *volume, const struct cli_unlocking *how, str
 	if (result)
 		return result;
 	if (!how->data)
-		return bc_fail_as(BC_WRONG_SECRET,
+		return bc_fail_as(BCS_WRONG_SECRET,
 				  "%s: the volume key is wrong, or the volume has no lock for it; "
 				  "check the file, or use another key",
 				  path);
@@ -70,7 +70,7 @@ static int assume(struct bc_volume *volume, const struct cli_unlocking *how, str
 			path);
 	else
 		return bc_fail_as(
-			BC_WRONG_SECRET,
+			BCS_WRONG_SECRET,
 			"%s: the volume key seems wrong, since it opens no lock and the "
 			"data does not confirm it; check the file, or if you are sure, give "
 			"--force%s%s",

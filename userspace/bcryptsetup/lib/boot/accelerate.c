@@ -5,8 +5,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/boot/crypt_name.h"
 
 #define LOCK_PATH "/run/bcryptsetup-accelerate.lock"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 
 #define TAIL_LINES 3
 #define TAIL_WIDTH 200

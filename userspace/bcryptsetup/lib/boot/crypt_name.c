@@ -9,9 +9,9 @@
 
 #include <libdevmapper.h>
 
-#include "lib/base/error.h"
-#include "lib/base/process.h"
-#include "lib/dm/dm.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "lib/backends/dm/devmapper.h"
 
 bool bc_crypt_name_is_ours(void)
 {

@@ -3,7 +3,7 @@
 #ifndef BC_BOOT_CRYPT_NAME_H
 #define BC_BOOT_CRYPT_NAME_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 #define BC_CRYPT_NAME_PARAMETER "/sys/module/dm_bcrypt/parameters/crypt"
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/boot/command.h"
 #include "lib/boot/crypt_name.h"
 

@@ -3,7 +3,7 @@
 #ifndef BC_BOOT_CRYPT_RULE_H
 #define BC_BOOT_CRYPT_RULE_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 bool bc_crypt_rule_exists(void);
 /* Both are atomic, and durable once they return. */

@@ -3,7 +3,7 @@
 #ifndef BC_BOOT_KERNELS_H
 #define BC_BOOT_KERNELS_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 enum bc_kernel_fact {
 	BC_KERNEL_BUILT_IN = 1 << 0, /* dm-crypt is part of it */

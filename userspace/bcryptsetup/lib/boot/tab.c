@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 
 static int load(struct bc_tab *tab, FILE *file)
 {

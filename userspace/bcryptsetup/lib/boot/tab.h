@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "lib/boot/option.h"
-#include "lib/boot/place.h"
+#include "lib/boot/tab_options.h"
+#include "lib/boot/tab_paths.h"
 
 #define BC_TAB_SIZE_MAX (256 * BC_KIB)
 #define BC_TAB_TCRYPT_KEY_FILES_MAX 32

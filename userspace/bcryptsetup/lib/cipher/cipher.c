@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/cipher/openssl.h"
 
 struct bc_cipher {

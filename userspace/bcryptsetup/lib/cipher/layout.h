@@ -3,7 +3,7 @@
 #ifndef BC_CIPHER_LAYOUT_H
 #define BC_CIPHER_LAYOUT_H
 
-#include "lib/base/secret.h"
+#include "base/secure_memory.h"
 
 #define BC_CIPHER_TEXT_MAX 128
 #define BC_SWAP_TYPE "swap"

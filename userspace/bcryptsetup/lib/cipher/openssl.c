@@ -7,9 +7,9 @@
 #include <openssl/provider.h>
 #include <openssl/sha.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/cipher/answers.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/cipher/known_answers.h"
 
 static OSSL_PROVIDER *legacy;
 
@@ -84,7 +84,7 @@ static int set_data_key(struct bc_openssl_cipher *cipher, const struct bc_known_
 	return 0;
 }
 
-/* The question of answers.h, put through the same calls as a volume's sectors. */
+/* The question of known_answers.h, put through the same calls as a volume's sectors. */
 static int check_answer(const struct bc_known_cipher *known)
 {
 	struct bc_openssl_cipher trial = {

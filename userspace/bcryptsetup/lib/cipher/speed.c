@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #define BUFFER_SIZE (128 * BC_KIB)
 #define SECONDS 0.1

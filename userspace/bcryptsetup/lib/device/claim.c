@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/device/holder.h"
 #include "lib/device/loop.h"
 #include "lib/device/sysfs.h"

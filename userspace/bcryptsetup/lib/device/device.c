@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/device/sysfs.h"
 
 #define BUFFER_ALIGNMENT 4096

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 struct bc_device {
 	char *path; /* as the user gave it, for messages */

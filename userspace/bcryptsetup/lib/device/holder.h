@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /* Where its file system is mounted; if at several places, one that no other mount hides. */
 bool bc_holder_mount(dev_t devno, char *directory, size_t size);

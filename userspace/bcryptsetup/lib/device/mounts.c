@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/device/sysfs.h"
 
 /* Mounts at one path and at the folders above it. */

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 struct bc_mounted {
 	uint64_t id, parent;

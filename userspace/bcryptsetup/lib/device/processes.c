@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/device/mounts.h"
 
 struct search {

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /* These put words to follow "X is" in @text, or give false. */
 bool bc_process_with_device(dev_t devno, char *text, size_t size);

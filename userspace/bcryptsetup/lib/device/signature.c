@@ -6,8 +6,8 @@
 
 #include <blkid.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 /* A random sector has 221 different bytes, give or take 5; text and code have far fewer. */
 #define RANDOM_VALUES_MIN 190

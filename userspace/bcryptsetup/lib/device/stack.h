@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /* Pass every device above @devno to @test, the highest first, and then @devno, until it is true. */
 bool bc_stack_above(dev_t devno, bool (*test)(dev_t devno));

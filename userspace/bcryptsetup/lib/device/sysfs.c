@@ -13,7 +13,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 
 bool bc_sysfs_is_mounted(void)
 {

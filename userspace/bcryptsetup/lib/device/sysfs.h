@@ -6,7 +6,7 @@
 #include <dirent.h>
 #include <sys/types.h>
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /* If not, every device seems to be absent, unused and on top of nothing. */
 bool bc_sysfs_is_mounted(void);

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/cipher/spec.h"
-#include "lib/foreign/common.h"
+#include "lib/foreign/libcryptsetup.h"
 
 #define DATA_OFFSET (128 * BC_KIB) /* from TrueCrypt 6 on; before that, one sector */
 #define VERSION_6 4 /* of the header that TrueCrypt 6 wrote */

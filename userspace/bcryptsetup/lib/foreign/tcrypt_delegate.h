@@ -3,7 +3,7 @@
 #ifndef BC_FOREIGN_TCRYPT_DELEGATE_H
 #define BC_FOREIGN_TCRYPT_DELEGATE_H
 
-#include "lib/foreign/tcrypt.h"
+#include "lib/foreign/tcrypt_unlock.h"
 
 /*
  * Tries TrueCrypt's key derivations, and with @veracrypt the slow ones too. -EKEYREJECTED if no

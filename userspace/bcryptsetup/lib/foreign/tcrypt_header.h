@@ -3,7 +3,7 @@
 #ifndef BC_FOREIGN_TCRYPT_HEADER_H
 #define BC_FOREIGN_TCRYPT_HEADER_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 #define BC_TCRYPT_SALT_SIZE 64
 #define BC_TCRYPT_HEADER_SIZE 448 /* what follows the salt */

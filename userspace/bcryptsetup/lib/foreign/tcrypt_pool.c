@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/foreign/tcrypt_header.h"
 
 #define SHORT_POOL_SIZE 64 /* for a passphrase that fits in it */

@@ -3,7 +3,7 @@
 #ifndef BC_FOREIGN_TCRYPT_POOL_H
 #define BC_FOREIGN_TCRYPT_POOL_H
 
-#include "lib/base/secret.h"
+#include "base/secure_memory.h"
 
 #define BC_TCRYPT_PASSWORD_MAX 128
 

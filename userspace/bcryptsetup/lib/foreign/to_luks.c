@@ -12,11 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/cipher/spec.h"
-#include "lib/foreign/common.h"
-#include "lib/keys/memory_hard.h"
+#include "lib/foreign/libcryptsetup.h"
+#include "lib/crypto/memory_hard.h"
 
 /* The file starts with two copies of the metadata: a binary part, then JSON. */
 #define COPY_SIZE (16 * BC_KIB)

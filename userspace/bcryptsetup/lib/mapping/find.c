@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/device/mapper.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/device/mapper_names.h"
 #include "lib/device/sysfs.h"
 #include "lib/mapping/backends.h"
 

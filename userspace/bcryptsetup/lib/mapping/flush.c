@@ -7,8 +7,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "lib/device/holder.h"
 #include "lib/device/mounts.h"
 #include "lib/device/processes.h"

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
-#include "lib/device/room.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/device/free_space.h"
 #include "lib/mapping/backends.h"
-#include "lib/mapping/cache.h"
-#include "lib/mapping/hazard.h"
+#include "lib/mapping/page_cache.h"
+#include "lib/mapping/swap_and_root.h"
 #include "lib/mapping/mounted.h"
 
 static int check_request(const struct bc_open_request *request)

@@ -7,12 +7,12 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/process.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "lib/device/holder.h"
 #include "lib/device/mounts.h"
-#include "lib/device/room.h"
+#include "lib/device/free_space.h"
 #include "lib/device/stack.h"
 #include "lib/device/sysfs.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/device/device.h"
 
 #define SECTOR_SHIFT 12

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
-#include "lib/base/process.h"
-#include "lib/base/text.h"
-#include "lib/fuse/backend.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "lib/backends/fuse/backend.h"
 #include "lib/mount/exfat.h"
 #include "lib/mount/owner.h"
 

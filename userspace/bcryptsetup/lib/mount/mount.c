@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/error.h"
-#include "lib/base/process.h"
-#include "lib/base/text.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "lib/device/mounts.h"
 #include "lib/device/processes.h"
 #include "lib/device/signature.h"

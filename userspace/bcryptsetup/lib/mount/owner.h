@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 
 struct bc_owner {
 	unsigned int user, group;

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/swap.h>
 
-#include "lib/base/error.h"
-#include "lib/base/process.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "lib/device/claim.h"
 #include "lib/device/holder.h"
-#include "lib/format/registry.h"
-#include "lib/swap/survey.h"
+#include "lib/codec/registry.h"
+#include "lib/swap/check_device.h"
 #include "lib/volume/create.h"
 
 static int make_key(struct bc_layout *layout, const struct bc_swap_request *request)

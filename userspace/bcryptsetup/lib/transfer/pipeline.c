@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/host.h"
+#include "base/text.h"
 #include "lib/device/device.h"
 
 #define MEMORY (32 * BC_MIB)
@@ -19,6 +19,7 @@
 struct run {
 	const struct bc_pipeline *pipeline;
 	size_t chunk_size;
+	struct bc_host *host;
 
 	pthread_mutex_t taking;
 	uint64_t taken;
@@ -27,8 +28,7 @@ struct run {
 	pthread_mutex_t putting;
 	pthread_cond_t turn;
 	uint64_t done;
-	int err; /* the first in the order of the stream */
-	char message[BC_MESSAGE_MAX];
+	struct bc_failure failure; /* the first in the order of the stream */
 };
 
 struct worker {
@@ -63,9 +63,9 @@ static bool put(struct run *run, struct bc_chunk *chunk, int err)
 	bool stopped;
 
 	pthread_mutex_lock(&run->putting);
-	while (!run->err && run->done != chunk->offset)
+	while (!run->failure.err && run->done != chunk->offset)
 		pthread_cond_wait(&run->turn, &run->putting);
-	stopped = run->err;
+	stopped = run->failure.err;
 	pthread_mutex_unlock(&run->putting);
 	if (stopped)
 		return false;
@@ -77,9 +77,8 @@ static bool put(struct run *run, struct bc_chunk *chunk, int err)
 
 	pthread_mutex_lock(&run->putting);
 	run->done += chunk->size;
-	run->err = err;
 	if (err)
-		bc_text_copy(run->message, sizeof(run->message), bc_error_message());
+		run->failure = bc_failure_save(err);
 	pthread_mutex_unlock(&run->putting);
 	pthread_cond_broadcast(&run->turn);
 	return !err;
@@ -91,6 +90,7 @@ static void *work(void *argument)
 	struct bc_chunk chunk = { .data = worker->buffer };
 	struct run *run = worker->run;
 
+	bc_host_switch(run->host);
 	for (;;) {
 		int err = take(run, &chunk);
 
@@ -116,6 +116,7 @@ int bc_pipeline_run(const struct bc_pipeline *pipeline, uint64_t *done)
 {
 	size_t count = count_workers(), started = 1;
 	struct run run = {
+		.host = bc_host(),
 		.pipeline = pipeline,
 		.chunk_size = MIN(pipeline->direct_io ? DIRECT_CHUNK : CACHED_CHUNK,
 				  ROUND_DOWN(MEMORY / count, CACHED_CHUNK)),
@@ -143,5 +144,5 @@ int bc_pipeline_run(const struct bc_pipeline *pipeline, uint64_t *done)
 	explicit_bzero(buffers, count * run.chunk_size);
 	free(buffers);
 	*done = run.done;
-	return run.err ? bc_fail(run.err, "%s", run.message) : 0;
+	return bc_failure_restore(&run.failure);
 }

@@ -3,7 +3,7 @@
 #ifndef BC_TRANSFER_PIPELINE_H
 #define BC_TRANSFER_PIPELINE_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 struct bc_chunk {
 	uint8_t *data;

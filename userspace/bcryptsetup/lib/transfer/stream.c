@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/error.h"
+#include "base/error.h"
 #include "lib/device/claim.h"
 
 bool bc_stream_is_standard(const char *path, int fd)

@@ -5,8 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lib/base/error.h"
-#include "lib/base/text.h"
+#include "base/error.h"
+#include "base/host.h"
+#include "base/text.h"
 #include "lib/transfer/pipeline.h"
 
 #define SECTOR_MAX 4096
@@ -15,7 +16,7 @@
 struct job {
 	const struct bc_transfer *transfer;
 	struct bc_stream *stream;
-	bc_progress_fn *progress;
+	const char *step;
 	uint64_t total; /* 0 if unknown */
 	int written_fd; /* where the output lands in the page cache, or -1 */
 };
@@ -65,7 +66,7 @@ static int read_cleartext(const struct bc_transfer *transfer, uint8_t *data, siz
 		     bc_cipher_crypt(transfer->cipher, BCRYPT_DECRYPT, data, data, size, offset);
 }
 
-static void note_written(const struct job *job, const struct bc_chunk *chunk)
+static int note_written(const struct job *job, const struct bc_chunk *chunk)
 {
 	uint64_t done = chunk->offset + chunk->size;
 
@@ -75,8 +76,7 @@ static void note_written(const struct job *job, const struct bc_chunk *chunk)
 	 */
 	if (job->written_fd >= 0 && done / WRITEBACK_STEP != chunk->offset / WRITEBACK_STEP)
 		sync_file_range(job->written_fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-	if (job->progress)
-		job->progress(done, job->total);
+	return bc_progress(job->step, done, job->total);
 }
 
 static int decrypt_chunk(void *context, struct bc_chunk *chunk)
@@ -91,16 +91,13 @@ static int put_cleartext(void *context, struct bc_chunk *chunk)
 	const struct job *job = context;
 	int err = bc_stream_write(job->stream, chunk->data, &chunk->size);
 
-	if (!err)
-		note_written(job, chunk);
-	return err;
+	return err ?: note_written(job, chunk);
 }
 
-int bc_transfer_export(const struct bc_transfer *transfer, struct bc_stream *output,
-		       bc_progress_fn *progress)
+int bc_transfer_export(const struct bc_transfer *transfer, struct bc_stream *output)
 {
 	uint64_t size = transfer->layout->size, done;
-	struct job job = { transfer, output, progress, size, output->stored ? output->fd : -1 };
+	struct job job = { transfer, output, "exporting", size, output->stored ? output->fd : -1 };
 	struct bc_pipeline pipeline = {
 		.convert = decrypt_chunk,
 		.put = put_cleartext,
@@ -154,9 +151,7 @@ static int put_ciphertext(void *context, struct bc_chunk *chunk)
 
 	if (err)
 		chunk->size = 0;
-	else
-		note_written(job, chunk);
-	return err;
+	return err ?: note_written(job, chunk);
 }
 
 static int check_input_ended(const struct bc_transfer *transfer, struct bc_stream *input)
@@ -171,11 +166,10 @@ static int check_input_ended(const struct bc_transfer *transfer, struct bc_strea
 	return err;
 }
 
-int bc_transfer_import(const struct bc_transfer *transfer, struct bc_stream *input,
-		       bc_progress_fn *progress)
+int bc_transfer_import(const struct bc_transfer *transfer, struct bc_stream *input)
 {
 	struct bc_device *device = transfer->device;
-	struct job job = { transfer, input, progress, input->size,
+	struct job job = { transfer, input, "importing", input->size,
 			   device->is_block ? -1 : device->fd };
 	struct bc_pipeline pipeline = {
 		.take = take_cleartext,

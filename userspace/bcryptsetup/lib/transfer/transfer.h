@@ -24,9 +24,7 @@ int bc_transfer_check_input(const struct bc_transfer *transfer, const struct bc_
  * Both flush what they wrote, and after a failure say how far they got. Importing changes no byte
  * of the cleartext past the input's end, even in the same sector.
  */
-int bc_transfer_export(const struct bc_transfer *transfer, struct bc_stream *output,
-		       bc_progress_fn *progress);
-int bc_transfer_import(const struct bc_transfer *transfer, struct bc_stream *input,
-		       bc_progress_fn *progress);
+int bc_transfer_export(const struct bc_transfer *transfer, struct bc_stream *output);
+int bc_transfer_import(const struct bc_transfer *transfer, struct bc_stream *input);
 
 #endif

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/text.h"
-#include "lib/volume/content.h"
+#include "base/text.h"
+#include "lib/volume/other_content.h"
 #include "lib/volume/internal.h"
 
 bool bc_volume_bands_agree(const struct bc_volume *volume)
@@ -176,12 +176,12 @@ static int check_kind(const struct bc_restore *restore, const struct bc_volume *
 			    (target->device->is_block && !target->reference && restore->force));
 
 	if (backup->header.kind == BC_KIND_HEADER_FILE && !holds_file && !may_be_file)
-		return bc_fail_as(BC_WRONG_KIND,
+		return bc_fail_as(BCS_WRONG_KIND,
 				  "%s is a detached header, and would overwrite the data on %s; "
 				  "restore it to a header file, or a new one, named with --header",
 				  backup->device->path, path);
 	if (backup->header.kind != BC_KIND_HEADER_FILE && (holds_file || restore->as_header_file))
-		return bc_fail_as(BC_WRONG_KIND,
+		return bc_fail_as(BCS_WRONG_KIND,
 				  "%s is the backup of an attached header; restore it to the "
 				  "volume's device, or use it as it is with --header",
 				  backup->device->path);

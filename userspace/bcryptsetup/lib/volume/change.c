@@ -2,8 +2,8 @@
 /* The changes that touch neither keys nor geometry. */
 #include <string.h>
 
-#include "lib/base/text.h"
-#include "lib/format/bytes.h"
+#include "base/text.h"
+#include "lib/codec/bytes.h"
 #include "lib/volume/internal.h"
 
 int bc_label_check(const char *label)

@@ -24,7 +24,7 @@ int bc_volume_repair(struct bc_volume *volume);
 /* Fails unless @label fits a text field. */
 int bc_label_check(const char *label);
 
-/* enrol.c and keys.c */
+/* enrol.c and remove_key.c */
 struct bc_new_key {
 	struct bc_credential *credential;
 	struct bc_kdf_request kdf;
@@ -43,7 +43,7 @@ int bc_new_key_derive(struct bc_new_key *key);
 /* The challenge for a new command key; @replacing the caller's own. */
 int bc_volume_next_challenge(const struct bc_volume *volume, bool replacing,
 			     uint8_t challenge[BC_CHALLENGE_SIZE]);
-/* Under a volume key that is only assumed (volume_key.h), this drops every other key. */
+/* Under a volume key that is only assumed (second_lock.h), this drops every other key. */
 int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key);
 /* Replaces the key that unlocked the volume. */
 int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key);

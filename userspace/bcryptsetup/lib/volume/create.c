@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/volume/internal.h"
 
 int bc_suite_from_text(struct bc_suite *suite, const char *cipher, size_t key_size)

@@ -31,8 +31,8 @@ int bc_volume_create(struct bc_volume **volume, struct bc_device *device,
 /* Overwrites the bands of a volume that has one within @range, made when @device had @old_size. */
 int bc_volume_obliterate(struct bc_device *device, uint64_t old_size, struct bc_range range);
 
-/* Random bytes over @range, flushed. */
-int bc_fill_random(struct bc_device *device, struct bc_range range, bc_progress_fn *progress);
+/* Random bytes over @range, flushed. With a @step, it reports progress, and can be cancelled. */
+int bc_fill_random(struct bc_device *device, struct bc_range range, const char *step);
 
 /* bc_suite_parse(), with the fault as an error. */
 int bc_suite_from_text(struct bc_suite *suite, const char *cipher, size_t key_size);

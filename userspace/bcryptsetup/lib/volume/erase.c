@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/volume/internal.h"
 
 static int write_ending(struct bc_volume *volume, enum bc_state state)

@@ -2,7 +2,7 @@
 /* What a volume is called, and whether a device is one. It takes no key. */
 #include <uuid.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/volume/internal.h"
 
 int bc_uuid_parse(uint8_t uuid[BC_ID_SIZE], const char *text)

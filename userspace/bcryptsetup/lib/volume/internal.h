@@ -4,7 +4,7 @@
 #define BC_VOLUME_INTERNAL_H
 
 #include "lib/device/signature.h"
-#include "lib/format/result.h"
+#include "base/error.h"
 #include "lib/volume/change.h"
 
 /* The part of a band that means something. */
@@ -42,7 +42,7 @@ static inline bool bc_band_has_keys(const struct bc_band *band)
 
 static inline int bc_fail_unknown_feature(const struct bc_volume *volume)
 {
-	return bc_fail_as(BC_UNSUPPORTED_FEATURE,
+	return bc_fail_as(BCS_UNSUPPORTED_FEATURE,
 			  "%s uses a feature that this release does not know; upgrade bcryptsetup",
 			  volume->device->path);
 }
@@ -53,7 +53,7 @@ static inline int bc_fail_unreadable(const struct bc_volume *volume)
 		       volume->device->path);
 }
 
-/* survey.c */
+/* find_bands.c */
 int bc_volume_new(struct bc_volume **volume, struct bc_device *device,
 		  const struct bc_volume_access *access);
 /* Reads the bands afresh. ->reference stays NULL if no header is valid. */
@@ -67,13 +67,13 @@ const struct bc_band *bc_volume_band_at(const struct bc_volume *volume, uint64_t
 /* Reads past bad sectors, which it leaves zero. False if there were any. */
 bool bc_read_what_is_left(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t offset);
 
-/* content.c. The result for a device on which no header was found. */
+/* other_content.c. The result for a device on which no header was found. */
 int bc_volume_fail_absent(const struct bc_volume *volume);
 
 /* scan.c. A short search for a band of a volume that starts with the device. *@offset is 0 for none. */
 int bc_volume_find_tail(struct bc_device *device, uint64_t *offset);
 
-/* claims.c */
+/* kdf_order.c */
 struct bc_profile_list {
 	struct bc_ranked_profile {
 		struct bc_profile profile;
@@ -86,13 +86,13 @@ struct bc_profile_list {
 /* The profiles to try, in order. */
 void bc_volume_rank_profiles(const struct bc_volume *volume, struct bc_profile_list *profiles);
 
-/* remnant.c. bc_volume_check_no_remnant(), unless ->access allows it. */
+/* partly_erased.c. bc_volume_check_no_remnant(), unless ->access allows it. */
 int bc_volume_check_not_ended(const struct bc_volume *volume);
 
 /* health.c */
 bool bc_volume_is_good(const struct bc_volume *volume, const struct bc_band *band);
 
-/* gather.c */
+/* salvage_locks.c */
 bool bc_volume_salvage_header(const struct bc_volume *volume, uint8_t *bytes);
 const uint8_t *bc_volume_intact_lock(const struct bc_volume *volume, unsigned int position);
 /* Fills @locks for ->header. Returns a bit for each position that could not be made to match. */
@@ -128,7 +128,7 @@ int bc_volume_commit(struct bc_volume *volume, enum bc_commit mode);
 int bc_volume_heal(struct bc_volume *volume, enum bc_commit mode);
 int bc_volume_finish_wipes(struct bc_volume *volume);
 
-/* bands.c */
+/* write_bands.c */
 struct bc_band_image {
 	uint64_t offset;
 	const uint8_t *header, *locks;
@@ -144,13 +144,13 @@ int bc_volume_write_bands(struct bc_volume *volume, uint8_t *header, bool skip_g
 /* create.c. Gives a file the size of a header file, or checks that a device has room. */
 int bc_header_file_prepare(struct bc_device *device);
 
-/* guard.c */
+/* write_checks.c */
 int bc_volume_check_unreused(const struct bc_volume *volume);
 /* A band that only a later release can have written, or NULL. */
 const struct bc_band *bc_volume_later_band(const struct bc_volume *volume);
 int bc_volume_check_no_later_band(const struct bc_volume *volume);
 
-/* host.c */
+/* host_note.c */
 /* What @data would overwrite on the device that @found has surveyed. The type is empty for nothing. */
 int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 			struct bc_signature *host);
@@ -160,7 +160,7 @@ bool bc_volume_keeps_notes(const struct bc_volume *volume);
 /* Makes that sector of ->locks random, but for its note. */
 int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position);
 
-/* pairing.c */
+/* header_pairing.c */
 bool bc_headers_encrypt_alike(const struct bc_header *one, const struct bc_header *other);
 /* Whether the start of @data shows that it is the unlocked @volume's. False proves nothing. */
 bool bc_volume_key_fits(const struct bc_volume *volume, struct bc_device *data);

@@ -2,7 +2,7 @@
 /* What a back end needs of an unlocked volume: step 4 of format-spec/reading.md. */
 #include <inttypes.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/volume/internal.h"
 
 int bc_volume_check_data_device(const struct bc_volume *volume, const struct bc_device *data)
@@ -14,12 +14,12 @@ int bc_volume_check_data_device(const struct bc_volume *volume, const struct bc_
 		return 0;
 	if (apart)
 		return bc_fail_as(
-			BC_WRONG_KIND,
+			BCS_WRONG_KIND,
 			"%s holds only a header; give it with --header, and name the data "
 			"device",
 			volume->device->path);
 	return bc_fail_as(
-		BC_WRONG_KIND,
+		BCS_WRONG_KIND,
 		"%s is a whole volume, not a header file; leave --header out, or make one "
 		"with header-backup",
 		volume->device->path);
@@ -33,12 +33,12 @@ static int check_usable(const struct bc_volume *volume, const struct bc_device *
 	if (err)
 		return err;
 	if (volume->header.flags & BC_FLAG_UNFINISHED)
-		return bc_fail_as(BC_UNFINISHED,
+		return bc_fail_as(BCS_UNFINISHED,
 				  "%s: its format was interrupted before the integrity tags were "
 				  "all written; format it again",
 				  volume->device->path);
 	if (data->size < end)
-		return bc_fail_as(BC_TRUNCATED,
+		return bc_fail_as(BCS_TRUNCATED,
 				  "%s is truncated: it has %" PRIu64 " bytes, and the data ends at "
 				  "%" PRIu64 "; use a complete copy, or extend it to read the rest",
 				  data->path, data->size, end);

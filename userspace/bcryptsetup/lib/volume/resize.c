@@ -2,7 +2,7 @@
 /* Moving the tail bands: "Resizing" in format-spec/writing.md. */
 #include <inttypes.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/volume/internal.h"
 
 static int check_resizable(const struct bc_volume *volume, const struct bc_device *data,

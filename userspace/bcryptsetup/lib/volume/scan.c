@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/clock.h"
-#include "lib/base/text.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/host.h"
 #include "lib/volume/internal.h"
 
 #define GLANCE 4096
@@ -16,7 +17,6 @@
 struct scan {
 	struct bc_device *device;
 	struct bc_findings *findings;
-	bc_progress_fn *progress;
 	uint8_t *chunk; /* a MiB */
 };
 
@@ -80,20 +80,21 @@ static uint64_t skip_holes(const struct bc_device *device, uint64_t at)
 }
 
 /* Looks at the first @span bytes of every MiB. */
-static void sweep(const struct scan *scan, size_t span)
+static int sweep(const struct scan *scan, size_t span)
 {
 	struct bc_device *device = scan->device;
+	int err = 0;
 
-	for (uint64_t at = 0; (at = skip_holes(device, at)) < device->size; at += BC_MIB) {
+	for (uint64_t at = 0; !err && (at = skip_holes(device, at)) < device->size; at += BC_MIB) {
 		size_t size = ROUND_DOWN(MIN(span, device->size - at), BC_SECTOR);
 
 		bc_read_what_is_left(device, scan->chunk, size, at);
 		for (size_t sector = 0; sector < size; sector += BC_SECTOR)
 			if (bc_header_has_magic(scan->chunk + sector))
 				inspect(scan, at + sector);
-		if (scan->progress)
-			scan->progress(at, device->size);
+		err = bc_progress("scanning", at, device->size);
 	}
+	return err;
 }
 
 /* A volume that starts with the device, or that has lost its start, is what the user is after. */
@@ -105,19 +106,20 @@ static bool found_enough(const struct bc_findings *findings)
 	return false;
 }
 
-int bc_volume_scan(struct bc_device *device, struct bc_findings *findings, bc_progress_fn *progress)
+int bc_volume_scan(struct bc_device *device, struct bc_findings *findings)
 {
-	struct scan scan = { device, findings, progress, bc_device_buffer(BC_MIB) };
+	struct scan scan = { device, findings, bc_device_buffer(BC_MIB) };
+	int err;
 
 	findings->count = 0;
 	if (!scan.chunk)
 		return -ENOMEM;
 	/* Partitions have started on a whole MiB for years, and that takes 1/256 of the reading. */
-	sweep(&scan, GLANCE);
-	if (!found_enough(findings))
-		sweep(&scan, BC_MIB);
+	err = sweep(&scan, GLANCE);
+	if (!err && !found_enough(findings))
+		err = sweep(&scan, BC_MIB);
 	free(scan.chunk);
-	return 0;
+	return err;
 }
 
 struct tail_search {

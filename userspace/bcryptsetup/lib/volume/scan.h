@@ -22,7 +22,6 @@ struct bc_findings {
 	unsigned int count;
 };
 
-int bc_volume_scan(struct bc_device *device, struct bc_findings *findings,
-		   bc_progress_fn *progress);
+int bc_volume_scan(struct bc_device *device, struct bc_findings *findings);
 
 #endif

@@ -2,7 +2,7 @@
 /* From a secret to the deciding header: step 3 of format-spec/reading.md. */
 #include <string.h>
 
-#include "lib/base/text.h"
+#include "base/text.h"
 #include "lib/volume/internal.h"
 
 /* Near misses, from the least telling to the most. */
@@ -35,11 +35,11 @@ int bc_volume_check_keyed(const struct bc_volume *volume)
 		swap &= band->header.kind == BC_KIND_SWAP;
 	}
 	if (swap)
-		return bc_fail_as(BC_KEYLESS,
+		return bc_fail_as(BCS_KEYLESS,
 				  "%s is swap under a random key, and stores none; use "
 				  "`bcryptsetup swap`",
 				  volume->device->path);
-	return bc_fail_as(BC_ERASED, "%s was erased; only a header backup can open it",
+	return bc_fail_as(BCS_ERASED, "%s was erased; only a header backup can open it",
 			  volume->device->path);
 }
 
@@ -70,7 +70,7 @@ static int adopt(struct bc_volume *volume, const struct bc_band *band)
 		return bc_fail_unknown_feature(volume);
 	err = bc_master_unseal(&keys->master, &band->header, &keys->sealed);
 	if (err == -EBADMSG)
-		return bc_fail_as(BC_INVALID_SEAL,
+		return bc_fail_as(BCS_INVALID_SEAL,
 				  "%s: the sealed part of the header is invalid: %s; use "
 				  "`bcryptsetup header-restore --force` with a backup",
 				  volume->device->path, bc_error_message());
@@ -97,7 +97,7 @@ static int decide(struct bc_volume *volume)
 		volume->conflict |= !bc_header_same(band->bytes, best->bytes);
 	}
 	if (!best || (volume->conflict && !volume->access.repair))
-		return bc_fail_as(BC_CONFLICT,
+		return bc_fail_as(BCS_CONFLICT,
 				  "%s: its bands hold two different changes; run "
 				  "`bcryptsetup repair`",
 				  volume->device->path);
@@ -218,45 +218,45 @@ static int explain(const struct attempt *attempt, const struct bc_credential *cr
 
 	switch (attempt->miss) {
 	case MISS_DESTROYED:
-		return bc_fail_as(BC_DESTROYED,
+		return bc_fail_as(BCS_DESTROYED,
 				  "%s: this volume was destroyed; only a header backup can open it",
 				  path);
 	case MISS_REMOVED:
-		return bc_fail_as(BC_REMOVED_KEY,
+		return bc_fail_as(BCS_REMOVED_KEY,
 				  "%s: that key was removed; use another, and run "
 				  "`bcryptsetup repair`",
 				  path);
 	case MISS_BAD_MAC:
-		return bc_fail_as(BC_BAD_MAC,
+		return bc_fail_as(BCS_BAD_MAC,
 				  "%s: the header was tampered with, and fails authentication; use "
 				  "`bcryptsetup header-restore --force` with a backup",
 				  path);
 	case MISS_OTHER_SLOT:
-		return bc_fail_as(BC_WRONG_SECRET,
+		return bc_fail_as(BCS_WRONG_SECRET,
 				  "%s: that is not the key in slot %d; see `bcryptsetup list-keys`",
 				  path, attempt->slot);
 	default:
 		break;
 	}
 	if (credential->mistyped_recovery_key)
-		return bc_fail_as(BC_MISTYPED_RECOVERY_KEY,
+		return bc_fail_as(BCS_MISTYPED_RECOVERY_KEY,
 				  "%s: the recovery key has a typo; compare it with the original",
 				  path);
 	if (attempt->skipped)
 		return bc_fail(attempt->skipped, "%s: %s", path, attempt->skipped_message);
 	if (attempt->profiles.incomplete)
-		return bc_fail_as(BC_WRONG_SECRET,
+		return bc_fail_as(BCS_WRONG_SECRET,
 				  "%s: wrong passphrase or key, unless it needs a very costly KDF "
 				  "that only some bands list, and that may be forged; try again, "
 				  "or let `bcryptsetup repair --force` try that KDF too",
 				  path);
 	if (a_lock_is_lost(attempt->volume))
-		return bc_fail_as(BC_DAMAGED_LOCK,
+		return bc_fail_as(BCS_DAMAGED_LOCK,
 				  "%s: no lock opens, and one is damaged in every band; %s", path,
 				  attempt->volume->access.repair ?
 					  "use another key, or header-restore with a backup" :
 					  "run `bcryptsetup repair`");
-	return bc_fail_as(BC_WRONG_SECRET, "%s: wrong passphrase or key; check it and try again",
+	return bc_fail_as(BCS_WRONG_SECRET, "%s: wrong passphrase or key; check it and try again",
 			  path);
 }
 

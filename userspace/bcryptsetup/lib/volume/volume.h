@@ -5,8 +5,8 @@
 
 #include "lib/cipher/layout.h"
 #include "lib/device/device.h"
-#include "lib/keys/credential.h"
-#include "lib/keys/master.h"
+#include "lib/crypto/credential.h"
+#include "lib/crypto/master_key.h"
 
 /* The four usual offsets, the tail bands that each header may point to, and a salvaged band. */
 #define BC_EXAMINED_MAX 16

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "lib/volume/create.h"
+#include "base/host.h"
 #include "lib/volume/internal.h"
 
-int bc_fill_random(struct bc_device *device, struct bc_range range, bc_progress_fn *progress)
+int bc_fill_random(struct bc_device *device, struct bc_range range, const char *step)
 {
 	uint8_t *buffer = bc_device_buffer(BC_MIB);
 	int err = buffer ? 0 : -ENOMEM;
@@ -16,8 +17,8 @@ int bc_fill_random(struct bc_device *device, struct bc_range range, bc_progress_
 		err = bc_random(buffer, size) ?:
 			      bc_device_write(device, buffer, size, range.offset + done);
 		done += size;
-		if (progress)
-			progress(done, range.length);
+		if (!err && step)
+			err = bc_progress(step, done, range.length);
 	}
 	free(buffer);
 	return err ?: bc_device_flush(device);

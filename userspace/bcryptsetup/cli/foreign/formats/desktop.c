@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/foreign/desktop.h"
+#include "lib/foreign/bitlk_fvault2.h"
 
 #include <string.h>
 
@@ -7,7 +7,7 @@
 #include "cli/foreign/formats/secret.h"
 #include "cli/verb.h"
 #include "cli/volume/unlock.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 
 struct attempt {
 	const struct bc_desktop *volume;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/foreign/loopaes.h"
+#include "lib/foreign/loopaes_keys.h"
 
 #include <string.h>
 
 #include "cli/foreign/foreign.h"
 #include "cli/foreign/formats/secret.h"
 #include "cli/verb.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 
 /* cryptsetup's. */
 #define DEFAULT_CIPHER "aes"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/foreign/luks.h"
+#include "lib/foreign/luks_header.h"
 
 #include <string.h>
 
@@ -9,8 +9,8 @@
 #include "cli/verb.h"
 #include "cli/volume/unlock.h"
 #include "cli/volume/volume_key.h"
-#include "lib/base/error.h"
-#include "lib/foreign/common.h"
+#include "base/error.h"
+#include "lib/foreign/libcryptsetup.h"
 
 static int read_header(struct bc_luks *luks, struct bc_device *header)
 {

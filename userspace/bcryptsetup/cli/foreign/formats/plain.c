@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/foreign/plain.h"
+#include "lib/foreign/plain_key.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "cli/foreign/foreign.h"
 #include "cli/foreign/formats/secret.h"
 #include "cli/verb.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 
 /* cryptsetup's until 2.7, as is the default cipher. */
 #define DEFAULT_HASH "ripemd160"

@@ -13,8 +13,8 @@
 #include "cli/verb.h"
 #include "cli/volume/command.h"
 #include "cli/volume/unlock.h"
-#include "lib/base/error.h"
-#include "lib/foreign/common.h"
+#include "base/error.h"
+#include "lib/foreign/libcryptsetup.h"
 
 #define SILENCE_MS 3000
 #define FOR_TOKEN "to use the volume's token, end the input, as with </dev/null"

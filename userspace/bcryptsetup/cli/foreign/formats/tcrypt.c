@@ -7,8 +7,8 @@
 #include "cli/foreign/foreign.h"
 #include "cli/foreign/formats/secret.h"
 #include "cli/verb.h"
-#include "lib/base/error.h"
-#include "lib/foreign/tcrypt.h"
+#include "base/error.h"
+#include "lib/foreign/tcrypt_unlock.h"
 #include "lib/foreign/tcrypt_pool.h"
 
 static const char *passphrase_file;

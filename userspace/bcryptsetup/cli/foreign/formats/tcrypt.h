@@ -3,7 +3,7 @@
 #ifndef BC_CLI_FOREIGN_FORMATS_TCRYPT_H
 #define BC_CLI_FOREIGN_FORMATS_TCRYPT_H
 
-#include "lib/base/util.h"
+#include "base/util.h"
 
 /* From now on the passphrase is the first line of @path, or with NULL, asked for. */
 void cli_tcrypt_use_passphrase_file(const char *path);

@@ -10,7 +10,7 @@
 #include "cli/prompt.h"
 #include "cli/verb.h"
 #include "cli/volume/unlock.h"
-#include "lib/base/error.h"
+#include "base/error.h"
 
 /* A token allows few wrong PINs, so one is asked for only where the user has chosen a token. */
 static bool is_requested(void)

@@ -3,7 +3,7 @@
 #ifndef BC_CLI_FOREIGN_FORMATS_TOKEN_H
 #define BC_CLI_FOREIGN_FORMATS_TOKEN_H
 
-#include "lib/foreign/token.h"
+#include "lib/foreign/luks_token.h"
 
 /* Gives 0, with @key left empty, where another secret should be tried. */
 int cli_tokens_try(const struct bc_luks *luks, const char *name, struct bc_secret *key);

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command's options and verbs, in the place of the library's names for them in its messages. */
+#ifndef BC_CLI_TERMS_H
+#define BC_CLI_TERMS_H
+
+const char *cli_term(const char *name, void *unused);
+
+#endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "lib/cipher/crypt_flags.h"
+#include "lib/cipher/spec.h"
+#include "lib/device/claim.h"
+#include "lib/device/sysfs.h"
+#include "lib/backends/dm/backend.h"
+#include "lib/backends/dm/delegated.h"
+#include "lib/backends/dm/integrity.h"
+#include "lib/backends/dm/keyring.h"
+#include "lib/backends/dm/backing_device.h"
+
+/* The kernel's own attempt to load the module gives no reason, and modprobe's does. */
+static int load_our_module(void)
+{
+	struct utsname kernel = { 0 };
+
+	if (!bc_process_run((const char *const[]){ "modprobe", "dm-bcrypt", NULL }) &&
+	    !bc_dm_require_target("bcrypt"))
+		return 0;
+	if (strstr(bc_error_message(), strerror(EKEYREJECTED)) ||
+	    strstr(bc_error_message(), strerror(ENOKEY)) ||
+	    strstr(bc_error_message(), strerror(EPERM)))
+		return bc_fail(
+			-EOPNOTSUPP,
+			"the kernel rejects the dm-bcrypt module (under Secure Boot, run "
+			"`mokutil --import /var/lib/dkms/mok.pub` and reboot for full speed)");
+	if (strstr(bc_error_message(), "could not insert"))
+		return bc_fail(-EOPNOTSUPP,
+			       "the dm-bcrypt module is installed but does not load (`dmesg` says "
+			       "why; check its options in /etc/modprobe.d)");
+	uname(&kernel);
+	return bc_fail(
+		-EOPNOTSUPP,
+		"the dm-bcrypt module is missing for this kernel (install dm-bcrypt-dkms and "
+		"linux-headers-%s for full speed)",
+		kernel.release);
+}
+
+static bool is_zoned(const struct bc_device *device)
+{
+	char model[32];
+
+	return device->is_block &&
+	       bc_sysfs_text(device->devno, "queue/zoned", model, sizeof(model)) &&
+	       strcmp(model, "none") != 0;
+}
+
+static int check_bcrypt(const struct bc_open_request *request)
+{
+	int err;
+
+	if (is_zoned(request->device))
+		return bc_fail(-EOPNOTSUPP,
+			       "the bcrypt target does not support zoned devices such as %s",
+			       request->device->path);
+	err = bc_dm_require_target("bcrypt");
+	return err == -ENOENT ? load_our_module() : err;
+}
+
+/* Where our module holds this name, it takes no more than dm-crypt does. */
+static int check_crypt(const struct bc_open_request *request)
+{
+	const struct bc_layout *layout = request->layout;
+	struct bc_cipher_spec spec = { 0 };
+	int err = layout->delegate.what[0] ? 0 : bc_cipher_spec_parse(&spec, layout->cipher);
+
+	if (!err)
+		err = bc_dm_require_target("crypt");
+	if (err)
+		return err == -ENOENT ? bc_fail(-EOPNOTSUPP, "this kernel has no dm-crypt") : err;
+	if (!bc_cipher_suits_dm_crypt(&spec))
+		return bc_fail(-EOPNOTSUPP, "the crypt target lacks the IV method %s", spec.iv);
+	if (request->timeouts.key || request->timeouts.idle)
+		return bc_fail(-EOPNOTSUPP, "the crypt target cannot enforce a timeout");
+	return 0;
+}
+
+/* The bcrypt target has no use for them. */
+static unsigned int crypt_flags_of(const char *target)
+{
+	if (strcmp(target, bc_backend_crypt.name) != 0)
+		return 0;
+	return bc_dm_target_is_since(target, 1, 26) ? ~0u : ~(unsigned int)BC_CRYPT_HIGH_PRIORITY;
+}
+
+static int create(const char *target, const struct bc_open_request *request,
+		  const struct bc_layout *layout, dev_t lower)
+{
+	struct bc_dm_source source = { .device = lower };
+	struct bc_layout tuned = *layout;
+	char line[BC_DM_LINE_MAX], uuid[129];
+	struct bc_dm_key key;
+	int err = bc_dm_key_lend(&key, &layout->key);
+
+	tuned.crypt_flags &= crypt_flags_of(target);
+	bc_text_copy(source.key, sizeof(source.key), key.reference);
+	if (!err)
+		err = bc_dm_line_format(line, &tuned, &request->timeouts, &source);
+	if (!err)
+		err = bc_dm_uuid_format(uuid, sizeof(uuid), layout);
+	if (!err)
+		err = bc_dm_create(request->name, uuid,
+				   &(struct bc_dm_table){ target, layout->size / BC_SECTOR, line,
+							  request->read_only },
+				   false);
+	bc_dm_key_recall(&key);
+
+	if (err == -EBUSY)
+		return bc_fail(err,
+			       "the name %s or the device %s has just been taken; see `dmsetup ls`",
+			       request->name, request->device->path);
+	if (err == -EINVAL || err == -ENOENT)
+		return bc_fail(-EOPNOTSUPP,
+			       "the %s target refuses %s with a %zu-bit key (dmesg says why)",
+			       target, layout->cipher, layout->key.size * 8);
+	return err;
+}
+
+static int create_over_integrity(const char *target, const struct bc_open_request *request,
+				 dev_t lower)
+{
+	struct bc_layout upper = *request->layout;
+	struct bc_layers layers;
+	int err = bc_integrity_open(&layers, request->layout, lower, request->read_only);
+
+	if (err)
+		return err;
+	upper.offset = 0;
+	err = create(target, request, &upper, layers.devno);
+	bc_layers_release(&layers);
+	return err;
+}
+
+int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *request)
+{
+	int err = backend == &bc_backend_bcrypt ? check_bcrypt(request) : check_crypt(request);
+	struct bc_dm_lower lower;
+
+	if (!err)
+		err = bc_dm_lower_get(&lower, request->device, request->layout, request->read_only);
+	if (err)
+		return err;
+	if (request->layout->delegate.what[0])
+		err = bc_delegated_create(request, lower.devno);
+	else if (request->layout->integrity.algorithm[0])
+		err = create_over_integrity(backend->name, request, lower.devno);
+	else
+		err = create(backend->name, request, request->layout, lower.devno);
+	bc_dm_lower_put(&lower, err != 0);
+
+	/* The next back end needs the claim that we gave up for the kernel. */
+	if (err == -EOPNOTSUPP)
+		return bc_device_claim(request->device) ?: err;
+	return err;
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "lib/cipher/cipher.h"
+#include "lib/cipher/spec.h"
+#include "lib/device/sysfs.h"
+#include "lib/backends/fuse/backend.h"
+#include "lib/backends/fuse/control.h"
+#include "lib/backends/fuse/block_device.h"
+#include "lib/backends/fuse/server.h"
+
+#define INHERITED_MAX (BC_FUSE_FD_CLAIM - BC_FUSE_FD_RECORD + 1)
+
+static int check_system(void)
+{
+	char path[PATH_MAX];
+
+	if (access("/dev/fuse", R_OK | W_OK))
+		return bc_fail(-EOPNOTSUPP, "FUSE is not available (/dev/fuse: %s)",
+			       strerror(errno));
+	if (geteuid() == 0 && access("/dev/loop-control", R_OK | W_OK))
+		return bc_fail(-EOPNOTSUPP, "FUSE needs a loop device (/dev/loop-control: %s)",
+			       strerror(errno));
+	if (geteuid() != 0 && !bc_process_find("fusermount3", path, sizeof(path)))
+		return bc_fail(-EOPNOTSUPP,
+			       "FUSE needs fusermount3 (install fuse3, or use `export`)");
+	return 0;
+}
+
+static int check_layout(const struct bc_layout *layout)
+{
+	if (layout->integrity.algorithm[0])
+		return bc_fail(-EOPNOTSUPP, "the fuse back end cannot check integrity (%s)",
+			       layout->integrity.algorithm);
+	if (!strcmp(layout->type, BC_SWAP_TYPE))
+		return bc_fail(-EOPNOTSUPP, "swap through FUSE would hang the machine");
+	return 0;
+}
+
+int bc_fuse_check(const struct bc_layout *layout)
+{
+	return check_layout(layout)   ?:
+		       check_system() ?:
+					bc_cipher_check_userspace(layout->cipher, layout->key.size);
+}
+
+static int describe(struct bc_fuse_record *record, const struct bc_open_request *request)
+{
+	const struct bc_layout *layout = request->layout;
+	const struct bc_device *device = request->device;
+	struct bc_cipher *cipher;
+	uint8_t instance[16];
+	int err;
+
+	*record = (struct bc_fuse_record){
+		.key_size = layout->key.size,
+		.sector_size = layout->sector_size,
+		.iv_offset = layout->iv_offset,
+		.iv_large_sectors = layout->iv_large_sectors,
+		.offset = layout->offset,
+		.size = layout->size,
+		.read_only = request->read_only,
+		.timeouts = request->timeouts,
+		.device_devno = device->devno,
+		.device_inode = device->inode,
+		.device_block_size = device->is_block ? device->block_size : 0,
+		.device_in_sysfs = bc_sysfs_is_present(device->devno),
+	};
+	bc_text_copy(record->name, sizeof(record->name), request->name);
+	bc_text_copy(record->type, sizeof(record->type), layout->type);
+	bc_text_copy(record->uuid, sizeof(record->uuid), layout->uuid);
+	bc_text_copy(record->cipher, sizeof(record->cipher), layout->cipher);
+	bc_device_locate(device, record->device);
+	err = bc_random(instance, sizeof(instance)) ?: bc_cipher_new(&cipher, layout);
+	if (err)
+		return err;
+	bc_hex(record->instance, instance, sizeof(instance));
+	bc_text_copy(record->engine, sizeof(record->engine), bc_cipher_engine(cipher));
+	bc_cipher_free(cipher);
+	return 0;
+}
+
+/* In a session of its own, with none of our files but @fds, which it finds from number 3 on. */
+static int spawn_server(const char *name, const int fds[INHERITED_MAX])
+{
+	const char *const argv[] = { "bcryptsetup", BC_FUSE_SERVER_VERB, name, NULL };
+	int spare = BC_FUSE_FD_CLAIM + 1, count = 0, err;
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+	pid_t pid;
+
+	for (; count < INHERITED_MAX && fds[count] >= 0; count++)
+		spare = MAX(spare, fds[count] + 1);
+	posix_spawnattr_init(&attributes);
+	posix_spawn_file_actions_init(&files);
+	err = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	/* By way of spare numbers, since one may be where another belongs. */
+	for (int i = 0; i < count; i++)
+		err = err ?: posix_spawn_file_actions_adddup2(&files, fds[i], spare + i);
+	for (int i = 0; i < count; i++)
+		err = err   ?:
+			      posix_spawn_file_actions_adddup2(&files, spare + i,
+							       BC_FUSE_FD_RECORD + i);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		err = err ?: posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+	err = err ?: posix_spawn_file_actions_addclosefrom_np(&files, BC_FUSE_FD_RECORD + count);
+	err = err   ?:
+		      posix_spawn(&pid, "/proc/self/exe", &files, &attributes, (char *const *)argv,
+				  environ);
+	posix_spawn_file_actions_destroy(&files);
+	posix_spawnattr_destroy(&attributes);
+	errno = err;
+	return err ? bc_fail_errno("cannot start the FUSE server") : 0;
+}
+
+static int launch(const struct bc_fuse_volume *volume, const struct bc_device *device)
+{
+	char path[PATH_MAX];
+	int listener, err;
+
+	bc_fuse_file_path(volume->record, path);
+	if (mknod(path, S_IFREG | 0600, 0) && errno != EEXIST)
+		return bc_fail_errno("cannot create %s", path);
+	listener = bc_fuse_listen(volume);
+	if (listener < 0)
+		return listener;
+	err = spawn_server(volume->record->name,
+			   (const int[]){ volume->fd, listener, device->fd, device->claim_fd });
+	close(listener);
+	return err;
+}
+
+/* The first call on the file returns once the kernel and the server have agreed terms. */
+static int make_ready(struct bc_fuse_record *record)
+{
+	char path[PATH_MAX];
+	struct stat st;
+
+	bc_fuse_file_path(record, path);
+	if (stat(path, &st))
+		return bc_fail_errno("%s", path);
+	return geteuid() == 0 ? bc_fuse_node_create(record) : 0;
+}
+
+static void undo(const struct bc_fuse_volume *volume)
+{
+	char message[BC_MESSAGE_MAX];
+
+	bc_text_copy(message, sizeof(message), bc_error_message());
+	bc_fuse_ask(volume, (struct bc_fuse_request){ .verb = BC_FUSE_END_NOW }, NULL);
+	bc_fuse_await_end(volume);
+	bc_fuse_node_unlink(volume);
+	bc_fuse_node_let_go(volume->record);
+	bc_fuse_record_remove(volume);
+	bc_error_set("%s", message);
+}
+
+int bc_fuse_open(const struct bc_open_request *request)
+{
+	struct bc_fuse_record content;
+	struct bc_fuse_volume volume;
+	int err = check_layout(request->layout) ?: check_system();
+
+	err = err ?: describe(&content, request) ?: bc_fuse_record_create(&volume, &content);
+	if (err)
+		return err;
+	err = launch(&volume, request->device);
+	if (err)
+		bc_fuse_record_remove(&volume);
+	/* From here on, the server alone holds the locks that say that it lives. */
+	bc_fuse_record_close(&volume);
+	if (err)
+		return err;
+
+	err = bc_fuse_record_open(&volume, request->name);
+	if (err)
+		return err == -ENODEV ? bc_fail(err, "%s was closed at once", request->name) : err;
+	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_START },
+			  &request->layout->key) ?: make_ready(volume.record);
+	if (err)
+		undo(&volume);
+	else if (request->layout->allow_discards)
+		bc_warn("the fuse back end passes no discards on to %s", request->device->path);
+	bc_fuse_record_close(&volume);
+	return err;
+}

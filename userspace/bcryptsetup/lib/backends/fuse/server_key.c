@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/backends/fuse/server_key.h"
+
+#include <string.h>
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "lib/backends/fuse/secure_thread.h"
+
+struct offer {
+	struct bc_fuse_io *io;
+	struct bc_fuse_key_digest *first;
+	const struct bc_secret *key;
+};
+
+/* Salted, as ESSIV's key is a plain hash of the key. */
+static int check(const struct offer *offer)
+{
+	const struct bc_fuse_record *record = offer->io->record;
+	EVP_MD_CTX *hash = EVP_MD_CTX_new();
+	uint8_t digest[SHA512_DIGEST_LENGTH];
+	bool ok = hash && EVP_DigestInit(hash, EVP_sha512()) &&
+		  EVP_DigestUpdate(hash, record->instance, sizeof(record->instance)) &&
+		  EVP_DigestUpdate(hash, offer->key->data, offer->key->size) &&
+		  EVP_DigestFinal(hash, digest, NULL);
+
+	EVP_MD_CTX_free(hash);
+	if (!ok)
+		return bc_fail_memory();
+	if (!offer->first->noted)
+		memcpy(offer->first->bytes, digest, sizeof(digest));
+	offer->first->noted = true;
+	if (CRYPTO_memcmp(offer->first->bytes, digest, sizeof(digest)))
+		return bc_fail(-EKEYREJECTED,
+			       "that is not the volume key that %s had; check --header",
+			       record->name);
+	return 0;
+}
+
+static int make_cipher(const struct offer *offer)
+{
+	struct bc_fuse_record *record = offer->io->record;
+	struct bc_layout layout = {
+		.key = *offer->key,
+		.sector_size = record->sector_size,
+		.iv_offset = record->iv_offset,
+		.iv_large_sectors = record->iv_large_sectors,
+	};
+	struct bc_cipher *cipher;
+	int err;
+
+	bc_text_copy(layout.cipher, sizeof(layout.cipher), record->cipher);
+	record->keyed_at = record->used_at = bc_fuse_now();
+	err = bc_cipher_new(&cipher, &layout);
+	if (!err)
+		offer->io->cipher = cipher;
+	return err;
+}
+
+static int take(void *context)
+{
+	const struct offer *offer = context;
+	int err = check(offer);
+
+	return err || offer->io->cipher ? err : make_cipher(offer);
+}
+
+int bc_fuse_key_take(struct bc_fuse_io *io, struct bc_fuse_key_digest *first,
+		     const struct bc_secret *key)
+{
+	return bc_thread_call(take, &(struct offer){ io, first, key });
+}

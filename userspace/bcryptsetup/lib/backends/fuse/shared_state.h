@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What is known of an open volume. Each has three names in a folder that only its owner can enter:
+ *
+ *	NAME		where the cleartext is mounted
+ *	.NAME.record	struct bc_fuse_record, which the server and the commands map
+ *	.N.socket	the server's socket; N is the record's inode number, as socket names are short
+ *
+ * So `status` works whatever the server is doing, and `close` knows what a dead one left behind.
+ */
+#ifndef BC_BACKENDS_FUSE_SHARED_STATE_H
+#define BC_BACKENDS_FUSE_SHARED_STATE_H
+
+#include <stdatomic.h>
+
+#include "lib/mapping/mapping.h"
+
+struct bc_fuse_record {
+	uint64_t magic;
+
+	/* Fixed before the record gets its name. */
+	char name[BC_NAME_MAX], instance[40], type[16], uuid[40];
+	char folder[PATH_MAX];
+	char cipher[BC_CIPHER_TEXT_MAX], engine[32];
+	uint32_t key_size, sector_size;
+	uint64_t iv_offset, offset;
+	bool iv_large_sectors, read_only;
+	struct bc_timeouts timeouts;
+	char device[PATH_MAX];
+	uint64_t device_devno, device_inode;
+	uint32_t device_block_size; /* 0 for a file */
+	bool device_in_sysfs;
+
+	/* The loop device on top, and its sequence number, which tells it from a later one. */
+	_Atomic uint64_t loop, loop_sequence;
+
+	/* Written by the server. Times are nanoseconds of bc_fuse_now(). */
+	_Atomic uint64_t size;
+	_Atomic uint64_t keyed_at, used_at;
+	_Atomic uint64_t encrypted, decrypted, errors;
+	_Atomic uint32_t event; /* counts the changes of ->locked */
+	_Atomic bool locked, suspended;
+	_Atomic uint32_t opens, held; /* open files, and requests that wait for the key */
+	_Atomic int flush_error;
+	_Atomic bool ended; /* in good order, after a last flush */
+};
+
+struct bc_fuse_volume {
+	struct bc_fuse_record *record;
+	int fd; /* of the record */
+};
+
+#define BC_FUSE_SECOND 1000000000ull
+
+/* A clock that goes on while the machine sleeps. */
+uint64_t bc_fuse_now(void);
+
+/*
+ * Publish @content under its ->name; -EBUSY if that is taken. The volume counts as served for as
+ * long as anyone keeps ->fd, a copy of it, or ->record.
+ */
+int bc_fuse_record_create(struct bc_fuse_volume *volume, struct bc_fuse_record *content);
+/* -ENODEV, with no message, if there is none. */
+int bc_fuse_record_open(struct bc_fuse_volume *volume, const char *name);
+/* Map the record in ->fd. */
+int bc_fuse_record_map(struct bc_fuse_volume *volume);
+void bc_fuse_record_close(struct bc_fuse_volume *volume);
+int bc_fuse_record_names(int (*visit)(const char *name, void *context), void *context);
+/* If so, its names may be another volume's by now. */
+bool bc_fuse_record_is_removed(const struct bc_fuse_volume *volume);
+/* Unmount the cleartext and remove the three names. */
+int bc_fuse_record_remove(const struct bc_fuse_volume *volume);
+
+void bc_fuse_file_path(const struct bc_fuse_record *record, char path[PATH_MAX]);
+void bc_fuse_socket_name(const struct bc_fuse_volume *volume, char *name, size_t size);
+
+bool bc_fuse_is_served(const struct bc_fuse_volume *volume);
+void bc_fuse_await_end(const struct bc_fuse_volume *volume);
+/* The server steps ->event on, which wakes those who wait for it to leave @event. So does its end. */
+void bc_fuse_announce(const struct bc_fuse_volume *volume);
+void bc_fuse_await_event(const struct bc_fuse_volume *volume, uint32_t event);
+
+#endif

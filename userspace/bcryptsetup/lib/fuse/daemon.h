@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What makes the server fit to outlive its command, and to stand under a block device. */
-#ifndef BC_FUSE_DAEMON_H
-#define BC_FUSE_DAEMON_H
-
-/* @folder is that of its record. Returns a signalfd for SIGTERM and SIGINT, or -1 with errno. */
-int bc_fuse_daemon_settle(const char *folder);
-
-#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Swap and the root file system, without which the machine cannot go on. -EBUSY refuses. */
+#ifndef BC_MAPPING_SWAP_AND_ROOT_H
+#define BC_MAPPING_SWAP_AND_ROOT_H
+
+#include "lib/mapping/mapping.h"
+
+/*
+ * Refuse to let a volume lock where the machine could not run `resume` afterwards: under swap
+ * always, and under the root file system unless @force. If that cannot be told, it takes @force.
+ */
+int bc_hazard_check_lock(const struct bc_mapping *mapping, bool force);
+/* The same for a volume just opened, going by what it holds and by the kernel's root=. */
+int bc_hazard_check_timeout(const struct bc_mapping *mapping, bool force);
+/* Refuse a forced close under either. */
+int bc_hazard_check_cut(const struct bc_mapping *mapping);
+
+#endif

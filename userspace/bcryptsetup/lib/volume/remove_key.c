@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Adding, replacing and removing keys. */
+#include <string.h>
+
+#include "lib/volume/internal.h"
+#include "lib/volume/second_lock.h"
+
+/* In the place of bc_volume_begin(), where the old master key cannot be had. */
+static int begin_afresh(struct bc_volume *volume)
+{
+	struct bc_volume_keys *keys = volume->keys;
+	uint8_t seen[BC_HEADER_SIZE];
+	int err;
+
+	memcpy(seen, volume->reference->bytes, sizeof(seen));
+	/* As a reader with no key, since ours would find no header authentic. */
+	volume->keys = NULL;
+	err = bc_device_lock(volume->device) ?: bc_volume_reload(volume);
+	if (!err && !bc_header_same(seen, volume->reference->bytes))
+		err = bc_fail(-EBUSY, "%s was changed meanwhile; look at it again",
+			      volume->device->path);
+	if (!err)
+		err = bc_volume_check_changeable(volume);
+	volume->keys = keys;
+	keys->position = BC_BY_VOLUME_KEY;
+	return err ?: bc_random(volume->locks, BC_LOCK_FIELD_SIZE);
+}
+
+int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key)
+{
+	bool afresh = bc_volume_key_is_assumed(volume);
+	int err = afresh ? begin_afresh(volume) : bc_volume_begin(volume);
+
+	if (!err)
+		err = bc_volume_enrol(volume, key);
+	if (!err && key->deliver)
+		err = key->deliver(key->context);
+	if (!err)
+		err = bc_volume_commit(volume, afresh ? BC_COMMIT_ALL : BC_COMMIT_ANY);
+	return bc_volume_end(volume, err);
+}
+
+int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key)
+{
+	int err = bc_volume_begin(volume);
+
+	if (!err) {
+		key->slot = volume->keys->slot;
+		err = bc_volume_drop_slot(volume, key->slot) ?: bc_volume_enrol(volume, key);
+	}
+	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
+}
+
+static int remove_key(struct bc_volume *volume, int slot, const uint8_t *nonce, bool even_last)
+{
+	const struct bc_sealed *sealed = &volume->keys->sealed;
+
+	if (!sealed->slots[slot].kind ||
+	    memcmp(sealed->slots[slot].nonce, nonce, BC_NONCE_SIZE) != 0)
+		return bc_fail(-EBUSY, "%s: key slot %d has just changed; see list-keys",
+			       volume->device->path, slot);
+	if (bc_slots_used(sealed) > 1)
+		return bc_volume_drop_slot(volume, slot) ?: bc_volume_commit(volume, BC_COMMIT_ALL);
+	if (!even_last)
+		return bc_fail(-EBUSY, "%s: key slot %d has just become the last; see list-keys",
+			       volume->device->path, slot);
+	return bc_volume_erase_held(volume);
+}
+
+int bc_volume_remove_key(struct bc_volume *volume, int slot, bool even_last)
+{
+	/* The key that the user meant, and not whatever is in its slot once we hold the lock. */
+	struct bc_slot meant = volume->keys->sealed.slots[slot];
+
+	return bc_volume_end(volume, bc_volume_begin(volume) ?:
+					     remove_key(volume, slot, meant.nonce, even_last));
+}
