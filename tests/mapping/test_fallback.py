@@ -17,8 +17,7 @@ trap 'rm -rf /run/udev /dev/disk' EXIT
     ("modprobe", "remedy"),
     [
         ("/bin/false", "/etc/modprobe.d"),
-        ("echo Key was rejected by service; false", "mokutil"),
-        ("modprobe -i dm-bcrypt engine=abacus", "installed but does not load"),
+        ("modprobe -i dm-bcrypt engine=abacus", "could not insert"),
     ],
 )
 def test_without_the_module_dm_crypt_serves(stock612, machine, modprobe, remedy):
@@ -34,6 +33,20 @@ def test_without_the_module_dm_crypt_serves(stock612, machine, modprobe, remedy)
     warning = sh(refuse + "unlock vault data; cmp clear /dev/mapper/data").err
     assert "using the crypt back end" in warning and remedy in warning
     assert sh.status("data")["backend"] == "crypt"
+
+
+@pytest.mark.parametrize(
+    ("option", "remedy"),
+    [("module_blacklist=dm_bcrypt", "mokutil"), ("dm_bcrypt.engine=abacus", "does not load")],
+)
+def test_the_kernels_reason_for_refusing_the_module_decides_the_advice(boot, option, remedy):
+    result = boot("native", append=option).run(
+        """
+        printf secret >key; bcryptsetup format -d key --pbkdf-force-iterations 1000 --size 1M vault
+        bcryptsetup open -d key vault data
+        """
+    )
+    assert "using the crypt back end" in result.err and remedy in result.err
 
 
 def test_a_zoned_device_goes_to_dm_crypt(stock612, machine):

@@ -49,10 +49,9 @@ def test_to_luks_takes_its_turn(native):
 def test_users_take_turns_too(native):
     native.run(f"""{SETUP}
         chmod a+r ours key
-        program=$(command -v bcryptsetup)
-        exec 8<$program; flock 8
-        setpriv --reuid 65534 $program open --test-passphrase -d key ours 8<&- &
-        is_waiting $! $program
+        exec 8</proc/meminfo; flock 8
+        setpriv --reuid 65534 bcryptsetup open --test-passphrase -d key ours 8<&- &
+        is_waiting $! /proc/meminfo
         exec 8<&-
         wait $!""")
 

@@ -13,7 +13,7 @@ if(PORTABLE)
   add_link_options(-static-pie)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 else()
-  list(APPEND packages devmapper libcryptsetup>=2.5 libkeyutils)
+  list(APPEND packages devmapper libcryptsetup>=2.5 libkeyutils libkmod)
 endif()
 pkg_check_modules(LIB_DEPS REQUIRED IMPORTED_TARGET ${packages})
 

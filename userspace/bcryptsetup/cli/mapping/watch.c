@@ -53,7 +53,7 @@ int cli_watch_start(const struct bc_mapping *mapping)
 		hook,	       NULL,
 	};
 
-	return err ?: bc_process_detach("/proc/self/exe", argv);
+	return err ?: bc_process_start_helper(argv);
 }
 
 static void log_warning(enum bcs_log_level level, const char *message, void *unused)

@@ -6,15 +6,13 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "lib/boot/crypt_name.h"
 
 #define LOCK_PATH "/run/bcryptsetup-accelerate.lock"
 
 static int lock(struct bc_acceleration *state)
 {
-	/* Not O_CLOEXEC: a rebuild that outlives us must keep the next call out. */
-	state->lock = open(LOCK_PATH, O_RDWR | O_CREAT, 0600);
+	state->lock = open(LOCK_PATH, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (state->lock >= 0 && !flock(state->lock, LOCK_EX | LOCK_NB))
 		return 0;
 	if (errno == EWOULDBLOCK)
@@ -69,9 +67,10 @@ static int check_no_obstacle(const struct bc_acceleration *state)
 }
 
 /* Goes on after a failure, since each image that is cleared is one fewer that boots our module. */
-static int clear_images(const struct bc_kernels *kernels, bc_rebuild_fn *tell)
+static int clear_images(const struct bc_acceleration *state, bc_rebuild_fn *tell)
 {
-	char failure[BC_MESSAGE_MAX] = "";
+	const struct bc_kernels *kernels = &state->kernels;
+	struct bc_failure failure = { 0 };
 
 	for (size_t i = 0; i < kernels->count; i++) {
 		const struct bc_kernel *kernel = &kernels->list[i];
@@ -81,36 +80,38 @@ static int clear_images(const struct bc_kernels *kernels, bc_rebuild_fn *tell)
 		if (!(kernel->facts & BC_IMAGE_RULE))
 			continue;
 		tell(kernel->image);
-		if (!bc_kernel_rebuild_image(kernel))
+		if (!bc_kernel_rebuild_image(kernel, state->lock))
 			continue;
-		if (*failure)
-			bc_warn("%s", failure);
-		bc_text_copy(failure, sizeof(failure), bc_error_message());
+		if (failure.err)
+			bc_warn("%s", failure.message);
+		failure = bc_failure_save(-EIO);
 	}
-	if (!*failure)
+	if (!failure.err)
 		return 0;
 	return bc_fail(-EIO,
 		       "%s, so it keeps the rule for dm-bcrypt; mend that, and run "
 		       "`bcryptsetup accelerate off`",
-		       failure);
+		       failure.message);
 }
 
-static int take_back(struct bc_kernels *kernels, bc_rebuild_fn *tell)
+static int take_back(struct bc_acceleration *state, bc_rebuild_fn *tell)
 {
-	char cause[BC_MESSAGE_MAX];
+	struct bc_failure cause = bc_failure_save(-EIO);
 
-	bc_text_copy(cause, sizeof(cause), bc_error_message());
-	bc_kernels_free(kernels);
-	if (bc_crypt_rule_remove() || bc_kernels_survey(kernels) || clear_images(kernels, tell)) {
+	bc_kernels_free(&state->kernels);
+	if (bc_crypt_rule_remove() || bc_kernels_survey(&state->kernels) ||
+	    clear_images(state, tell)) {
 		bc_warn("%s", bc_error_message());
 		return bc_fail(-EIO, "%s; `bcryptsetup accelerate status` shows what is left",
-			       cause);
+			       cause.message);
 	}
-	return bc_fail(-EIO, "%s; acceleration stays off", cause);
+	return bc_fail(-EIO, "%s; acceleration stays off", cause.message);
 }
 
-static int fill_images(const struct bc_kernels *kernels, bc_rebuild_fn *tell)
+static int fill_images(const struct bc_acceleration *state, bc_rebuild_fn *tell)
 {
+	const struct bc_kernels *kernels = &state->kernels;
+
 	for (size_t i = 0; i < kernels->count; i++) {
 		const struct bc_kernel *kernel = &kernels->list[i];
 		int err;
@@ -127,7 +128,7 @@ static int fill_images(const struct bc_kernels *kernels, bc_rebuild_fn *tell)
 			bc_warn("%s cannot be read, and stays as it is", kernel->image);
 		} else {
 			tell(kernel->image);
-			err = bc_kernel_rebuild_image(kernel);
+			err = bc_kernel_rebuild_image(kernel, state->lock);
 			if (err)
 				return err;
 		}
@@ -152,9 +153,9 @@ int bc_accelerate_on(struct bc_acceleration *state, bool force, bc_rebuild_fn *t
 		bc_warn("modprobe's line \"%s\" has no effect on dm-bcrypt",
 			state->lines.stock_options);
 
-	err = bc_crypt_rule_write() ?: fill_images(&state->kernels, tell);
+	err = bc_crypt_rule_write() ?: fill_images(state, tell);
 	if (err && !was_on) {
-		err = take_back(&state->kernels, tell);
+		err = take_back(state, tell);
 		/* A volume opened meanwhile has run the rule. */
 		if (loads && !was_ours)
 			bc_crypt_name_give_back();
@@ -179,7 +180,7 @@ int bc_accelerate_off(struct bc_acceleration *state, bc_rebuild_fn *tell)
 	if (!err && state->kernels.running && bc_crypt_name_give_back())
 		bc_warn("%s", bc_error_message());
 	if (!err)
-		err = clear_images(&state->kernels, tell) ?: bc_modprobe_lines_read(&state->lines);
+		err = clear_images(state, tell) ?: bc_modprobe_lines_read(&state->lines);
 	if (!err && (*lines->rule || *lines->name_option))
 		bc_warn("modprobe's line \"%s\" can still give dm-crypt's name to dm-bcrypt; take it "
 			"out of /etc/modprobe.d or the kernel's command line",

@@ -10,8 +10,8 @@
 #include <libdevmapper.h>
 
 #include "base/error.h"
-#include "base/process.h"
 #include "lib/backends/dm/devmapper.h"
+#include "lib/backends/dm/module.h"
 
 bool bc_crypt_name_is_ours(void)
 {
@@ -41,7 +41,7 @@ static int set_parameter(char value)
 
 int bc_crypt_name_prepare(void)
 {
-	if (bc_process_run((const char *const[]){ "modprobe", "dm-bcrypt", NULL }))
+	if (bc_module_load())
 		return bc_fail(-EIO,
 			       "the dm-bcrypt module does not load (%s); under Secure Boot, run "
 			       "`mokutil --import /var/lib/dkms/mok.pub` and reboot",

@@ -9,8 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <libkmod.h>
+
 #include "base/error.h"
-#include "lib/boot/command.h"
+#include "base/text.h"
 #include "lib/boot/crypt_name.h"
 
 /* modprobe reads only names that end in .conf. */
@@ -37,17 +39,12 @@ bool bc_crypt_rule_exists(void)
 	return !access(RULE_PATH, F_OK);
 }
 
-static const char *folder(void)
-{
-	static char path[sizeof(RULE_PATH)];
-
-	return dirname(strcpy(path, RULE_PATH));
-}
-
 static int sync_folder(void)
 {
-	int fd = open(folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int err = fd < 0 || fsync(fd) ? bc_fail_errno("cannot write to %s", folder()) : 0;
+	char path[] = RULE_PATH;
+	const char *folder = dirname(path);
+	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int err = fd < 0 || fsync(fd) ? bc_fail_errno("cannot write to %s", folder) : 0;
 
 	if (fd >= 0)
 		close(fd);
@@ -56,10 +53,11 @@ static int sync_folder(void)
 
 int bc_crypt_rule_write(void)
 {
+	char path[] = RULE_PATH;
 	FILE *draft;
 	int err = 0;
 
-	mkdir(folder(), 0755);
+	mkdir(dirname(path), 0755);
 	draft = fopen(DRAFT_PATH, "we");
 	if (!draft)
 		return bc_fail_errno("cannot write " RULE_PATH);
@@ -81,36 +79,55 @@ int bc_crypt_rule_remove(void)
 	return unlink(RULE_PATH) ? bc_fail_errno("cannot remove " RULE_PATH) : sync_folder();
 }
 
-/* modprobe prints each line as "KEYWORD MODULE REST", with underscores; MODULE may be a pattern. */
-static void sort_line(char *line, void *context)
+/* @module is spelt with underscores, and may be a pattern. */
+static void sort_line(struct bc_modprobe_lines *lines, const char *keyword, const char *module,
+		      const char *rest)
 {
-	struct bc_modprobe_lines *lines = context;
-	char keyword[16], module[64], *place = NULL;
-	bool stock, ours;
+	bool stock = !fnmatch(module, "dm_crypt", 0), ours = !fnmatch(module, "dm_bcrypt", 0);
+	char *place = NULL;
 
-	if (sscanf(line, "%15s %63[^ \n]", keyword, module) != 2)
-		return;
-	stock = !fnmatch(module, "dm_crypt", 0);
-	ours = !fnmatch(module, "dm_bcrypt", 0);
 	if (stock && !strcmp(keyword, "install"))
-		place = strstr(line, BC_CRYPT_NAME_PARAMETER) ? lines->rule : lines->rival;
+		place = strstr(rest, BC_CRYPT_NAME_PARAMETER) ? lines->rule : lines->rival;
 	else if (stock && (!strcmp(keyword, "softdep") || !strcmp(keyword, "alias")))
 		place = lines->rival; /* modprobe then ignores any `install` */
 	else if (stock && !strcmp(keyword, "options"))
 		place = lines->stock_options;
 	else if (ours && !strcmp(keyword, "blacklist"))
 		place = lines->blacklist;
-	else if (ours && !strcmp(keyword, "options") && strstr(line, " crypt"))
+	else if (ours && !strcmp(keyword, "options") &&
+		 (bc_text_after(rest, "crypt") || strstr(rest, " crypt")))
 		place = lines->name_option;
 	if (place)
-		snprintf(place, sizeof(lines->rule), "%s", line);
+		snprintf(place, sizeof(lines->rule), "%s %s%s%s", keyword, module, *rest ? " " : "",
+			 rest);
 }
 
 int bc_modprobe_lines_read(struct bc_modprobe_lines *lines)
 {
+	static const struct {
+		const char *keyword;
+		struct kmod_config_iter *(*list)(const struct kmod_ctx *kmod);
+	} kinds[] = {
+		{ "blacklist", kmod_config_get_blacklists },
+		{ "install", kmod_config_get_install_commands },
+		{ "alias", kmod_config_get_aliases },
+		{ "options", kmod_config_get_options },
+		{ "softdep", kmod_config_get_softdeps },
+	};
+	struct kmod_ctx *kmod = kmod_new(NULL, NULL);
+	bool read = kmod;
+
 	*lines = (struct bc_modprobe_lines){ 0 };
-	if (bc_command_read("modprobe --showconfig", sort_line, lines))
-		return bc_fail(-EIO, "cannot read modprobe's configuration: %s",
-			       bc_error_message());
-	return 0;
+	for (size_t i = 0; read && i < ARRAY_SIZE(kinds); i++) {
+		struct kmod_config_iter *line = kinds[i].list(kmod);
+
+		read = line;
+		while (read && kmod_config_iter_next(line))
+			sort_line(lines, kinds[i].keyword, kmod_config_iter_get_key(line),
+				  kmod_config_iter_get_value(line) ?: "");
+		if (line)
+			kmod_config_iter_free_iter(line);
+	}
+	kmod_unref(kmod);
+	return read ? 0 : bc_fail(-EIO, "cannot read modprobe's configuration");
 }

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "lib/boot/command.h"
 
 #define SURVEY HELPER_DIR "/initramfs-survey"
 #define REBUILD HELPER_DIR "/initramfs-rebuild"
@@ -35,9 +35,7 @@ static bool parse_kernel(struct bc_kernel *kernel, char *words)
 		for (size_t i = 0; i < ARRAY_SIZE(fact_words); i++)
 			if (!strcmp(word, fact_words[i]))
 				kernel->facts |= 1u << i;
-	/* The release will stand between quotes in a command. */
-	return image && !strchr(release, '\'') &&
-	       bc_text_copy(kernel->release, sizeof(kernel->release), release) &&
+	return image && bc_text_copy(kernel->release, sizeof(kernel->release), release) &&
 	       bc_text_copy(kernel->image, sizeof(kernel->image), *image == '/' ? image : "");
 }
 
@@ -79,7 +77,7 @@ int bc_kernels_survey(struct bc_kernels *kernels)
 	*kernels = (struct bc_kernels){ 0 };
 	if (access(SURVEY, X_OK))
 		return bc_fail(-ENOENT, SURVEY " is missing; install bcryptsetup with its hooks");
-	if (bc_command_read("'" SURVEY "'", add_kernel, &survey))
+	if (bc_process_read((const char *const[]){ SURVEY, NULL }, -1, add_kernel, &survey))
 		return bc_fail(-EIO, "cannot list the installed kernels: %s", bc_error_message());
 	if (!is_chroot())
 		uname(&running);
@@ -114,12 +112,11 @@ static void pass_on_warning(char *line, void *context)
 		bc_warn("%s: %s", (const char *)context, line);
 }
 
-int bc_kernel_rebuild_image(const struct bc_kernel *kernel)
+int bc_kernel_rebuild_image(const struct bc_kernel *kernel, int lock)
 {
-	char command[sizeof(REBUILD) + sizeof(kernel->release) + 8];
+	const char *const argv[] = { REBUILD, kernel->release, NULL };
 
-	snprintf(command, sizeof(command), "'%s' '%s'", REBUILD, kernel->release);
-	if (bc_command_read(command, pass_on_warning, (void *)kernel->image))
+	if (bc_process_read(argv, lock, pass_on_warning, (void *)kernel->image))
 		return bc_fail(-EIO, "cannot rebuild %s (%s)", kernel->image, bc_error_message());
 	return 0;
 }

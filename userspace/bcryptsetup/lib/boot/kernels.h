@@ -34,7 +34,10 @@ void bc_kernels_free(struct bc_kernels *kernels);
 
 /* Why it could never run our module under dm-crypt's name, or NULL. */
 const char *bc_kernel_obstacle(const struct bc_kernel *kernel);
-/* Make its initramfs again. The old one stays unless the new one is whole and passes its checks. */
-int bc_kernel_rebuild_image(const struct bc_kernel *kernel);
+/*
+ * Make its initramfs again. The old one stays unless the new one is whole and passes its checks.
+ * The rebuild inherits @lock, so that it keeps the next call out even if we are killed.
+ */
+int bc_kernel_rebuild_image(const struct bc_kernel *kernel, int lock);
 
 #endif

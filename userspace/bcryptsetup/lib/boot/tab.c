@@ -26,7 +26,7 @@ int bc_tab_load(struct bc_tab *tab, const char *path)
 	FILE *file;
 	int err;
 
-	*tab = (struct bc_tab){ .path = path ?: getenv("BCRYPTTAB") ?: "/etc/bcrypttab" };
+	*tab = (struct bc_tab){ .path = path ?: secure_getenv("BCRYPTTAB") ?: "/etc/bcrypttab" };
 	file = fopen(tab->path, "re");
 	if (!file)
 		return !path && errno == ENOENT ? 0 : bc_fail_errno("cannot read %s", tab->path);

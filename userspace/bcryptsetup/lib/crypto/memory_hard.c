@@ -17,8 +17,8 @@
 /* cryptsetup's own. Its holder removes the file, so a lock counts only while the file is there. */
 #define SYSTEM_FOLDER "/run/cryptsetup"
 #define SYSTEM_LOCK SYSTEM_FOLDER "/LN_memory-hard-access"
-/* That folder is root's alone. This is the one file that all other users are sure to share. */
-#define USERS_LOCK "/proc/self/exe"
+/* Only root can enter that folder. Other users lock a file that every program can open. */
+#define USERS_LOCK "/proc/meminfo"
 
 #define PATIENCE_SECONDS 30
 #define POLL_MICROSECONDS 20000
@@ -56,7 +56,8 @@ static bool wait_for_holder(struct bc_memory_hard_lock lock, double patience)
 
 struct bc_memory_hard_lock bc_memory_hard_lock(void)
 {
-	static bool gave_up;
+	/* So that each further key of a volume does not wait for the same holder again. */
+	static _Thread_local bool gave_up;
 
 	for (;;) {
 		struct bc_memory_hard_lock lock = open_lock();
@@ -67,6 +68,7 @@ struct bc_memory_hard_lock bc_memory_hard_lock(void)
 			close(lock.fd);
 			break;
 		}
+		gave_up = false;
 		if (!is_removed(lock))
 			return lock;
 		close(lock.fd);

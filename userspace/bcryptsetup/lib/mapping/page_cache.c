@@ -2,17 +2,18 @@
 #include "lib/mapping/page_cache.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/process.h"
 #include "lib/device/stack.h"
 #include "lib/device/sysfs.h"
 
 #define STUCK_SECONDS 2
-#define POLL_US 10000
+#define POLL_MS 10
 
 /* In percent of the machine's allowance. Odd, so that it can be told from an administrator's. */
 #define UNWRITTEN_LIMIT 9
@@ -31,37 +32,60 @@ static int drop_file(const char *path)
 	return err;
 }
 
-/* A large cache takes long, so only a child that has stopped using the CPU counts as stuck. */
-static int await_while_working(pid_t child)
+/* A job that may never end. It runs in a process of its own, which sends its errno by a pipe. */
+struct apart {
+	int (*job)(void *context);
+	void *context;
+	int pipe[2];
+};
+
+/* Gives the process's ID. It may be left behind, so it keeps nothing of ours open. */
+static int start_apart(void *context)
+{
+	const struct apart *apart = context;
+	pid_t pid = fork();
+	int err;
+
+	if (pid)
+		return pid < 0 ? -errno : pid;
+	dup2(apart->pipe[1], 0);
+	closefrom(1);
+	err = chdir("/") ? errno : apart->job(apart->context);
+	_exit(write(0, &err, sizeof(err)) < 0);
+}
+
+/* A large cache takes long, so only a process that has stopped using the CPU counts as stuck. */
+static int await_while_working(pid_t pid, int pipe)
 {
 	struct timespec used = { 0 }, before = { 0 };
 	double worked = bc_clock();
 	clockid_t clock;
-	int status;
-	pid_t ended;
+	int err;
 
-	while (!(ended = waitpid(child, &status, WNOHANG))) {
-		if (!clock_getcpuclockid(child, &clock) && !clock_gettime(clock, &used) &&
+	while (poll(&(struct pollfd){ .fd = pipe, .events = POLLIN }, 1, POLL_MS) <= 0) {
+		if (!clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &used) &&
 		    (used.tv_sec != before.tv_sec || used.tv_nsec != before.tv_nsec))
 			worked = bc_clock();
 		else if (bc_clock() > worked + STUCK_SECONDS)
 			return ETIMEDOUT;
 		before = used;
-		usleep(POLL_US);
 	}
-	return ended < 0 ? errno : WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+	return read(pipe, &err, sizeof(err)) == sizeof(err) ? err : EINTR;
 }
 
-/* Gives @job's errno. Its process may be left behind, so that keeps nothing of ours open. */
+/* Gives @job's errno. bc_process_fork() says what @job may do. */
 static int run_apart(int (*job)(void *context), void *context)
 {
-	pid_t child = fork();
+	struct apart apart = { .job = job, .context = context };
+	int pid, err;
 
-	if (!child) {
-		closefrom(STDIN_FILENO);
-		_exit(chdir("/") ? errno : job(context));
-	}
-	return child < 0 ? errno : await_while_working(child);
+	if (pipe2(apart.pipe, O_CLOEXEC))
+		return errno;
+	pid = bc_process_fork(start_apart, &apart);
+	close(apart.pipe[1]);
+	err = pid < 0 ? -pid : await_while_working(pid, apart.pipe[0]);
+	close(apart.pipe[0]);
+	return err;
 }
 
 /*

@@ -87,30 +87,37 @@ int bc_mkfs_check(const char *type, const struct bc_layout *layout)
 	return 0;
 }
 
-static void on_interrupt(int number)
+/*
+ * Ctrl-C has ended the program that we ran. As with system(), it does not end the host too, which
+ * gets our failure. A host that handles or blocks the signal still receives it.
+ */
+static void drop_fatal_interrupt(const sigset_t *hosts_mask)
 {
-	(void)number;
+	struct sigaction action;
+	sigset_t interrupt;
+
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	if (!sigismember(hosts_mask, SIGINT) && !sigaction(SIGINT, NULL, &action) &&
+	    action.sa_handler == SIG_DFL)
+		sigtimedwait(&interrupt, NULL, &(struct timespec){ 0 });
 }
 
-/* Ctrl-C ends the program that we run, and leaves us to close the volume. */
+/* Signals wait until the volume is closed again. */
 static int open_and_make(const struct maker *maker, const struct bc_open_request *request)
 {
-	const struct sigaction outlive = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
-	static const int signals[] = { SIGINT, SIGHUP, SIGTERM };
-	struct sigaction before[ARRAY_SIZE(signals)];
+	sigset_t mask = bc_signals_hold();
 	struct bc_mapping mapping;
-	int err;
+	int err = bc_mapping_open(request, &mapping);
 
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaction(signals[i], &outlive, &before[i]);
-	err = bc_mapping_open(request, &mapping);
 	if (!err) {
 		err = maker->make(maker->program, mapping.path);
 		err = err ? bc_mapping_abandon(&mapping, err) :
 			    bc_mapping_close(&mapping, BC_CLOSE_IF_UNUSED);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaction(signals[i], &before[i], NULL);
+	if (err)
+		drop_fatal_interrupt(&mask);
+	bc_signals_release(&mask);
 	return err;
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "lib/cipher/crypt_flags.h"
 #include "lib/cipher/spec.h"
@@ -14,27 +13,31 @@
 #include "lib/backends/dm/delegated.h"
 #include "lib/backends/dm/integrity.h"
 #include "lib/backends/dm/keyring.h"
+#include "lib/backends/dm/module.h"
 #include "lib/backends/dm/backing_device.h"
 
-/* The kernel's own attempt to load the module gives no reason, and modprobe's does. */
+/* The kernel's own attempt to load the module gives no reason, and ours does. */
 static int load_our_module(void)
 {
 	struct utsname kernel = { 0 };
+	int err = bc_module_load();
 
-	if (!bc_process_run((const char *const[]){ "modprobe", "dm-bcrypt", NULL }) &&
-	    !bc_dm_require_target("bcrypt"))
+	if (!err && !bc_dm_require_target("bcrypt"))
 		return 0;
-	if (strstr(bc_error_message(), strerror(EKEYREJECTED)) ||
-	    strstr(bc_error_message(), strerror(ENOKEY)) ||
-	    strstr(bc_error_message(), strerror(EPERM)))
+	if (err == -EKEYREJECTED || err == -ENOKEY || err == -EPERM)
 		return bc_fail(
 			-EOPNOTSUPP,
 			"the kernel rejects the dm-bcrypt module (under Secure Boot, run "
 			"`mokutil --import /var/lib/dkms/mok.pub` and reboot for full speed)");
-	if (strstr(bc_error_message(), "could not insert"))
+	if (err && err != -ENOENT && err != -ECANCELED)
 		return bc_fail(-EOPNOTSUPP,
 			       "the dm-bcrypt module is installed but does not load (`dmesg` says "
 			       "why; check its options in /etc/modprobe.d)");
+	if (err == -ECANCELED)
+		return bc_fail(
+			-EOPNOTSUPP,
+			"the `install` line for dm-bcrypt in /etc/modprobe.d does not load the module (%s)",
+			bc_error_message());
 	uname(&kernel);
 	return bc_fail(
 		-EOPNOTSUPP,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,8 +15,6 @@
 #include "lib/backends/fuse/control.h"
 #include "lib/backends/fuse/block_device.h"
 #include "lib/backends/fuse/server.h"
-
-#define INHERITED_MAX (BC_FUSE_FD_CLAIM - BC_FUSE_FD_RECORD + 1)
 
 static int check_system(void)
 {
@@ -88,41 +85,10 @@ static int describe(struct bc_fuse_record *record, const struct bc_open_request 
 	return 0;
 }
 
-/* In a session of its own, with none of our files but @fds, which it finds from number 3 on. */
-static int spawn_server(const char *name, const int fds[INHERITED_MAX])
-{
-	const char *const argv[] = { "bcryptsetup", BC_FUSE_SERVER_VERB, name, NULL };
-	int spare = BC_FUSE_FD_CLAIM + 1, count = 0, err;
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	pid_t pid;
-
-	for (; count < INHERITED_MAX && fds[count] >= 0; count++)
-		spare = MAX(spare, fds[count] + 1);
-	posix_spawnattr_init(&attributes);
-	posix_spawn_file_actions_init(&files);
-	err = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	/* By way of spare numbers, since one may be where another belongs. */
-	for (int i = 0; i < count; i++)
-		err = err ?: posix_spawn_file_actions_adddup2(&files, fds[i], spare + i);
-	for (int i = 0; i < count; i++)
-		err = err   ?:
-			      posix_spawn_file_actions_adddup2(&files, spare + i,
-							       BC_FUSE_FD_RECORD + i);
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		err = err ?: posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-	err = err ?: posix_spawn_file_actions_addclosefrom_np(&files, BC_FUSE_FD_RECORD + count);
-	err = err   ?:
-		      posix_spawn(&pid, "/proc/self/exe", &files, &attributes, (char *const *)argv,
-				  environ);
-	posix_spawn_file_actions_destroy(&files);
-	posix_spawnattr_destroy(&attributes);
-	errno = err;
-	return err ? bc_fail_errno("cannot start the FUSE server") : 0;
-}
-
 static int launch(const struct bc_fuse_volume *volume, const struct bc_device *device)
 {
+	const char *const argv[] = { "bcryptsetup", BC_FUSE_SERVER_VERB, volume->record->name,
+				     NULL };
 	char path[PATH_MAX];
 	int listener, err;
 
@@ -132,10 +98,11 @@ static int launch(const struct bc_fuse_volume *volume, const struct bc_device *d
 	listener = bc_fuse_listen(volume);
 	if (listener < 0)
 		return listener;
-	err = spawn_server(volume->record->name,
-			   (const int[]){ volume->fd, listener, device->fd, device->claim_fd });
+	err = bc_process_start_helper_with(
+		argv, (const int[]){ volume->fd, listener, device->fd, device->claim_fd },
+		device->claim_fd < 0 ? 3 : 4);
 	close(listener);
-	return err;
+	return err ? bc_fail(err, "cannot start the FUSE server: %s", bc_error_message()) : 0;
 }
 
 /* The first call on the file returns once the kernel and the server have agreed terms. */

@@ -44,7 +44,7 @@ static int runtime_folders(char paths[2][PATH_MAX])
 
 	if (geteuid() == 0)
 		return bc_text_copy(paths[0], PATH_MAX, "/run" FOLDER);
-	count = folder_in(getenv("XDG_RUNTIME_DIR"), paths[0]);
+	count = folder_in(secure_getenv("XDG_RUNTIME_DIR"), paths[0]);
 	bc_text_format(standard, sizeof(standard), "/run/user/%u", geteuid());
 	if (folder_in(standard, paths[count]) && (!count || strcmp(paths[0], paths[1]) != 0))
 		count++;
