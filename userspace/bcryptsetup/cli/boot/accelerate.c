@@ -35,7 +35,7 @@ static void report_kernel(json_object *row, const struct bc_acceleration *state,
 	cli_report_text(row, "served_by", server(!obstacle));
 	if (!obstacle && !*state->lines.rule)
 		obstacle = "its initramfs is out of date; run `bcryptsetup accelerate off`";
-	cli_report_text(row, "reason", obstacle);
+	cli_report_text(row, "reason", obstacle ? bc_words_of(obstacle) : NULL);
 }
 
 static int print_status(const struct bc_acceleration *state)

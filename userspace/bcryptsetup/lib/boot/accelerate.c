@@ -16,8 +16,7 @@ static int lock(struct bc_acceleration *state)
 	if (state->lock >= 0 && !flock(state->lock, LOCK_EX | LOCK_NB))
 		return 0;
 	if (errno == EWOULDBLOCK)
-		return bc_fail(-EBUSY,
-			       "another `bcryptsetup accelerate` is at work; wait for it to end");
+		return bc_fail(-EBUSY, "another {bcs_accelerate()} is at work; wait for it to end");
 	return bc_fail_errno("cannot lock " LOCK_PATH);
 }
 
@@ -90,7 +89,7 @@ static int clear_images(const struct bc_acceleration *state, bc_rebuild_fn *tell
 		return 0;
 	return bc_fail(-EIO,
 		       "%s, so it keeps the rule for dm-bcrypt; mend that, and run "
-		       "`bcryptsetup accelerate off`",
+		       "{bcs_accelerate(false)}",
 		       failure.message);
 }
 
@@ -102,7 +101,7 @@ static int take_back(struct bc_acceleration *state, bc_rebuild_fn *tell)
 	if (bc_crypt_rule_remove() || bc_kernels_survey(&state->kernels) ||
 	    clear_images(state, tell)) {
 		bc_warn("%s", bc_error_message());
-		return bc_fail(-EIO, "%s; `bcryptsetup accelerate status` shows what is left",
+		return bc_fail(-EIO, "%s; {bcs_accelerate_status()} shows what is left",
 			       cause.message);
 	}
 	return bc_fail(-EIO, "%s; acceleration stays off", cause.message);
@@ -145,7 +144,7 @@ int bc_accelerate_on(struct bc_acceleration *state, bool force, bc_rebuild_fn *t
 		return err;
 	loads = !check_module_loads(state->kernels.running);
 	if (!loads && !force)
-		return bc_fail(-EIO, "%s; or give --force to switch on for later boots",
+		return bc_fail(-EIO, "%s; or give {BCS_FORCE} to switch on for later boots",
 			       bc_error_message());
 	if (!loads)
 		bc_warn("%s", bc_error_message());

@@ -42,7 +42,7 @@ const char *bc_forecast_obstacle(const struct bc_acceleration *state,
 	if (kernel->facts & BC_IMAGE_UNREADABLE)
 		return "its initramfs cannot be read";
 	if (!in_image && (kernel->facts & BC_IMAGE_STOCK))
-		return "its initramfs is out of date; run `bcryptsetup accelerate on`";
+		return "its initramfs is out of date; run {bcs_accelerate(true)}";
 	return NULL;
 }
 

@@ -5,7 +5,7 @@
 
 #include "lib/boot/accelerate.h"
 
-/* Why dm-crypt will serve after a boot of @kernel, or NULL if our module will. */
+/* Why dm-crypt will serve after a boot of @kernel, or NULL if ours will. For bc_words_of(). */
 const char *bc_forecast_obstacle(const struct bc_acceleration *state,
 				 const struct bc_kernel *kernel);
 /* Whether our module would serve a mapping made now. */

@@ -111,6 +111,6 @@ int bc_tab_check_covers(const struct bc_tab *tab, const char *path)
 		return 0;
 	return bc_fail(-ENOENT,
 		       "the system could not boot, since %s has no good line for %s; see "
-		       "`bcryptsetup check-tab`",
+		       "{bcs_check_tab()}",
 		       tab->path, name);
 }

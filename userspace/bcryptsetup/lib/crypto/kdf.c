@@ -128,9 +128,9 @@ int bc_kdf_check(const struct bc_kdf_request *request)
 	const char *fault = bc_profile_check(&profile);
 
 	if (request->algorithm != BC_KDF_ARGON2ID && (request->memory_kib || request->lanes))
-		return bc_fail(-EINVAL, "PBKDF2 takes no memory or lanes; add --pbkdf argon2id");
+		return bc_fail(-EINVAL, "PBKDF2 takes no memory or lanes; add {pbkdf} argon2id");
 	if (request->iterations && request->milliseconds)
-		return bc_fail(-EINVAL, "give --iter-time or --pbkdf-force-iterations, not both");
+		return bc_fail(-EINVAL, "give {milliseconds} or {iterations}, not both");
 	return fault ? bc_fail(-EINVAL, "%s", fault) : 0;
 }
 

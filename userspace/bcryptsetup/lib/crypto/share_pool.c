@@ -35,9 +35,9 @@ static const struct {
 	[MISTYPED] = { BCS_MISTYPED_SHARE, "has a typo, or is not a share",
 		       "compare it with the original" },
 	[NO_SHARE] = { BCS_MISTYPED_SHARE, "holds no share",
-		       "a share starts with BCSH, and a key file goes with --key-file" },
+		       "a share starts with BCSH, and a key file goes with {key_file}" },
 	[RECOVERY_KEY] = { BCS_MISTYPED_SHARE, "is a recovery key, not a share",
-			   "give it alone, with --key-file or as the passphrase" },
+			   "give it alone, with {key_file} or as the passphrase" },
 	[OTHER_VOLUME] = { BCS_FOREIGN_SHARE, "is a foreign share: it belongs to another volume",
 			   "give one of this volume" },
 	[REPEATED] = { BCS_REPEATED_SHARE, "repeats share number", "give a different one" },
@@ -127,7 +127,7 @@ static int first_fault(const struct bc_pool *pool, unsigned int start)
 			continue;
 		describe(entry, entry->fault);
 		return bc_fail_as(faults[entry->fault].result, "%s; %s", bc_error_message(),
-				  faults[entry->fault].advice);
+				  bc_words_of(faults[entry->fault].advice));
 	}
 	return 0;
 }

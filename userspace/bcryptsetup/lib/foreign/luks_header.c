@@ -158,7 +158,7 @@ int bc_luks_layout(const struct bc_luks *luks, const struct bc_device *data,
 	if (!luks->layout.offset && bc_device_same(luks->header, data))
 		return bc_fail(
 			-ENODEV,
-			"%s is a detached LUKS header; give it with --header, and name the data",
+			"%s is a detached LUKS header; give it with {header}, and name the data",
 			name);
 	*layout = luks->layout;
 	if (!layout->delegate.what[0])
@@ -239,8 +239,8 @@ int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphras
 		return slot < 0 ?
 			       bc_fail(-EBADMSG, "%s has no key slot left; restore a header backup",
 				       name) :
-			       bc_fail(-EINVAL, "%s has no key in slot %d; see `bcryptsetup dump`",
-				       name, slot);
+			       bc_fail(-EINVAL, "%s has no key in slot %d; see {bcs_dump()}", name,
+				       slot);
 	err = bc_luks_turn_begin(&turn, luks, slots);
 	if (err)
 		err = bc_fail(err, "%s: %s", name, bc_error_message());

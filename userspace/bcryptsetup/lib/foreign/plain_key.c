@@ -18,10 +18,10 @@ int bc_plain_layout(struct bc_layout *layout, const char *cipher, const struct b
 	if (err)
 		return err;
 	if (layout->offset % BC_SECTOR)
-		return bc_fail(-EINVAL, "--offset must be a multiple of 512 bytes");
+		return bc_fail(-EINVAL, "{offset} must be a multiple of 512 bytes");
 	if (layout->size % layout->sector_size ||
 	    layout->iv_offset % (layout->sector_size / BC_SECTOR))
-		return bc_fail(-EINVAL, "--size and --skip must be whole sectors of %u bytes",
+		return bc_fail(-EINVAL, "{size} and {skip} must be whole sectors of %u bytes",
 			       layout->sector_size);
 	return bc_foreign_fit(layout, data);
 }
@@ -48,7 +48,7 @@ int bc_plain_key(struct bc_secret *key, size_t size, const struct bc_secret *pas
 		err = crypt_volume_key_get(context, CRYPT_ANY_SLOT, (char *)key->data, &key->size,
 					   (const char *)passphrase->data, passphrase->size);
 	if (err < 0)
-		err = bc_fail(-EINVAL, "--hash %s: %s; give one such as sha256 or ripemd160", hash,
+		err = bc_fail(-EINVAL, "{hash} %s: %s; give one such as sha256 or ripemd160", hash,
 			      bc_cryptsetup_reason(err));
 	crypt_free(context);
 	return MIN(err, 0);

@@ -210,7 +210,7 @@ static int check_hash(const char *hash)
 		if (!strcmp(hash, kdfs[i].hash))
 			return 0;
 	return bc_fail(-EINVAL,
-		       "--hash %s is not supported for tcrypt; leave it out, or give sha512, "
+		       "{hash} %s is not supported for tcrypt; leave it out, or give sha512, "
 		       "sha256, blake2s-256, whirlpool, ripemd160, sha1, stribog512 or argon2id",
 		       hash);
 }

@@ -43,8 +43,8 @@ static int fail_occupied(const struct bc_device *data, const char *occupant)
 	return bc_fail(
 		-EEXIST,
 		"%s %s, which writing with this header or key would destroy; check the "
-		"device, and read it with `bcryptsetup export` or `open --readonly`, or give "
-		"--force to write to it",
+		"device, and read it with {bcs_export()} or {bcs_open(BCS_READ_ONLY)}, or give "
+		"{BCS_FORCE} to write to it",
 		data->path, occupant);
 }
 

@@ -261,7 +261,7 @@ int bc_mapping_find(const char *name, struct bc_mapping *mapping)
 	if (err == -ENODEV && geteuid() != 0 && is_name(bare_name) && !access(path, F_OK))
 		return bc_fail(-EPERM, "%s belongs to root; run as root", path);
 	if (err == -ENODEV && (geteuid() != 0 || !bc_mapping_is_foreign(name)))
-		return bc_fail(err, "%s is not open%s; `bcryptsetup list` shows what is", name,
+		return bc_fail(err, "%s is not open%s; {bcs_list()} shows what is", name,
 			       geteuid() ? ", unless by another user" : "");
 	return err;
 }

@@ -21,7 +21,7 @@ static int check_request(const struct bc_open_request *request)
 
 	if (layout->delegate.what[0] && request->backend && strcmp(request->backend, "crypt") != 0)
 		return bc_fail(-EPROTONOSUPPORT,
-			       "%s is %s, which the %s back end cannot map; leave out --backend",
+			       "%s is %s, which the %s back end cannot map; leave out {backend}",
 			       device->path, layout->delegate.what, request->backend);
 	if (layout->delegate.what[0] && layout->integrity.algorithm[0] && layout->allow_discards)
 		return bc_fail(-EINVAL, "%s is %s, which takes no discards; open it without them",
@@ -34,7 +34,7 @@ static int check_request(const struct bc_open_request *request)
 			       device->path, layout->offset + MAX(span, layout->sector_size),
 			       device->size);
 	if (!request->read_only && !device->writable)
-		return bc_fail(-EROFS, "%s cannot be written; give --readonly", device->path);
+		return bc_fail(-EROFS, "%s cannot be written; give {BCS_READ_ONLY}", device->path);
 	return bc_mapping_check_name(request->name);
 }
 
@@ -133,11 +133,10 @@ int bc_backend_fail_busy(const struct bc_mapping *mapping, const char *holder)
 {
 	if (mapping->state == BC_MAPPING_DISCONNECTED)
 		return bc_fail(-EBUSY,
-			       "%s is %s; its device or its server is gone, so run `bcryptsetup "
-			       "close --force %s`",
+			       "%s is %s; its device or its server is gone, so run "
+			       "{bcs_close(%s, BCS_FORCE)}",
 			       mapping->name, holder, mapping->name);
-	return bc_fail(-EBUSY,
-		       "%s is %s; release it first, or run `bcryptsetup close --deferred %s`",
+	return bc_fail(-EBUSY, "%s is %s; release it first, or run {bcs_close(%s, BCS_DEFERRED)}",
 		       mapping->name, holder, mapping->name);
 }
 

@@ -18,17 +18,18 @@ static int refuse(const struct bc_mapping *mapping, bool swap, bool root)
 			       "swap on a volume that does not lock",
 			       mapping->name);
 	if (root)
-		return bc_fail(-EBUSY,
-			       "%s holds the root file system, so `resume` might be unable to "
-			       "start; give --force if it runs from memory",
-			       mapping->name);
+		return bc_fail(
+			-EBUSY,
+			"%s holds the root file system, so {bcs_resume()} might be unable to "
+			"start; give {BCS_FORCE} if it runs from memory",
+			mapping->name);
 	return 0;
 }
 
 static int fail_unknown(const struct bc_mapping *mapping, const char *next)
 {
 	return bc_fail(-EBUSY, "cannot tell whether %s holds swap or the root file system: %s; %s",
-		       mapping->name, bc_error_message(), next);
+		       mapping->name, bc_error_message(), bc_words_of(next));
 }
 
 int bc_hazard_check_lock(const struct bc_mapping *mapping, bool force)
@@ -42,7 +43,7 @@ int bc_hazard_check_lock(const struct bc_mapping *mapping, bool force)
 	if (!err && !bc_holder_sees_swap())
 		return fail_unknown(mapping, "mount /proc and /sys");
 	if (!err && !force && !bc_holder_sees_all(mapping->devno))
-		return fail_unknown(mapping, "give --force if it holds neither");
+		return fail_unknown(mapping, "give {BCS_FORCE} if it holds neither");
 	return err;
 }
 
@@ -55,11 +56,11 @@ int bc_hazard_check_cut(const struct bc_mapping *mapping)
 	    bc_stack_above(mapping->devno, bc_holder_is_root))
 		return bc_fail(
 			-EBUSY,
-			"%s holds active swap or the root file system, which --force would crash; release it first",
+			"%s holds active swap or the root file system, which {BCS_FORCE} would crash; release it first",
 			mapping->name);
 	/* Swap on a locked volume is out of reach as it is, and this may be the only way out. */
 	if (mapping->state == BC_MAPPING_ACTIVE && !bc_holder_sees_all(mapping->devno))
-		return fail_unknown(mapping, "release it, and close it without --force");
+		return fail_unknown(mapping, "release it, and close it without {BCS_FORCE}");
 	return 0;
 }
 
@@ -75,7 +76,7 @@ static int is_boot_root(const struct bc_mapping *mapping, const struct bc_signat
 		fclose(file);
 	if (!known) {
 		bc_error_set("/proc/cmdline cannot be read");
-		return fail_unknown(mapping, "give --force if it holds neither");
+		return fail_unknown(mapping, "give {BCS_FORCE} if it holds neither");
 	}
 	while ((word = strsep(&rest, " \n"))) {
 		root = bc_text_after(word, "root=");
@@ -99,7 +100,7 @@ int bc_hazard_check_timeout(const struct bc_mapping *mapping, bool force)
 	if (!err && !force && !strcmp(content.type, "LVM2_member"))
 		return bc_fail(
 			-EBUSY,
-			"%s holds LVM volumes; give --force if none of them is swap or the root file system",
+			"%s holds LVM volumes; give {BCS_FORCE} if none of them is swap or the root file system",
 			mapping->name);
 	if (err)
 		return err;

@@ -73,8 +73,8 @@ int bc_mkfs_check(const char *type, const struct bc_layout *layout)
 	if (!maker)
 		return -EINVAL;
 	if (!bc_process_find(maker->program, path, sizeof(path)))
-		return bc_fail(-ENOENT, "--fs %s needs %s; install %s", type, maker->program,
-			       maker->package);
+		return bc_fail(-ENOENT, "{file_system} %s needs %s; install %s", type,
+			       maker->program, maker->package);
 	if (layout->size < maker->size_min)
 		return bc_fail(-EINVAL, "%s needs at least %s; give a larger size", type,
 			       bc_size_text(maker->size_min).text);
@@ -82,7 +82,8 @@ int bc_mkfs_check(const char *type, const struct bc_layout *layout)
 		return bc_fail(-EINVAL, "%s cannot fill %s; choose another file system", type,
 			       bc_size_text(layout->size).text);
 	if (!has_device_mapper() && bc_fuse_check(layout))
-		return bc_fail(-EOPNOTSUPP, "--fs must open the volume, but %s; leave it out",
+		return bc_fail(-EOPNOTSUPP,
+			       "{file_system} must open the volume, but %s; leave it out",
 			       bc_error_message());
 	return 0;
 }

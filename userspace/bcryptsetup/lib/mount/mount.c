@@ -44,7 +44,7 @@ int bc_mount_check(const char *path, char directory[PATH_MAX])
 			       path);
 	if (!bc_process_find(BC_MOUNT_DRIVER, found, sizeof(found)))
 		return bc_fail(-ENOENT, "mounting without root needs " BC_MOUNT_DRIVER
-					"; install it, or use `export`");
+					"; install it, or use {bcs_export()}");
 	return 0;
 }
 
@@ -58,14 +58,15 @@ static int identify(const struct bc_mapping *mapping, struct bc_signature *conte
 	if (err || (content->type[0] && !content->partition_table))
 		return err;
 	if (content->partition_table)
-		return bc_fail(-ENODEV,
-			       "%s holds a partition table, not a file system; `open` it instead",
-			       mapping->device);
+		return bc_fail(
+			-ENODEV,
+			"%s holds a partition table, not a file system; use {bcs_open()} instead",
+			mapping->device);
 	return bc_fail(
 		-ENODEV,
 		"%s holds no file system that is known here. If it held files, write nothing yet: "
 		"after a re-encryption or with another volume's header, the key is wrong, and only "
-		"the right header helps; otherwise run fsck on a copy. If it is new, `open` it and "
+		"the right header helps; otherwise run fsck on a copy. If it is new, use {bcs_open()} and "
 		"run mkfs",
 		mapping->device);
 }
@@ -151,7 +152,7 @@ static int run_mount(const struct bc_mapping *mapping, const char *type, const c
 	if (geteuid() != 0 && has_files(directory))
 		return bc_fail(-EIO, "cannot mount at %s: without root, it must be an empty folder",
 			       directory);
-	return bc_fail(-EIO, "cannot mount %s; check the options, or `open` it and run fsck",
+	return bc_fail(-EIO, "cannot mount %s; check the options, or use {bcs_open()} and run fsck",
 		       mapping->device);
 }
 
@@ -165,7 +166,7 @@ int bc_mount(const struct bc_mapping *mapping, const char *directory, const char
 	if (geteuid() != 0 && !bc_text_after(content.type, "ext"))
 		return bc_fail(
 			-EPERM,
-			"%s holds %s, and only ext2, ext3 and ext4 mount without root; run as root, or use `open` or `export`",
+			"%s holds %s, and only ext2, ext3 and ext4 mount without root; run as root, or use {bcs_open()} or {bcs_export()}",
 			mapping->device, content.type);
 	/* It would take this for another path to the first, and might write either. */
 	if (!strcmp(content.type, "btrfs") && has_twin(mapping))
@@ -214,8 +215,7 @@ int bc_mount_find_mapping(const char *name, struct bc_mapping *mapping)
 	if (err == -ENODEV && mounted)
 		return bc_fail(err, "what is mounted at %s is no open volume; use umount(8)", name);
 	if (err == -ENODEV)
-		return bc_fail(err,
-			       "no volume is mounted at %s; `bcryptsetup list` shows what is open",
+		return bc_fail(err, "no volume is mounted at %s; {bcs_list()} shows what is open",
 			       name);
 	return err;
 }
@@ -262,17 +262,17 @@ static int fail_in_use(const char *directory)
 	if (bc_mounts_find(take_inner, &inner))
 		return bc_fail(
 			-EBUSY,
-			"%s is in use by the mount at %s; unmount that first, or give --force",
+			"%s is in use by the mount at %s; unmount that first, or give {BCS_FORCE}",
 			directory, inner.directory);
 	if (bc_process_with_path(directory, user, sizeof(user)))
 		return bc_fail(
 			-EBUSY,
 			"%s is in use, and %s; leave it and close its files (`fuser -vm` lists "
-			"them), or give --force",
+			"them), or give {BCS_FORCE}",
 			directory, user);
 	return bc_fail(-EBUSY,
 		       "%s is in use, perhaps by a loop device or another user's program; "
-		       "release it, or give --force",
+		       "release it, or give {BCS_FORCE}",
 		       directory);
 }
 
@@ -284,7 +284,7 @@ int bc_unmount(const struct bc_mapping *mapping)
 	if (mapping->state == BC_MAPPING_LOCKED && bc_mount_find(mapping, directory))
 		return bc_fail(
 			-EBUSY,
-			"%s is locked, so it cannot be written; run `bcryptsetup resume %s`, or give --force to lose what is still unwritten",
+			"%s is locked, so it cannot be written; run {bcs_resume(%s)}, or give {BCS_FORCE} to lose what is still unwritten",
 			directory, mapping->name);
 	while (!err && bc_mount_find(mapping, directory)) {
 		if (bc_mount_check_uncovered(mapping, directory))

@@ -17,7 +17,7 @@ static int check_blank(struct bc_device *device)
 		err = bc_device_read(device, bytes, BC_BAND_PAIR, ends[i]);
 		if (!err && (bytes[0] || memcmp(bytes, bytes + 1, BC_BAND_PAIR - 1) != 0))
 			err = bc_fail(-EEXIST,
-				      "%s is not blank and may hold data; give --force to "
+				      "%s is not blank and may hold data; give {BCS_FORCE} to "
 				      "overwrite it",
 				      device->path);
 	}
@@ -25,10 +25,11 @@ static int check_blank(struct bc_device *device)
 	if (!err)
 		err = bc_volume_identify_thoroughly(device, &identity);
 	if (!err && identity.class != BC_HEADER_ABSENT)
-		return bc_fail(-EEXIST,
-			       "%s is blank only at its ends, and may hold a volume; give --force "
-			       "to overwrite it",
-			       device->path);
+		return bc_fail(
+			-EEXIST,
+			"%s is blank only at its ends, and may hold a volume; give {BCS_FORCE} "
+			"to overwrite it",
+			device->path);
 	return err;
 }
 
@@ -89,12 +90,12 @@ int bc_swap_survey(struct bc_swap_survey *survey, struct bc_device *device,
 
 	if (has_keys(survey))
 		return bc_fail(-EEXIST,
-			       "%s is a volume with keys; to swap to it, `open` it and run "
+			       "%s is a volume with keys; to swap to it, use {bcs_open()} and run "
 			       "mkswap",
 			       device->path);
 	if (consent == BC_SWAP_OURS)
 		return bc_fail(-EEXIST,
-			       "%s has no intact swap header of ours%s; run `bcryptsetup swap` "
+			       "%s has no intact swap header of ours%s; run {bcs_swap()} "
 			       "on it by hand once",
 			       device->path,
 			       survey->identity.class == BC_HEADER_VALID ? " in all four bands" :
@@ -102,7 +103,8 @@ int bc_swap_survey(struct bc_swap_survey *survey, struct bc_device *device,
 	if (consent == BC_SWAP_ANY || !strcmp(type, "swap") || (survey->mendable && !type[0]))
 		return 0;
 	if (type[0])
-		return bc_fail(-EEXIST, "%s holds %s%s; give --force to overwrite it", device->path,
+		return bc_fail(-EEXIST, "%s holds %s%s; give {BCS_FORCE} to overwrite it",
+			       device->path,
 			       strcmp(type, "swsuspend") ? type : "a hibernation image",
 			       survey->signature.partition_table ? " partitions" : "");
 	return check_blank(device);

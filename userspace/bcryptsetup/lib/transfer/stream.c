@@ -114,7 +114,7 @@ int bc_stream_check_output(const char *path, bool overwrite)
 	if (is_stored(&st) && !overwrite)
 		return bc_fail(
 			-EEXIST,
-			"%s already exists; choose another name, or overwrite it with --force",
+			"%s already exists; choose another name, or overwrite it with {BCS_FORCE}",
 			path);
 	return 0;
 }

@@ -65,7 +65,7 @@ static bool is_of(const struct bc_band *band, const struct bc_header *backup)
 static int fail_occupied(const struct bc_volume *target, const char *text)
 {
 	return bc_fail(-EEXIST,
-		       "%s %s, and not the volume of this backup; give --force to overwrite it",
+		       "%s %s, and not the volume of this backup; give {BCS_FORCE} to overwrite it",
 		       target->device->path, text);
 }
 
@@ -84,7 +84,7 @@ static int check_vacant(const struct bc_volume *target, const struct bc_header *
 		return fail_occupied(target, "holds another volume");
 	if (bc_content_at_risk(target->device, 0, &signature))
 		return bc_fail(-EEXIST,
-			       "%s; it may hold something else, so restoring needs --force",
+			       "%s; it may hold something else, so restoring needs {BCS_FORCE}",
 			       bc_error_message());
 	return signature.type[0] ? fail_occupied(target, bc_content_of(&signature).text) : 0;
 }
@@ -106,7 +106,7 @@ static int check_keys(const struct bc_volume *target, const struct bc_volume *ba
 		return err;
 	return bc_fail(-EEXIST,
 		       "%s %s, so restoring may lose its data; test the backup with "
-		       "`bcryptsetup export --header`, and then give --force",
+		       "{bcs_export(header)}, and then give {BCS_FORCE}",
 		       target->device->path, why);
 }
 
@@ -149,14 +149,14 @@ static int infer_geometry(const struct bc_restore *restore, const struct bc_volu
 	if (room < header->data_size && (header->integrity || (!tail && !restore->size)))
 		return bc_fail(-ENODEV,
 			       "%s has room for %s of data, and the backup's volume had %s; use a "
-			       "complete copy, or if the volume was shrunk since, give its --size",
+			       "complete copy, or if the volume was shrunk since, give its {size}",
 			       path, bc_size_text(room).text, bc_size_text(header->data_size).text);
 
 	size = header->data_size;
 	if (end != header->volume_size || (tail && tail->data_size > size))
 		size = room;
 	if (restore->size > room || restore->size % header->sector_size)
-		return bc_fail(-EINVAL, "%s: --size must be whole sectors, and at most %s", path,
+		return bc_fail(-EINVAL, "%s: {size} must be whole sectors, and at most %s", path,
 			       bc_size_text(room).text);
 	if (!header->integrity)
 		header->data_size = header->cleartext_size = restore->size ?: size;
@@ -178,12 +178,12 @@ static int check_kind(const struct bc_restore *restore, const struct bc_volume *
 	if (backup->header.kind == BC_KIND_HEADER_FILE && !holds_file && !may_be_file)
 		return bc_fail_as(BCS_WRONG_KIND,
 				  "%s is a detached header, and would overwrite the data on %s; "
-				  "restore it to a header file, or a new one, named with --header",
+				  "restore it to a header file, or a new one, named with {header}",
 				  backup->device->path, path);
 	if (backup->header.kind != BC_KIND_HEADER_FILE && (holds_file || restore->as_header_file))
 		return bc_fail_as(BCS_WRONG_KIND,
 				  "%s is the backup of an attached header; restore it to the "
-				  "volume's device, or use it as it is with --header",
+				  "volume's device, or use it as it is with {header}",
 				  backup->device->path);
 	return 0;
 }
@@ -215,7 +215,7 @@ static int fit(const struct bc_restore *restore, const struct bc_volume *target,
 		memcpy(header->wipes, present->wipes, sizeof(header->wipes));
 	}
 	if (!err && restore->size && restore->size != header->cleartext_size)
-		return bc_fail(-EINVAL, "%s: the volume's size is known to be %s; leave --size out",
+		return bc_fail(-EINVAL, "%s: the volume's size is known to be %s; leave {size} out",
 			       target->device->path, bc_size_text(header->cleartext_size).text);
 	return err;
 }

@@ -25,8 +25,8 @@ int bc_volume_write(struct bc_volume *volume, enum bc_commit mode)
 
 	if (!bc_header_is_keyless(header) && !bc_slots_used(&volume->keys->sealed))
 		return bc_fail(-EBADMSG,
-			       "%s has no key left; add one with `bcryptsetup add-key "
-			       "--volume-key-file`",
+			       "%s has no key left; add one with "
+			       "{bcs_add_key(volume_key_file)}",
 			       volume->device->path);
 	header->band_offset = 0;
 	if (header->sequence < BC_SEQUENCE_MAX || mode != BC_COMMIT_REGARDLESS)

@@ -22,7 +22,7 @@ static int keep_common_keys(struct bc_volume *volume, const struct bc_sealed *ot
 			return bc_fail(
 				-EEXIST,
 				"%s: its bands disagree on whether this key was removed; use "
-				"another, or give --force to keep this one",
+				"another, or give {BCS_FORCE} to keep this one",
 				volume->device->path);
 		if (i == keys->slot)
 			continue;

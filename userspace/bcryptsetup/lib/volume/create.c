@@ -15,9 +15,9 @@ int bc_suite_from_text(struct bc_suite *suite, const char *cipher, size_t key_si
 	if (key_size)
 		return bc_fail(-EINVAL,
 			       "a header cannot describe %s with a %zu-bit key: %s; choose another "
-			       "--cipher or --key-size",
+			       "{cipher} or {key_bits}",
 			       cipher, key_size * 8, fault);
-	return bc_fail(-EINVAL, "a header cannot describe %s: %s; choose another --cipher", cipher,
+	return bc_fail(-EINVAL, "a header cannot describe %s: %s; choose another {cipher}", cipher,
 		       fault);
 }
 
@@ -33,7 +33,7 @@ static int describe_data(struct bc_header *header, const struct bc_layout *layou
 	if (layout->integrity.algorithm[0]) {
 		if (layout->allow_discards)
 			return bc_fail(-EINVAL, "a volume with integrity takes no discards; leave "
-						"--allow-discards out");
+						"{BCS_ALLOW_DISCARDS} out");
 		header->integrity = BC_INTEGRITY_HMAC_SHA256;
 		header->flags |= BC_FLAG_UNFINISHED;
 	}

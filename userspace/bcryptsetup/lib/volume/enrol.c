@@ -126,9 +126,10 @@ static int choose_profile(struct bc_volume *volume, const struct bc_new_key *key
 			return 0;
 		}
 	}
-	return bc_fail(-ENOSPC,
-		       "%s already has %d different KDF costs; give one that list-keys shows",
-		       volume->device->path, BC_PROFILES);
+	return bc_fail(
+		-ENOSPC,
+		"%s already has %d different KDF costs; give one that {bcs_list_keys()} shows",
+		volume->device->path, BC_PROFILES);
 }
 
 static bool has_command_key(const struct bc_sealed *sealed, int except)

@@ -46,7 +46,7 @@ static int erase_blindly(const struct bc_volume *volume)
 	int err = 0;
 
 	bc_warn("%s has no intact header to say where its bands are; if it has grown, look for "
-		"more with `bcryptsetup repair --scan`",
+		"more with {bcs_scan()}",
 		volume->device->path);
 	bc_for_each_band(band, volume)
 		if (bc_wipe_range(volume->device, (struct bc_range){ band->offset, BC_BAND_SIZE }))

@@ -250,15 +250,17 @@ int bc_volume_require_header(const struct bc_volume *volume)
 	case BC_HEADER_UNSUPPORTED:
 		return bc_fail_unknown_feature(volume);
 	case BC_HEADER_INVALID:
-		return bc_fail_as(BCS_INVALID_HEADER,
-				  "%s: the header is invalid: %s; use header-restore with a backup",
-				  path, best->fault);
+		return bc_fail_as(
+			BCS_INVALID_HEADER,
+			"%s: the header is invalid: %s; use {bcs_restore()} with a backup", path,
+			best->fault);
 	case BC_HEADER_DAMAGED:
 		return bc_fail_as(
 			BCS_DAMAGED_HEADER, "%s: the header is damaged in every band; %s", path,
-			volume->access.repair ?
-				"it cannot be salvaged, so use header-restore with a backup" :
-				"run `bcryptsetup repair` to salvage it");
+			bc_words_of(
+				volume->access.repair ?
+					"it cannot be salvaged, so use {bcs_restore()} with a backup" :
+					"run {bcs_repair()} to salvage it"));
 	default:
 		return volume->read_failed ? bc_fail_unreadable(volume) :
 					     bc_volume_fail_absent(volume);

@@ -85,7 +85,7 @@ static int fail_pairing(const struct pairing *pairing, const char *why)
 {
 	return bc_fail(-EEXIST,
 		       "%s %s, so %s may not be its header; check both, and " BC_HOW_TO_READ
-		       ", or give --force to write to it",
+		       ", or give {BCS_FORCE} to write to it",
 		       pairing->found->device->path, why, pairing->volume->device->path);
 }
 
@@ -124,9 +124,10 @@ static int check_no_signature(const struct pairing *pairing)
 				   bc_volume_find_host(pairing->found, pairing->data, &signature);
 
 	if (err)
-		return bc_fail(-EEXIST,
-			       "%s; nothing shows that %s is its header, so writing needs --force",
-			       bc_error_message(), pairing->volume->device->path);
+		return bc_fail(
+			-EEXIST,
+			"%s; nothing shows that %s is its header, so writing needs {BCS_FORCE}",
+			bc_error_message(), pairing->volume->device->path);
 	if (header->integrity && !strcmp(signature.type, "DM_integrity"))
 		return 0;
 	if (!signature.type[0] || bc_volume_knows_host(pairing->volume, &signature))

@@ -77,7 +77,7 @@ int bc_volume_identify_thoroughly(struct bc_device *device, struct bc_identity *
 	if (err || !offset)
 		return err;
 	bc_warn("%s has a dm-bcrypt band in its middle, and none at its ends; "
-		"`bcryptsetup repair --scan` may restore that volume",
+		"{bcs_scan()} may restore that volume",
 		device->path);
 	/* That band is band 2 or band 3 of such a device, and either way it is examined. */
 	return identify(device, MIN(offset + BC_BAND_PAIR, device->size), identity);

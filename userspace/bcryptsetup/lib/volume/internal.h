@@ -11,7 +11,7 @@
 #define BC_BAND_USED (BC_HEADER_SIZE + BC_LOCK_FIELD_SIZE)
 #define BC_SPARE_SIZE (BC_BAND_SIZE - BC_BAND_USED)
 /* For a refusal to write. It names the verbs, since not every verb that writes has --readonly. */
-#define BC_HOW_TO_READ "read it with `bcryptsetup export` or `open --readonly`"
+#define BC_HOW_TO_READ "read it with {bcs_export()} or {bcs_open(BCS_READ_ONLY)}"
 /* The offset of a band that was put together in memory. */
 #define BC_NOWHERE UINT64_MAX
 

@@ -46,7 +46,7 @@ unsigned int bc_volume_challenges(const struct bc_volume *volume,
 	if (count <= CHALLENGES_MAX || volume->access.force)
 		return count;
 	bc_warn("%s: its bands hold %u different challenges, of which only %d are tried; "
-		"`bcryptsetup repair --force` tries all",
+		"{bcs_repair(BCS_FORCE)} tries all",
 		volume->device->path, count, CHALLENGES_MAX);
 	return CHALLENGES_MAX;
 }

@@ -15,13 +15,13 @@ int bc_volume_check_data_device(const struct bc_volume *volume, const struct bc_
 	if (apart)
 		return bc_fail_as(
 			BCS_WRONG_KIND,
-			"%s holds only a header; give it with --header, and name the data "
+			"%s holds only a header; give it with {header}, and name the data "
 			"device",
 			volume->device->path);
 	return bc_fail_as(
 		BCS_WRONG_KIND,
-		"%s is a whole volume, not a header file; leave --header out, or make one "
-		"with header-backup",
+		"%s is a whole volume, not a header file; leave {header} out, or make one "
+		"with {bcs_backup()}",
 		volume->device->path);
 }
 

@@ -11,9 +11,9 @@
 #include "lib/volume/internal.h"
 
 #define CHECK_PATH "check the path"
-#define IF_DETACHED "if its header is detached, name that with --header"
-#define IF_GROWN "if it has lost its start and grown, try `bcryptsetup repair --scan`"
-#define IF_TCRYPT "for VeraCrypt or TrueCrypt, try `bcryptsetup dump --type tcrypt`"
+#define IF_DETACHED "if its header is detached, name that with {header}"
+#define IF_GROWN "if it has lost its start and grown, try {bcs_scan()}"
+#define IF_TCRYPT "for VeraCrypt or TrueCrypt, try {bcs_dump(type tcrypt)}"
 
 /* By libblkid's names. Whatever is not listed is a file system. */
 static const struct {
@@ -21,9 +21,9 @@ static const struct {
 } kinds[] = {
 	{ BC_OUR_SIGNATURE, "holds another dm-bcrypt volume", CHECK_PATH },
 	{ "crypto_LUKS", "is a LUKS volume", "manage its keys and header with cryptsetup" },
-	{ "BitLocker", "is a BitLocker volume", "use `bcryptsetup open --type bitlk`" },
+	{ "BitLocker", "is a BitLocker volume", "use {bcs_open(type bitlk)}" },
 	{ "cs_fvault2", "is an Apple Core Storage or FileVault 2 volume",
-	  "use `bcryptsetup open --type fvault2`" },
+	  "use {bcs_open(type fvault2)}" },
 	{ "apple_dmg", "is an encrypted Apple disk image", "open it in macOS" },
 	{ "apfs", "is an Apple APFS container", "open it in macOS, or with an APFS driver" },
 	{ "LVM?_member", "is an LVM physical volume",
@@ -44,32 +44,33 @@ static const struct {
 
 static struct bc_content content(const char *text, const char *advice)
 {
-	struct bc_content content = { .advice = advice };
+	struct bc_content content = { 0 };
 
 	bc_text_copy(content.text, sizeof(content.text), text);
+	bc_text_copy(content.advice, sizeof(content.advice), bc_words_of(advice));
 	return content;
 }
 
 struct bc_content bc_content_of(const struct bc_signature *signature)
 {
-	struct bc_content found = { .advice = CHECK_PATH ", or use plain `mount`",
-				    .recognised = true };
 	const char *text = "holds an unencrypted file system";
+	const char *advice = CHECK_PATH ", or use plain `mount`";
+	struct bc_content found;
 
 	if (signature->partition_table) {
 		text = "holds a partition table";
-		found.advice = "name a partition, or look for a lost one with "
-			       "`bcryptsetup repair --scan`";
+		advice = "name a partition, or look for a lost one with "
+			 "{bcs_scan()}";
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (!fnmatch(kinds[i].pattern, signature->type, 0)) {
 			text = kinds[i].text;
-			found.advice = kinds[i].advice;
+			advice = kinds[i].advice;
 		}
 	}
-	if (strstr(text, signature->type))
-		bc_text_copy(found.text, sizeof(found.text), text);
-	else
+	found = content(text, advice);
+	found.recognised = true;
+	if (!strstr(text, signature->type))
 		bc_text_format(found.text, sizeof(found.text), "%s (%s)", text, signature->type);
 	return found;
 }
@@ -158,7 +159,8 @@ struct bc_content bc_content_find(struct bc_device *device)
 	found = bc_content_of(&signature);
 	/* An installer's image that went to the wrong disk leaves most of that disk as it was. */
 	if (device->is_block && !strcmp(signature.type, "iso9660"))
-		found.advice = "if that was written over a volume, try `bcryptsetup repair --scan`";
+		bc_text_copy(found.advice, sizeof(found.advice),
+			     bc_words("if that was written over a volume, try {bcs_scan()}"));
 	return found;
 }
 
@@ -169,8 +171,8 @@ int bc_volume_fail_absent(const struct bc_volume *volume)
 
 	if (volume->access.window.offset)
 		return bc_fail_as(BCS_NOT_A_VOLUME,
-				  "%s has no dm-bcrypt volume at that --partition; "
-				  "`bcryptsetup repair --scan` prints where one is",
+				  "%s has no dm-bcrypt volume at that {partition_start}; "
+				  "{bcs_scan()} prints where one is",
 				  path);
 	found = bc_content_find(volume->device);
 	if (volume->access.header_only)

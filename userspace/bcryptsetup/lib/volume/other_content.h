@@ -3,6 +3,7 @@
 #ifndef BC_VOLUME_OTHER_CONTENT_H
 #define BC_VOLUME_OTHER_CONTENT_H
 
+#include "base/error.h"
 #include "lib/device/signature.h"
 
 /* The type that stands for a volume of ours, which libblkid does not know. */
@@ -10,7 +11,7 @@
 
 struct bc_content {
 	char text[128]; /* to follow the device's name: "is a LUKS volume" */
-	const char *advice; /* for someone who took it for a volume */
+	char advice[BC_MESSAGE_MAX / 2]; /* for someone who took it for a volume */
 	bool recognised; /* by a signature */
 };
 

@@ -37,8 +37,8 @@ int bc_volume_check_no_remnant(const struct bc_volume *volume)
 		return 0;
 	return bc_fail_as(BCS_PARTLY_ERASED,
 			  "%s was %s, but an older band still holds keys; finish with "
-			  "`bcryptsetup erase`, or use those keys with `export --force` or "
-			  "`repair --force`",
+			  "{bcs_erase()}, or use those keys with {bcs_export(BCS_FORCE)} or "
+			  "{bcs_repair(BCS_FORCE)}",
 			  volume->device->path, ended);
 }
 

@@ -57,12 +57,13 @@ static int remove_key(struct bc_volume *volume, int slot, const uint8_t *nonce, 
 
 	if (!sealed->slots[slot].kind ||
 	    memcmp(sealed->slots[slot].nonce, nonce, BC_NONCE_SIZE) != 0)
-		return bc_fail(-EBUSY, "%s: key slot %d has just changed; see list-keys",
+		return bc_fail(-EBUSY, "%s: key slot %d has just changed; see {bcs_list_keys()}",
 			       volume->device->path, slot);
 	if (bc_slots_used(sealed) > 1)
 		return bc_volume_drop_slot(volume, slot) ?: bc_volume_commit(volume, BC_COMMIT_ALL);
 	if (!even_last)
-		return bc_fail(-EBUSY, "%s: key slot %d has just become the last; see list-keys",
+		return bc_fail(-EBUSY,
+			       "%s: key slot %d has just become the last; see {bcs_list_keys()}",
 			       volume->device->path, slot);
 	return bc_volume_erase_held(volume);
 }

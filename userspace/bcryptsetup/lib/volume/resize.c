@@ -21,10 +21,10 @@ static int check_resizable(const struct bc_volume *volume, const struct bc_devic
 	if (header->flags & BC_FLAG_ADOPTED && !size)
 		return bc_fail(-EINVAL,
 			       "%s is another system's volume, which may keep its own metadata at "
-			       "the end; give --size",
+			       "the end; give {size}",
 			       data->path);
 	if (size % header->sector_size || size > BC_VOLUME_SIZE_MAX / 2)
-		return bc_fail(-EINVAL, "%s: --size must be a whole number of %u-byte sectors",
+		return bc_fail(-EINVAL, "%s: {size} must be a whole number of %u-byte sectors",
 			       path, header->sector_size);
 	return bc_volume_check_data_device(volume, data);
 }
@@ -48,7 +48,7 @@ int bc_volume_plan_resize(const struct bc_volume *volume, const struct bc_device
 	} else if (room < bc_data_end(header) + tail) {
 		return bc_fail(-ENODEV,
 			       "%s has become smaller than its volume; enlarge it again, or shrink "
-			       "the volume with --size",
+			       "the volume with {size}",
 			       data->path);
 	} else {
 		end = room;

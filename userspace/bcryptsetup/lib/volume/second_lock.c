@@ -64,7 +64,7 @@ static int find_master_key(struct bc_volume *volume)
 	if (opened)
 		return bc_fail_as(BCS_BAD_MAC,
 				  "%s: the header was tampered with, and fails authentication; use "
-				  "`bcryptsetup header-restore --force` with a backup",
+				  "{bcs_restore(BCS_FORCE)} with a backup",
 				  volume->device->path);
 	return 0;
 }

@@ -37,7 +37,7 @@ int bc_volume_check_keyed(const struct bc_volume *volume)
 	if (swap)
 		return bc_fail_as(BCS_KEYLESS,
 				  "%s is swap under a random key, and stores none; use "
-				  "`bcryptsetup swap`",
+				  "{bcs_swap()}",
 				  volume->device->path);
 	return bc_fail_as(BCS_ERASED, "%s was erased; only a header backup can open it",
 			  volume->device->path);
@@ -72,7 +72,7 @@ static int adopt(struct bc_volume *volume, const struct bc_band *band)
 	if (err == -EBADMSG)
 		return bc_fail_as(BCS_INVALID_SEAL,
 				  "%s: the sealed part of the header is invalid: %s; use "
-				  "`bcryptsetup header-restore --force` with a backup",
+				  "{bcs_restore(BCS_FORCE)} with a backup",
 				  volume->device->path, bc_error_message());
 	if (err)
 		return err;
@@ -99,7 +99,7 @@ static int decide(struct bc_volume *volume)
 	if (!best || (volume->conflict && !volume->access.repair))
 		return bc_fail_as(BCS_CONFLICT,
 				  "%s: its bands hold two different changes; run "
-				  "`bcryptsetup repair`",
+				  "{bcs_repair()}",
 				  volume->device->path);
 	/* In a conflict, prefer a side that lists the caller's lock. */
 	volume->keys->slot = -1;
@@ -224,17 +224,17 @@ static int explain(const struct attempt *attempt, const struct bc_credential *cr
 	case MISS_REMOVED:
 		return bc_fail_as(BCS_REMOVED_KEY,
 				  "%s: that key was removed; use another, and run "
-				  "`bcryptsetup repair`",
+				  "{bcs_repair()}",
 				  path);
 	case MISS_BAD_MAC:
 		return bc_fail_as(BCS_BAD_MAC,
 				  "%s: the header was tampered with, and fails authentication; use "
-				  "`bcryptsetup header-restore --force` with a backup",
+				  "{bcs_restore(BCS_FORCE)} with a backup",
 				  path);
 	case MISS_OTHER_SLOT:
 		return bc_fail_as(BCS_WRONG_SECRET,
-				  "%s: that is not the key in slot %d; see `bcryptsetup list-keys`",
-				  path, attempt->slot);
+				  "%s: that is not the key in slot %d; see {bcs_list_keys()}", path,
+				  attempt->slot);
 	default:
 		break;
 	}
@@ -248,14 +248,15 @@ static int explain(const struct attempt *attempt, const struct bc_credential *cr
 		return bc_fail_as(BCS_WRONG_SECRET,
 				  "%s: wrong passphrase or key, unless it needs a very costly KDF "
 				  "that only some bands list, and that may be forged; try again, "
-				  "or let `bcryptsetup repair --force` try that KDF too",
+				  "or let {bcs_repair(BCS_FORCE)} try that KDF too",
 				  path);
 	if (a_lock_is_lost(attempt->volume))
-		return bc_fail_as(BCS_DAMAGED_LOCK,
-				  "%s: no lock opens, and one is damaged in every band; %s", path,
-				  attempt->volume->access.repair ?
-					  "use another key, or header-restore with a backup" :
-					  "run `bcryptsetup repair`");
+		return bc_fail_as(
+			BCS_DAMAGED_LOCK, "%s: no lock opens, and one is damaged in every band; %s",
+			path,
+			bc_words_of(attempt->volume->access.repair ?
+					    "use another key, or {bcs_restore()} with a backup" :
+					    "run {bcs_repair()}"));
 	return bc_fail_as(BCS_WRONG_SECRET, "%s: wrong passphrase or key; check it and try again",
 			  path);
 }

@@ -173,8 +173,8 @@ static int report(const struct failures *failures, const struct bc_volume *volum
 		return bc_fail(-EIO, "%s; %s could not be written%s; %s and %s", failures->cause,
 			       failures->bands,
 			       failures->keys_remain ? ", and may still hold the earlier keys" : "",
-			       remedy, again ? "try again" : "run `bcryptsetup repair`");
-	bc_warn("%s; %s could not be written; %s and run `bcryptsetup repair`", failures->cause,
+			       remedy, bc_words_of(again ? "try again" : "run {bcs_repair()}"));
+	bc_warn("%s; %s could not be written; %s and run {bcs_repair()}", failures->cause,
 		failures->bands, remedy);
 	return 0;
 }

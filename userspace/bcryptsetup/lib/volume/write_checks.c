@@ -20,11 +20,11 @@ int bc_volume_check_unreused(const struct bc_volume *volume)
 	if (err)
 		return bc_fail(-EEXIST,
 			       "%s; it has a damaged band and may have been reused, so writing to "
-			       "it needs --force",
+			       "it needs {BCS_FORCE}",
 			       bc_error_message());
 	return bc_fail(-EEXIST,
 		       "%s has a damaged band and a signature of %s, so it may have been "
-		       "reused; " BC_HOW_TO_READ ", or give --force to write to it",
+		       "reused; " BC_HOW_TO_READ ", or give {BCS_FORCE} to write to it",
 		       volume->device->path, signature.type);
 }
 
@@ -52,11 +52,11 @@ int bc_volume_check_no_later_band(const struct bc_volume *volume)
 	if (band->class == BC_HEADER_NEWER)
 		return bc_fail_as(BCS_UNSUPPORTED_VERSION,
 				  "%s has a band of format version %u; upgrade bcryptsetup, or "
-				  "give --force to write all the same",
+				  "give {BCS_FORCE} to write all the same",
 				  volume->device->path, band->header.version);
 	return bc_fail_as(BCS_UNSUPPORTED_FEATURE,
 			  "%s has a band with a feature that this release does not know; upgrade "
-			  "bcryptsetup, or give --force to write all the same",
+			  "bcryptsetup, or give {BCS_FORCE} to write all the same",
 			  volume->device->path);
 }
 
@@ -64,8 +64,8 @@ static int check_window(const struct bc_volume *volume)
 {
 	if (volume->access.window.offset)
 		return bc_fail(-EROFS,
-			       "%s: a lost partition can only be read; use `bcryptsetup export` or "
-			       "`open --readonly`",
+			       "%s: a lost partition can only be read; use {bcs_export()} or "
+			       "{bcs_open(BCS_READ_ONLY)}",
 			       volume->device->path);
 	return 0;
 }

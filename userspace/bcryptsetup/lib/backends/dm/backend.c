@@ -31,7 +31,7 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 		return err;
 	err = bc_dm_key_lend(&key, &layout->key);
 	if (!err && strcmp(key.reference, source.key) != 0)
-		err = bc_fail(-EKEYREJECTED, "%s is open under another volume key; check --header",
+		err = bc_fail(-EKEYREJECTED, "%s is open under another volume key; check {header}",
 			      mapping->name);
 	/* All but the length stays as it was opened. */
 	if (!err)

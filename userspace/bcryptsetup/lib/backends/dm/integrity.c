@@ -63,7 +63,7 @@ int bc_integrity_open(struct bc_layers *layers, const struct bc_layout *layout, 
 
 	if (layout->allow_discards)
 		return bc_fail(-EINVAL, "a volume with integrity takes no discards; leave "
-					"--allow-discards out");
+					"{BCS_ALLOW_DISCARDS} out");
 	err = create_layers(layers, layout, lower, read_only ? BC_TAGS_READ : BC_TAGS_WRITE);
 	if (err)
 		return err;

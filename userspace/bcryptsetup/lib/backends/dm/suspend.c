@@ -87,7 +87,7 @@ int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layou
 	if (err == -EKEYREJECTED)
 		return bc_fail(
 			err,
-			"that is not the volume key that %s had; check --header, or close it if the volume has been re-encrypted or formatted since",
+			"that is not the volume key that %s had; check {header}, or close it if the volume has been re-encrypted or formatted since",
 			mapping->name);
 	if (!err && mapping->suspended)
 		err = bc_dm_resume(mapping->name);

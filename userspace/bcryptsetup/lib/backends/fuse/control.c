@@ -154,6 +154,16 @@ int bc_fuse_listen(const struct bc_fuse_volume *volume)
 	return open_socket(volume, true, 0);
 }
 
+/* Advice is worded here, since only our host knows its own terms. */
+static int take_answer(const struct bc_fuse_volume *volume, const struct answer *answer)
+{
+	if (answer->err == -EKEYREJECTED)
+		return bc_fail(answer->err,
+			       "that is not the volume key that %s had; check {header}",
+			       volume->record->name);
+	return answer->err ? bc_fail(answer->err, "%s", answer->message) : 0;
+}
+
 int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request request,
 		const struct bc_secret *key)
 {
@@ -165,7 +175,7 @@ int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request requ
 
 	if (connection >= 0 && post(connection, &request, sizeof(request), parcel.fd) &&
 	    collect(connection, &answer, sizeof(answer), &none, 0))
-		err = answer.err ? bc_fail(answer.err, "%s", answer.message) : 0;
+		err = take_answer(volume, &answer);
 	else if (!err)
 		err = bc_fail(
 			-ENOTCONN,

@@ -28,7 +28,7 @@ static int check_system(void)
 			       strerror(errno));
 	if (geteuid() != 0 && !bc_process_find("fusermount3", path, sizeof(path)))
 		return bc_fail(-EOPNOTSUPP,
-			       "FUSE needs fusermount3 (install fuse3, or use `export`)");
+			       "FUSE needs fusermount3 (install fuse3, or use {bcs_export()})");
 	return 0;
 }
 

@@ -308,7 +308,7 @@ int bc_fuse_serve(void)
 	int err;
 
 	if (bc_fuse_record_map(&server.volume))
-		return bc_fail(-EINVAL, "`" BC_FUSE_SERVER_VERB "` is started by `open`; run that");
+		return bc_fail(-EINVAL, "{bcs_serve()} is started by {bcs_open()}; run that");
 	server.record = server.volume.record;
 	err = set_up(&server);
 	if (err)

@@ -34,8 +34,7 @@ static int check(const struct offer *offer)
 		memcpy(offer->first->bytes, digest, sizeof(digest));
 	offer->first->noted = true;
 	if (CRYPTO_memcmp(offer->first->bytes, digest, sizeof(digest)))
-		return bc_fail(-EKEYREJECTED,
-			       "that is not the volume key that %s had; check --header",
+		return bc_fail(-EKEYREJECTED, "that is not the volume key that %s had",
 			       record->name);
 	return 0;
 }
