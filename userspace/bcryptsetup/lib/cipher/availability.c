@@ -76,7 +76,10 @@ static int ask_socket(const struct bc_cipher_spec *spec, size_t key_size)
 	return err;
 }
 
-/* The kernel loads a part by this alias. modprobe knows those of built-in parts too. */
+/*
+ * The kernel loads a part by this alias. modprobe knows those of built-in parts too. Only its exit
+ * status counts; libkmod is not in the static build.
+ */
 static bool is_listed(const char *part)
 {
 	char alias[BC_CIPHER_TEXT_MAX];

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The kernel's tables of mounts and of swap. Not through libmount, which cannot be linked statically. */
+/*
+ * The kernel's tables of mounts and of swap. We parse them ourselves, because the static build needs
+ * them too and Debian has no static libmount. getmntent_r() gives neither mount IDs nor device
+ * numbers, and statx() would wait for ever on a path that leads into a locked volume.
+ */
 #ifndef BC_DEVICE_MOUNTS_H
 #define BC_DEVICE_MOUNTS_H
 

@@ -198,7 +198,7 @@ void bc_luks_turn_end(struct bc_luks_turn *turn)
 }
 
 static int open_slot(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,
-		     struct bc_secret *key)
+		     struct bc_secret *key, int *opened)
 {
 	const char *name = luks->header->path;
 	int err = bc_secret_init(key, luks->key_size);
@@ -209,6 +209,8 @@ static int open_slot(const struct bc_luks *luks, const struct bc_secret *passphr
 	err = crypt_volume_key_get(luks->context, slot < 0 ? CRYPT_ANY_SLOT : slot,
 				   (char *)key->data, &key->size, (const char *)passphrase->data,
 				   passphrase->size);
+	if (err >= 0 && opened)
+		*opened = err;
 	if (err >= 0)
 		return 0;
 	bc_secret_clear(key);
@@ -223,7 +225,7 @@ static int open_slot(const struct bc_luks *luks, const struct bc_secret *passphr
 }
 
 int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,
-		   struct bc_secret *key)
+		   struct bc_secret *key, int *opened)
 {
 	const char *name = luks->header->path;
 	bool slots[BC_LUKS_SLOTS], any = false;
@@ -245,7 +247,7 @@ int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphras
 	if (err)
 		err = bc_fail(err, "%s: %s", name, bc_error_message());
 	else
-		err = open_slot(luks, passphrase, slot, key);
+		err = open_slot(luks, passphrase, slot, key, opened);
 	bc_luks_turn_end(&turn);
 	return err;
 }

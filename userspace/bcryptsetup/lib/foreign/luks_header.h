@@ -43,9 +43,9 @@ int bc_luks_turn_begin(struct bc_luks_turn *turn, const struct bc_luks *luks,
 		       const bool slots[BC_LUKS_SLOTS]);
 void bc_luks_turn_end(struct bc_luks_turn *turn);
 
-/* Both give -EKEYREJECTED for a wrong secret. A negative @slot is any. */
+/* Both give -EKEYREJECTED for a wrong secret. A negative @slot is any; @opened may be NULL. */
 int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphrase, int slot,
-		   struct bc_secret *key);
+		   struct bc_secret *key, int *opened);
 int bc_luks_check_key(const struct bc_luks *luks, const struct bc_secret *key);
 
 #endif

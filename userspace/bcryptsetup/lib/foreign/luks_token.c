@@ -59,7 +59,7 @@ static int explain(bool has_pin, int err)
 
 #ifdef CRYPT_KC_TYPE_TOKEN
 static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *token,
-			   struct bc_secret *key)
+			   struct bc_secret *key, int *opened)
 {
 	struct crypt_keyslot_context *source = NULL;
 	int err = bc_secret_init(key, luks->key_size);
@@ -74,6 +74,8 @@ static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *to
 		err = crypt_volume_key_get_by_keyslot_context(
 			luks->context, CRYPT_ANY_SLOT, (char *)key->data, &key->size, source);
 	crypt_keyslot_context_free(source);
+	if (err >= 0 && opened)
+		*opened = err;
 	if (err >= 0)
 		return 0;
 	bc_secret_clear(key);
@@ -81,15 +83,15 @@ static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *to
 }
 #else
 static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *token,
-			   struct bc_secret *key)
+			   struct bc_secret *key, int *opened)
 {
-	(void)luks, (void)token, (void)key;
+	(void)luks, (void)token, (void)key, (void)opened;
 	return bc_fail(-ENOKEY, "it needs a build with libcryptsetup 2.6 or later");
 }
 #endif
 
 static int open_by_plugin(const struct bc_luks *luks, const struct bc_token *token,
-			  const struct bc_secret *pin, struct bc_secret *key)
+			  const struct bc_secret *pin, struct bc_secret *key, int *opened)
 {
 	struct bc_secret passphrase = { 0 };
 	int err;
@@ -101,23 +103,24 @@ static int open_by_plugin(const struct bc_luks *luks, const struct bc_token *tok
 	err = -EKEYREJECTED;
 	for (int slot = 0; err == -EKEYREJECTED && slot < BC_LUKS_SLOTS; slot++)
 		if (token->slots[slot])
-			err = bc_luks_unlock(luks, &passphrase, slot, key);
+			err = bc_luks_unlock(luks, &passphrase, slot, key, opened);
 	bc_secret_clear(&passphrase);
 	return err == -EKEYREJECTED ? explain(pin, -EPERM) : err;
 }
 
 int bc_token_unlock(const struct bc_luks *luks, const struct bc_token *token,
-		    const struct bc_secret *pin, struct bc_secret *key)
+		    const struct bc_secret *pin, struct bc_secret *key, int *opened)
 {
 	crypt_token_info status = crypt_token_status(luks->context, token->id, NULL);
 	struct bc_luks_turn turn;
 	int err;
 
 	if (status == CRYPT_TOKEN_EXTERNAL)
-		return open_by_plugin(luks, token, pin, key);
+		return open_by_plugin(luks, token, pin, key, opened);
 	if (status != CRYPT_TOKEN_INTERNAL)
 		return bc_fail(-ENOKEY, "no plugin for that type is installed");
-	err = bc_luks_turn_begin(&turn, luks, token->slots) ?: open_by_keyring(luks, token, key);
+	err = bc_luks_turn_begin(&turn, luks, token->slots) ?:
+		      open_by_keyring(luks, token, key, opened);
 	bc_luks_turn_end(&turn);
 	return err;
 }

@@ -19,10 +19,11 @@ struct bc_token {
 size_t bc_tokens_list(const struct bc_luks *luks, struct bc_token tokens[BC_LUKS_TOKENS]);
 
 /*
- * @pin may be NULL. -ENOANO if the token wants one, -EKEYREJECTED for a wrong PIN or passphrase,
- * and -ENOKEY if the token gives nothing. The message does not name the volume or the token.
+ * @pin may be NULL, and so may @opened, which gets the key slot. -ENOANO if the token wants a PIN,
+ * -EKEYREJECTED for a wrong PIN or passphrase, and -ENOKEY if the token gives nothing. The message
+ * does not name the volume or the token.
  */
 int bc_token_unlock(const struct bc_luks *luks, const struct bc_token *token,
-		    const struct bc_secret *pin, struct bc_secret *key);
+		    const struct bc_secret *pin, struct bc_secret *key, int *opened);
 
 #endif

@@ -56,12 +56,11 @@ static int flush_device(dev_t devno)
 /* One that fails is no reason to leave those below it unwritten. */
 static bool flush_and_go_on(dev_t devno, void *failure)
 {
-	char reason[BC_MESSAGE_MAX];
-	int *first = failure, err;
+	int *first = failure;
+	struct bc_failure earlier = bc_failure_save(*first);
+	int err = flush_device(devno);
 
-	bc_text_copy(reason, sizeof(reason), bc_error_message());
-	err = flush_device(devno);
-	*first = *first ? bc_fail(*first, "%s", reason) : err;
+	*first = bc_failure_restore(&earlier) ?: err;
 	return false;
 }
 

@@ -73,6 +73,7 @@ int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *ma
 {
 	const char *only = request->layout->delegate.what[0] ? "crypt" : request->backend;
 	char reasons[BC_MESSAGE_MAX] = "";
+	bool needs_root = false;
 	int err = check_request(request);
 
 	if (err)
@@ -83,8 +84,12 @@ int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *ma
 	for (const struct bc_backend *const *backend = bc_backends; *backend; backend++) {
 		if (only && strcmp(only, (*backend)->name) != 0)
 			continue;
+		bc_debug("trying the %s back end for %s", (*backend)->name, request->name);
 		err = (*backend)->open(request);
 		if (err == -EOPNOTSUPP) {
+			bc_debug("the %s back end declines: %s", (*backend)->name,
+				 bc_error_message());
+			needs_root |= geteuid() != 0 && *backend != &bc_backend_fuse;
 			add_reason(reasons, sizeof(reasons));
 			continue;
 		}
@@ -97,8 +102,8 @@ int bc_mapping_open(const struct bc_open_request *request, struct bc_mapping *ma
 				reasons);
 		return err;
 	}
-	return bc_fail(geteuid() && strstr(reasons, "root") ? -EPERM : -EOPNOTSUPP,
-		       "cannot open %s: %s", request->device->path,
+	return bc_fail(needs_root ? -EPERM : -EOPNOTSUPP, "cannot open %s: %s",
+		       request->device->path,
 		       reasons[0] ? reasons : "this build lacks that back end");
 }
 
@@ -162,13 +167,12 @@ int bc_mapping_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 
 int bc_mapping_abandon(const struct bc_mapping *mapping, int err)
 {
-	char message[BC_MESSAGE_MAX];
+	struct bc_failure failure = bc_failure_save(err);
 
-	bc_text_copy(message, sizeof(message), bc_error_message());
 	/* Nothing of the system's can stand on it yet. */
 	if (mapping->backend->close(mapping, BC_CLOSE_FORCED))
 		bc_warn("%s", bc_error_message());
-	return bc_fail(err, "%s", message);
+	return bc_failure_restore(&failure);
 }
 
 int bc_mapping_resize(const struct bc_mapping *mapping, const struct bc_layout *layout)

@@ -171,12 +171,15 @@ int bc_mount_sync(const struct bc_mapping *mapping, const char *directory)
 
 int bc_mount_detach(const char *path, bool lazily)
 {
-	int err = 0;
+	char source[PATH_MAX];
+	int err;
 
-	if (geteuid() != 0)
-		err = bc_process_run((const char *const[]){ "fusermount3", lazily ? "-uz" : "-u",
-							    "--", path, NULL });
-	else if (umount2(path, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)))
-		err = bc_fail_errno("cannot unmount %s", path);
-	return err && strstr(bc_error_message(), strerror(EBUSY)) ? -EBUSY : err;
+	if (geteuid() == 0)
+		return umount2(path, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) ?
+			       bc_fail_errno("cannot unmount %s", path) :
+			       0;
+	err = bc_process_run(
+		(const char *const[]){ "fusermount3", lazily ? "-uz" : "-u", "--", path, NULL });
+	/* Its exit status gives no cause. If it leaves a mount of this user's, that is in use. */
+	return err == -EIO && !lazily && bc_mount_source(path, source) ? -EBUSY : err;
 }

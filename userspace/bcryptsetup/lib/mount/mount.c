@@ -278,7 +278,8 @@ static int fail_in_use(const char *directory)
 
 int bc_unmount(const struct bc_mapping *mapping)
 {
-	char directory[PATH_MAX], lost[BC_MESSAGE_MAX] = "";
+	char directory[PATH_MAX];
+	struct bc_failure lost = { 0 };
 	int err = 0;
 
 	if (mapping->state == BC_MAPPING_LOCKED && bc_mount_find(mapping, directory))
@@ -291,7 +292,7 @@ int bc_unmount(const struct bc_mapping *mapping)
 			return -EBUSY;
 		/* An unmount does not tell of writes that failed. */
 		if (mapping->devno && bc_mount_sync(mapping, directory))
-			bc_text_copy(lost, sizeof(lost), bc_error_message());
+			lost = bc_failure_save(-EIO);
 		err = bc_mount_detach(directory, false);
 	}
 	if (err == -EBUSY)
@@ -299,14 +300,14 @@ int bc_unmount(const struct bc_mapping *mapping)
 	if (!err && !mapping->devno) {
 		await_driver(mapping);
 		if (check_driver(mapping))
-			bc_text_copy(lost, sizeof(lost), bc_error_message());
+			lost = bc_failure_save(-EIO);
 	}
 	err = err ?: bc_mapping_close(mapping, BC_CLOSE_IF_UNUSED);
-	if (err && lost[0])
-		bc_warn("%s; recent changes may be lost, so run fsck", lost);
-	if (!err && lost[0])
+	if (err && lost.err)
+		bc_warn("%s; recent changes may be lost, so run fsck", lost.message);
+	if (!err && lost.err)
 		return bc_fail(-EIO,
 			       "%s; it is closed now, but recent changes may be lost, so run fsck",
-			       lost);
+			       lost.message);
 	return err;
 }

@@ -179,17 +179,18 @@ int bc_transfer_import(const struct bc_transfer *transfer, struct bc_stream *inp
 		.limit = transfer->layout->size,
 		.direct_io = device->is_block,
 	};
-	char cause[BC_MESSAGE_MAX];
+	struct bc_failure failure;
 	uint64_t done;
 	int flush_err, err = bc_pipeline_run(&pipeline, &done);
 
 	if (!err && done == pipeline.limit)
 		err = check_input_ended(transfer, input);
-	bc_text_copy(cause, sizeof(cause), bc_error_message());
+	failure = bc_failure_save(err);
 	flush_err = bc_device_flush(device);
 	if (err)
-		return bc_fail(err, "%s; only the first %" PRIu64 " bytes were imported%s", cause,
-			       done, flush_err ? ", and flushing those failed" : "");
+		return bc_fail(err, "%s; only the first %" PRIu64 " bytes were imported%s",
+			       failure.message, done,
+			       flush_err ? ", and flushing those failed" : "");
 	if (!done)
 		bc_warn("%s is empty, so %s is as it was", input->name, device->path);
 	return flush_err;

@@ -8,17 +8,17 @@
 
 static int write_ending(struct bc_volume *volume, enum bc_state state)
 {
-	char cause[BC_MESSAGE_MAX];
 	/* The leftovers first: the new header no longer says where they are. */
-	int err, leftovers = bc_volume_wipe_old_bands(volume, true);
+	struct bc_failure leftovers = bc_failure_save(bc_volume_wipe_old_bands(volume, true));
+	int err;
 
-	bc_text_copy(cause, sizeof(cause), bc_error_message());
 	volume->header.state = state;
 	memset(volume->header.wipes, 0, sizeof(volume->header.wipes));
 	err = bc_volume_write(volume, BC_COMMIT_REGARDLESS);
-	if (!err && leftovers)
-		return bc_fail(leftovers, "%s; an earlier band lies there, and may still hold keys",
-			       cause);
+	if (!err && leftovers.err)
+		return bc_fail(leftovers.err,
+			       "%s; an earlier band lies there, and may still hold keys",
+			       leftovers.message);
 	return err;
 }
 

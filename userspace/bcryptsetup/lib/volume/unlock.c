@@ -19,8 +19,7 @@ struct attempt {
 	int slot;
 	struct bc_profile_list profiles;
 	enum miss miss;
-	int skipped; /* why a profile could not be computed, or 0 */
-	char skipped_message[BC_MESSAGE_MAX];
+	struct bc_failure skipped; /* why a profile could not be computed, if one could not */
 };
 
 int bc_volume_check_keyed(const struct bc_volume *volume)
@@ -180,9 +179,7 @@ static int try_profile(struct attempt *attempt, struct bc_credential *credential
 
 	if (!err)
 		return try_locks(attempt, key);
-	attempt->skipped = err;
-	bc_text_copy(attempt->skipped_message, sizeof(attempt->skipped_message),
-		     bc_error_message());
+	attempt->skipped = bc_failure_save(err);
 	return 0;
 }
 
@@ -242,8 +239,8 @@ static int explain(const struct attempt *attempt, const struct bc_credential *cr
 		return bc_fail_as(BCS_MISTYPED_RECOVERY_KEY,
 				  "%s: the recovery key has a typo; compare it with the original",
 				  path);
-	if (attempt->skipped)
-		return bc_fail(attempt->skipped, "%s: %s", path, attempt->skipped_message);
+	if (attempt->skipped.err)
+		return bc_fail(attempt->skipped.err, "%s: %s", path, attempt->skipped.message);
 	if (attempt->profiles.incomplete)
 		return bc_fail_as(BCS_WRONG_SECRET,
 				  "%s: wrong passphrase or key, unless it needs a very costly KDF "

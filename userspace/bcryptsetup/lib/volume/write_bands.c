@@ -27,8 +27,7 @@ struct target {
 struct failures {
 	unsigned int count;
 	char bands[64]; /* "band 1, band 3" */
-	char cause[BC_MESSAGE_MAX];
-	bool no_space;
+	struct bc_failure first;
 	bool keys_remain;
 };
 
@@ -51,9 +50,11 @@ static int write_part(struct bc_device *device, uint64_t offset, const uint8_t *
 int bc_band_write(struct bc_device *device, const struct bc_band_image *image)
 {
 	struct bc_range spare = { image->offset + BC_BAND_USED, BC_SPARE_SIZE };
-	int err = write_part(device, image->offset + BC_HEADER_SIZE, image->locks,
-			     BC_LOCK_FIELD_SIZE, image->old ? image->old + BC_HEADER_SIZE : NULL);
+	int err;
 
+	bc_debug("%s: writing the band at byte %ju", device->path, (uintmax_t)image->offset);
+	err = write_part(device, image->offset + BC_HEADER_SIZE, image->locks, BC_LOCK_FIELD_SIZE,
+			 image->old ? image->old + BC_HEADER_SIZE : NULL);
 	if (!err)
 		err = image->spare ? bc_fill_random(device, spare, NULL) : bc_device_flush(device);
 	/* A header decides as soon as it is on the disk, so the locks that it lists came first. */
@@ -152,10 +153,8 @@ static void note_failure(struct failures *failures, const struct bc_volume *volu
 {
 	size_t used = strlen(failures->bands);
 
-	if (!failures->count++) {
-		bc_text_copy(failures->cause, sizeof(failures->cause), bc_error_message());
-		failures->no_space = err == -ENOSPC || err == -EDQUOT;
-	}
+	if (!failures->count++)
+		failures->first = bc_failure_save(err);
 	failures->keys_remain |= may_keep_keys(volume, target);
 	snprintf(failures->bands + used, sizeof(failures->bands) - used, "%sband %u",
 		 used ? ", " : "", target->band);
@@ -164,17 +163,18 @@ static void note_failure(struct failures *failures, const struct bc_volume *volu
 static int report(const struct failures *failures, const struct bc_volume *volume,
 		  unsigned int written, enum bc_commit mode)
 {
-	const char *remedy = failures->no_space ? "free some space" : "mend the device";
+	bool no_space = failures->first.err == -ENOSPC || failures->first.err == -EDQUOT;
+	const char *remedy = no_space ? "free some space" : "mend the device";
 	bool again = mode == BC_COMMIT_REGARDLESS || is_moving(volume) || !written;
 
 	if (!failures->count)
 		return 0;
 	if (mode != BC_COMMIT_ANY || !written)
-		return bc_fail(-EIO, "%s; %s could not be written%s; %s and %s", failures->cause,
-			       failures->bands,
+		return bc_fail(-EIO, "%s; %s could not be written%s; %s and %s",
+			       failures->first.message, failures->bands,
 			       failures->keys_remain ? ", and may still hold the earlier keys" : "",
 			       remedy, bc_words_of(again ? "try again" : "run {bcs_repair()}"));
-	bc_warn("%s; %s could not be written; %s and run {bcs_repair()}", failures->cause,
+	bc_warn("%s; %s could not be written; %s and run {bcs_repair()}", failures->first.message,
 		failures->bands, remedy);
 	return 0;
 }

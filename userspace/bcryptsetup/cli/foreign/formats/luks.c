@@ -33,7 +33,8 @@ static int try_secret(const struct bc_secret *secret, void *context)
 	const struct attempt *attempt = context;
 
 	return bc_luks_unlock(attempt->luks, secret,
-			      opt_key_slot.given ? (int)opt_key_slot.number : -1, attempt->key);
+			      opt_key_slot.given ? (int)opt_key_slot.number : -1, attempt->key,
+			      NULL);
 }
 
 static int get_volume_key(const struct bc_luks *luks, struct bc_secret *key)

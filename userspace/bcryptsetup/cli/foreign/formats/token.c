@@ -69,7 +69,7 @@ static int try_pins(const struct bc_luks *luks, const struct bc_token *token, co
 	do {
 		struct bc_secret pin = { 0 };
 
-		err = read_pin(&pin, token, name) ?: bc_token_unlock(luks, token, &pin, key);
+		err = read_pin(&pin, token, name) ?: bc_token_unlock(luks, token, &pin, key, NULL);
 		bc_secret_clear(&pin);
 	} while (err == -EKEYREJECTED && cli_secret_ask_again(err, ++attempt));
 	return err;
@@ -78,7 +78,7 @@ static int try_pins(const struct bc_luks *luks, const struct bc_token *token, co
 static int try_token(const struct bc_luks *luks, const struct bc_token *token, const char *name,
 		     struct bc_secret *key)
 {
-	int err = bc_token_unlock(luks, token, NULL, key);
+	int err = bc_token_unlock(luks, token, NULL, key, NULL);
 
 	if (err == -ENOANO && is_requested())
 		err = try_pins(luks, token, name, key);

@@ -22,6 +22,7 @@ static int open_crypt(const struct bc_open_request *request)
 
 static int resize(const struct bc_mapping *mapping, const struct bc_layout *layout)
 {
+	struct bc_layout tuned = mapping->layout;
 	char line[BC_DM_LINE_MAX];
 	struct bc_dm_source source;
 	struct bc_dm_key key;
@@ -33,9 +34,10 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 	if (!err && strcmp(key.reference, source.key) != 0)
 		err = bc_fail(-EKEYREJECTED, "%s is open under another volume key; check {header}",
 			      mapping->name);
-	/* All but the length stays as it was opened. */
+	/* Only the length comes from @layout. The flags and all the rest come from @mapping. */
+	tuned.crypt_flags &= bc_dm_crypt_flags_of(mapping->backend->name);
 	if (!err)
-		err = bc_dm_line_format(line, &mapping->layout, &mapping->timeouts, &source);
+		err = bc_dm_line_format(line, &tuned, &mapping->timeouts, &source);
 	if (!err && mapping->loop)
 		err = bc_loop_follow_size(mapping->loop);
 	/* No flush: were the key to expire now, it would wait for a `resume` that waits for us. */

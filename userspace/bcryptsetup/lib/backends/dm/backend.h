@@ -13,6 +13,9 @@ int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode);
 int bc_dm_lock(const struct bc_mapping *mapping);
 int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layout);
 
+/* The crypt_flags that @target takes in this kernel. The bcrypt target needs none. */
+unsigned int bc_dm_crypt_flags_of(const char *target);
+
 /* The key reference and the device in the mapping's present table. Refuses a delegated volume. */
 int bc_dm_find_source(const struct bc_mapping *mapping, struct bc_dm_source *source);
 

@@ -53,8 +53,8 @@ static int create(const struct bc_open_request *request, const char *path, const
 {
 	const struct bc_layout *layout = request->layout;
 	struct sweep sweep = { .inner = inner };
-	char message[BC_MESSAGE_MAX];
-	int sweep_err, err = try_udev(inner);
+	struct bc_failure failure;
+	int err = try_udev(inner);
 
 	if (!err)
 		err = layout->delegate.map(layout, path, inner, request->read_only);
@@ -62,16 +62,14 @@ static int create(const struct bc_open_request *request, const char *path, const
 		err = bc_fail(err, "%s: %s", request->device->path, bc_error_message());
 	else
 		err = create_top(request, inner);
+	failure = bc_failure_save(err);
 	/* The top one goes at once. After a failure, libcryptsetup leaves those of a cascade behind. */
-	bc_text_copy(message, sizeof(message), bc_error_message());
-	sweep_err = bc_dm_names(mark_for_removal, &sweep);
-	if (sweep_err)
+	if (bc_dm_names(mark_for_removal, &sweep))
 		bc_warn("%s; `dmsetup ls` shows whether %s is left behind", bc_error_message(),
 			inner);
-	if (!err)
-		return 0;
-	bc_layers_await_removal(sweep.lowest);
-	return bc_fail(err, "%s", message);
+	if (err)
+		bc_layers_await_removal(sweep.lowest);
+	return bc_failure_restore(&failure);
 }
 
 /* Shared while layers are being made, so that they are not taken for orphans. -1 if not had. */

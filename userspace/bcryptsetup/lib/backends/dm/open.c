@@ -85,8 +85,7 @@ static int check_crypt(const struct bc_open_request *request)
 	return 0;
 }
 
-/* The bcrypt target has no use for them. */
-static unsigned int crypt_flags_of(const char *target)
+unsigned int bc_dm_crypt_flags_of(const char *target)
 {
 	if (strcmp(target, bc_backend_crypt.name) != 0)
 		return 0;
@@ -102,7 +101,7 @@ static int create(const char *target, const struct bc_open_request *request,
 	struct bc_dm_key key;
 	int err = bc_dm_key_lend(&key, &layout->key);
 
-	tuned.crypt_flags &= crypt_flags_of(target);
+	tuned.crypt_flags &= bc_dm_crypt_flags_of(target);
 	bc_text_copy(source.key, sizeof(source.key), key.reference);
 	if (!err)
 		err = bc_dm_line_format(line, &tuned, &request->timeouts, &source);

@@ -117,17 +117,16 @@ static int make_ready(struct bc_fuse_record *record)
 	return geteuid() == 0 ? bc_fuse_node_create(record) : 0;
 }
 
-static void undo(const struct bc_fuse_volume *volume)
+static void undo(const struct bc_fuse_volume *volume, int err)
 {
-	char message[BC_MESSAGE_MAX];
+	struct bc_failure failure = bc_failure_save(err);
 
-	bc_text_copy(message, sizeof(message), bc_error_message());
 	bc_fuse_ask(volume, (struct bc_fuse_request){ .verb = BC_FUSE_END_NOW }, NULL);
 	bc_fuse_await_end(volume);
 	bc_fuse_node_unlink(volume);
 	bc_fuse_node_let_go(volume->record);
 	bc_fuse_record_remove(volume);
-	bc_error_set("%s", message);
+	bc_failure_restore(&failure);
 }
 
 int bc_fuse_open(const struct bc_open_request *request)
@@ -153,7 +152,7 @@ int bc_fuse_open(const struct bc_open_request *request)
 	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_START },
 			  &request->layout->key) ?: make_ready(volume.record);
 	if (err)
-		undo(&volume);
+		undo(&volume, err);
 	else if (request->layout->allow_discards)
 		bc_warn("the fuse back end passes no discards on to %s", request->device->path);
 	bc_fuse_record_close(&volume);

@@ -8,15 +8,13 @@
 
 #include "base/error.h"
 #include "base/secure_memory.h"
-#include "base/text.h"
 
 #define STACK_SIZE (256 * BC_KIB)
 
 struct call {
 	int (*job)(void *context);
 	void *context;
-	int err;
-	char message[BC_MESSAGE_MAX];
+	struct bc_failure failure;
 };
 
 static void free_stack(struct bc_thread *thread)
@@ -60,8 +58,7 @@ static void *run_call(void *context)
 {
 	struct call *call = context;
 
-	call->err = call->job(call->context);
-	bc_text_copy(call->message, sizeof(call->message), bc_error_message());
+	call->failure = bc_failure_save(call->job(call->context));
 	return NULL;
 }
 
@@ -75,5 +72,5 @@ int bc_thread_call(int (*job)(void *context), void *context)
 		return err;
 	pthread_join(thread.id, NULL);
 	free_stack(&thread);
-	return call.err ? bc_fail(call.err, "%s", call.message) : 0;
+	return bc_failure_restore(&call.failure);
 }
