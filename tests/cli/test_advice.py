@@ -35,7 +35,8 @@ def test_the_source_names_only_verbs_and_options_that_exist():
 
 def library_messages():
     """The rule for modprobe is a file for the system, which may name the command."""
-    return [text for text in sentences(SOURCE / "base", SOURCE / "lib") if "Written by" not in text]
+    texts = sentences(SOURCE / "base", SOURCE / "lib")
+    return [text for text in texts if "/sbin/modprobe" not in text and "# Written by" not in text]
 
 
 def test_the_library_names_no_option_or_verb_of_the_command():
