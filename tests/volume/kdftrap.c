@@ -14,9 +14,14 @@
 
 static clock_t made_up;
 
-clock_t clock(void)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	return made_up;
+	__typeof__(clock_gettime) *real = dlsym(RTLD_NEXT, "clock_gettime");
+
+	if (clock_id != CLOCK_THREAD_CPUTIME_ID)
+		return real(clock_id, tp);
+	*tp = (struct timespec){ made_up / 1000000, made_up % 1000000 * 1000 };
+	return 0;
 }
 
 int PKCS5_PBKDF2_HMAC(const char *pass, int passlen, const unsigned char *salt, int saltlen,

@@ -2,8 +2,9 @@
 #include "base/secure_memory.h"
 
 #include <pthread.h>
-#include <string.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 #include <openssl/rand.h>
 
 #include "base/error.h"
+#include "base/openssl_errors.h"
 
 /* Each secret has pages of its own, so that unlocking one never unlocks another. */
 struct region {
@@ -25,12 +27,12 @@ static pthread_mutex_t regions_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void region_lock(const struct region *region)
 {
-	static bool warned;
+	static atomic_flag warned = ATOMIC_FLAG_INIT;
 
 	/* The system call itself, because sanitizers replace mlock() with nothing. */
-	if (syscall(SYS_mlock, region->memory, region->size) == 0 || warned)
+	if (syscall(SYS_mlock, region->memory, region->size) == 0 ||
+	    atomic_flag_test_and_set(&warned))
 		return;
-	warned = true;
 	bc_warn("cannot lock memory (%s), so secrets may reach swap; raise `ulimit -l`",
 		strerror(errno));
 }
@@ -49,8 +51,8 @@ void *bc_secret_alloc(size_t size)
 	if (madvise(region->memory, region->size, MADV_DONTDUMP))
 		bc_warn("cannot keep secrets out of core dumps: %s", strerror(errno));
 
-	pthread_mutex_lock(&regions_lock);
 	region_lock(region);
+	pthread_mutex_lock(&regions_lock);
 	LIST_INSERT_HEAD(&regions, region, link);
 	pthread_mutex_unlock(&regions_lock);
 	return region->memory;
@@ -113,6 +115,8 @@ void bc_secret_clear(struct bc_secret *secret)
 
 int bc_random(void *buffer, size_t size)
 {
+	BC_OPENSSL_SCOPE;
+
 	if (RAND_priv_bytes_ex(NULL, buffer, size, 0) != 1)
 		return bc_fail(-EIO, "OpenSSL gives no random numbers; check its configuration");
 	return 0;

@@ -7,8 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <libdevmapper.h>
-
 #include "base/error.h"
 #include "lib/backends/dm/devmapper.h"
 #include "lib/backends/dm/module.h"
@@ -76,38 +74,19 @@ struct visitor {
 	void *context;
 };
 
-/* During a re-encryption, `crypt` may be any one of several targets. dm-crypt's status is empty. */
-static void visit_first_crypt(struct dm_task *task, const char *name, const struct visitor *visitor)
-{
-	void *next = NULL;
-
-	do {
-		char *target = NULL, *status = NULL, engine[32];
-		uint64_t start, sectors;
-
-		next = dm_get_next_target(task, next, &start, &sectors, &target, &status);
-		if (target && !strcmp(target, "crypt")) {
-			bool ours = status && sscanf(status, "engine=%31s", engine) == 1;
-
-			visitor->visit(name, ours ? engine : NULL, visitor->context);
-			return;
-		}
-	} while (next);
-}
-
+/* dm-crypt's status line is empty, and ours names its engine. */
 static int examine(const char *name, void *context)
 {
-	struct dm_task *task = dm_task_create(DM_DEVICE_STATUS);
-	int err = 0;
+	const struct visitor *visitor = context;
+	struct bc_dm_device device;
+	char engine[32];
+	int err = bc_dm_get_status(name, &device);
 
-	if (!task)
-		return bc_fail_memory();
-	if (dm_task_set_name(task, name) && dm_task_no_flush(task) && dm_task_run(task))
-		visit_first_crypt(task, name, context);
-	else if (dm_task_get_errno(task) != ENXIO) /* closed meanwhile */
-		err = bc_fail(-EIO, "device-mapper cannot examine %s; see `dmsetup status`", name);
-	dm_task_destroy(task);
-	return err;
+	if (!err && !strcmp(device.target, "crypt"))
+		visitor->visit(name,
+			       sscanf(device.line, "engine=%31s", engine) == 1 ? engine : NULL,
+			       visitor->context);
+	return err == -ENODEV ? 0 : err; /* closed meanwhile */
 }
 
 int bc_crypt_mappings(bc_crypt_mapping_fn *visit, void *context)

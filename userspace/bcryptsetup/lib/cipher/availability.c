@@ -122,6 +122,7 @@ int bc_cipher_check_kernel(const char *text, size_t key_size)
 		return err;
 	if (spec.iv[0] && !bcrypt_iv_find(spec.iv))
 		return bc_fail(-EOPNOTSUPP, "there is no IV method \"%s\"", spec.iv);
+	bc_debug("asking the kernel whether it has %s", text);
 	err = ask_socket(&spec, key_size);
 	if (err == -EOPNOTSUPP)
 		return bc_fail(err, "this kernel has no %s with a %zu-bit key", text, key_size * 8);

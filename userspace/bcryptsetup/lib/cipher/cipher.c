@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/openssl_errors.h"
 #include "base/text.h"
 #include "lib/cipher/openssl.h"
 
@@ -27,6 +28,7 @@ static void choose_engine(void)
 
 static int hash_key(const char *name, const struct bc_secret *key, struct bc_secret *hashed)
 {
+	BC_OPENSSL_SCOPE;
 	EVP_MD *digest = bc_openssl_digest(name);
 	int err = digest ? bc_secret_init(hashed, EVP_MD_get_size(digest)) : -EOPNOTSUPP;
 
@@ -94,11 +96,13 @@ int bc_cipher_new_on(struct bc_cipher **made, const struct bc_layout *layout,
 	if (err == -EOPNOTSUPP)
 		bc_error_set("%s with a %zu-bit key is not available without the kernel",
 			     layout->cipher, layout->key.size * 8);
-	if (err)
+	if (err) {
 		bc_cipher_free(cipher);
-	else
-		*made = cipher;
-	return err;
+		return err;
+	}
+	bc_debug("%s runs on the %s engine", layout->cipher, bc_cipher_engine(cipher));
+	*made = cipher;
+	return 0;
 }
 
 int bc_cipher_new(struct bc_cipher **cipher, const struct bc_layout *layout)

@@ -8,41 +8,61 @@
 #include <openssl/sha.h>
 
 #include "base/error.h"
+#include "base/openssl_errors.h"
 #include "base/text.h"
 #include "lib/cipher/known_answers.h"
 
-static OSSL_PROVIDER *legacy;
+/* Made once, and kept for the life of the process. */
+static struct {
+	OSSL_LIB_CTX *library;
+	OSSL_PROVIDER *standard, *legacy;
+} private;
 
-static void unload_legacy(void)
-{
-	OSSL_PROVIDER_unload(legacy);
-}
-
-/* Blowfish, CAST5 and DES live there. Without it they are reported as unsupported. */
 static void load_legacy(void)
 {
 #ifndef BC_PORTABLE /* a static program cannot safely load another system's shared objects */
-	legacy = OSSL_PROVIDER_try_load(NULL, "legacy", 1);
+	private.library = OSSL_LIB_CTX_new();
 #endif
-	if (legacy)
-		atexit(unload_legacy);
+	if (!private.library)
+		return;
+	private.standard = OSSL_PROVIDER_load(private.library, "default");
+	private.legacy = OSSL_PROVIDER_load(private.library, "legacy");
 }
 
-static void want_legacy(void)
+/*
+ * Blowfish, CAST5, DES and Whirlpool are in the legacy provider. It goes into a library context of
+ * our own, so that the host does not gain them. Without it they are reported as unsupported.
+ */
+static OSSL_LIB_CTX *legacy_library(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load_legacy);
+	return private.library;
 }
 
 EVP_MD *bc_openssl_digest(const char *name)
 {
-	EVP_MD *digest = EVP_MD_fetch(NULL, name, NULL);
+	BC_OPENSSL_SCOPE;
 
-	if (digest)
-		return digest;
-	want_legacy();
-	return EVP_MD_fetch(NULL, name, NULL);
+	return EVP_MD_fetch(NULL, name, NULL) ?: EVP_MD_fetch(legacy_library(), name, NULL);
+}
+
+bool bc_openssl_pbkdf2(struct bc_secret key, struct bc_secret password, const uint8_t *salt,
+		       size_t salt_size, const char *hash, int iterations)
+{
+	BC_OPENSSL_SCOPE;
+	EVP_MD *usual = EVP_MD_fetch(NULL, hash, NULL), *digest = bc_openssl_digest(hash);
+	/* PBKDF2 looks the digest up again, in this thread's default context. NULL changes nothing. */
+	OSSL_LIB_CTX *before = OSSL_LIB_CTX_set0_default(usual ? NULL : legacy_library());
+	bool done = digest && PKCS5_PBKDF2_HMAC((const char *)password.data, (int)password.size,
+						salt, (int)salt_size, iterations, digest,
+						(int)key.size, key.data) == 1;
+
+	OSSL_LIB_CTX_set0_default(before);
+	EVP_MD_free(usual);
+	EVP_MD_free(digest);
+	return done;
 }
 
 static EVP_CIPHER_CTX *new_context(const struct bc_known_cipher *known, const struct bc_secret *key,
@@ -57,9 +77,7 @@ static EVP_CIPHER_CTX *new_context(const struct bc_known_cipher *known, const st
 	EVP_CIPHER *cipher;
 	bool ready;
 
-	if (known->legacy)
-		want_legacy();
-	cipher = EVP_CIPHER_fetch(NULL, known->openssl, NULL);
+	cipher = EVP_CIPHER_fetch(known->legacy ? legacy_library() : NULL, known->openssl, NULL);
 	ready = cipher && context &&
 		EVP_CipherInit_ex2(context, cipher, NULL, NULL, encrypt, options) &&
 		EVP_CIPHER_CTX_set_key_length(context, (int)key->size) > 0 &&
@@ -128,6 +146,7 @@ static int find_checked(const struct bc_known_cipher **known, const char *cipher
 int bc_openssl_init(struct bc_openssl_cipher *cipher, const struct bc_cipher_spec *spec,
 		    const struct bc_secret *key, const struct bc_secret *iv_key)
 {
+	BC_OPENSSL_SCOPE;
 	const struct bc_known_cipher *known;
 	int err;
 
@@ -182,6 +201,7 @@ static bool crypt_sector(const struct bcrypt_iv *iv, EVP_CIPHER_CTX *data, EVP_C
 int bc_openssl_crypt(const struct bc_openssl_cipher *cipher, enum bcrypt_direction direction,
 		     uint8_t *dst, const uint8_t *src, size_t count, uint64_t position)
 {
+	BC_OPENSSL_SCOPE;
 	size_t sector_size = cipher->iv.sector_size;
 	EVP_CIPHER_CTX *data, *iv_key;
 	bool ok;

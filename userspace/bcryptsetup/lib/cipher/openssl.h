@@ -16,6 +16,9 @@ struct bc_openssl_cipher {
 
 /* The digest that the kernel calls @name, for EVP_MD_free(); NULL if OpenSSL has none. */
 EVP_MD *bc_openssl_digest(const char *name);
+/* Fill @key, using any such digest. Records no message. */
+bool bc_openssl_pbkdf2(struct bc_secret key, struct bc_secret password, const uint8_t *salt,
+		       size_t salt_size, const char *hash, int iterations);
 
 /*
  * @cipher starts with all but ->iv's method and sector fields zero. Release it after a failure too.

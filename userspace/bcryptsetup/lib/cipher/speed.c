@@ -32,15 +32,24 @@ static int time_cipher(const struct bc_cipher *cipher, struct bc_speed *speed)
 	return err;
 }
 
+static bool passes(const struct bcrypt_engine *engine)
+{
+	struct bcrypt_selftest *scratch =
+		aligned_alloc(_Alignof(struct bcrypt_selftest), sizeof(*scratch));
+	bool passed = scratch && bcrypt_engine_passes(engine, scratch);
+
+	free(scratch);
+	return passed;
+}
+
 /* 1 if it was measured, 0 if @engine does not take the cipher. */
 static int measure_on(const struct bcrypt_engine *engine, const struct bc_layout *layout,
 		      struct bc_speed *speed)
 {
-	static struct bcrypt_selftest scratch;
 	struct bc_cipher *cipher;
 	int result;
 
-	if (engine && !bcrypt_engine_passes(engine, &scratch))
+	if (engine && !passes(engine))
 		return 0;
 	result = bc_cipher_new_on(&cipher, layout, engine);
 	if (!result && (!engine || !strcmp(bc_cipher_engine(cipher), engine->name)))

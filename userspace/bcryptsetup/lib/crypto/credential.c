@@ -7,6 +7,7 @@
 #include <utf8proc.h>
 
 #include "base/error.h"
+#include "base/openssl_errors.h"
 #include "lib/codec/bytes.h"
 #include "lib/crypto/key_text.h"
 
@@ -82,6 +83,7 @@ static bool hash_factor(EVP_MD_CTX *context, const struct bc_secret *factor)
 static int add_candidate(struct bc_credential *credential, const struct bc_secret *first,
 			 const struct bc_secret *second)
 {
+	BC_OPENSSL_SCOPE;
 	EVP_MD_CTX *context = EVP_MD_CTX_new();
 	bool done = context && EVP_DigestInit_ex(context, EVP_sha512(), NULL) &&
 		    hash_factor(context, first) && (!second || hash_factor(context, second)) &&

@@ -7,8 +7,10 @@
 
 #include <openssl/evp.h>
 
-#include "base/secure_memory.h"
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/openssl_errors.h"
+#include "base/secure_memory.h"
 #include "lib/crypto/primitives.h"
 #include "lib/crypto/memory_hard.h"
 
@@ -26,6 +28,10 @@
 int bc_kdf_derive(uint8_t output[BC_KDF_OUTPUT_SIZE], const uint8_t input[BC_KDF_INPUT_SIZE],
 		  const struct bc_profile *profile)
 {
+	BC_OPENSSL_SCOPE;
+
+	bc_debug("running %s: %u iterations, %u KiB, %u lanes", bc_kdf_name(profile->algorithm),
+		 profile->iterations, profile->memory_kib, profile->lanes);
 	if (profile->algorithm == BC_KDF_ARGON2ID)
 		return bc_argon2id((struct bc_secret){ output, BC_KDF_OUTPUT_SIZE },
 				   (struct bc_secret){ (uint8_t *)input, BC_KDF_INPUT_SIZE },
@@ -63,16 +69,31 @@ static uint32_t usable_cpus(void)
 							 CPU_COUNT(&set);
 }
 
-/* By CPU time for each thread, so that a busy machine does not make a key weaker. */
+static double cpu_seconds(clockid_t clock)
+{
+	struct timespec used = { 0 };
+
+	clock_gettime(clock, &used);
+	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+/*
+ * By CPU time for each thread, so that a busy machine does not make a key weaker. With several
+ * lanes, only the whole process can be timed. That counts the host's other threads too, so the
+ * result is capped at the time that really passed.
+ */
 static int time_trial(const struct bc_profile *trial, double *seconds)
 {
 	static const uint8_t input[BC_KDF_INPUT_SIZE];
 	uint32_t threads = MIN(MAX(trial->lanes, 1), usable_cpus());
 	uint8_t output[BC_KDF_OUTPUT_SIZE];
-	clock_t start = clock();
+	clockid_t clock = trial->lanes > 1 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
+	double start = bc_clock(), cpu_start = cpu_seconds(clock);
 	int err = bc_kdf_derive(output, input, trial);
 
-	*seconds = (double)(clock() - start) / CLOCKS_PER_SEC / threads;
+	*seconds = (cpu_seconds(clock) - cpu_start) / threads;
+	if (trial->lanes > 1)
+		*seconds = MIN(*seconds, bc_clock() - start);
 	return err;
 }
 

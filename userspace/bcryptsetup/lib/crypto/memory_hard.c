@@ -59,6 +59,7 @@ struct bc_memory_hard_lock bc_memory_hard_lock(void)
 	/* So that each further key of a volume does not wait for the same holder again. */
 	static _Thread_local bool gave_up;
 
+	bc_debug("taking the Argon2 lock");
 	for (;;) {
 		struct bc_memory_hard_lock lock = open_lock();
 

@@ -9,6 +9,7 @@
 #include <openssl/kdf.h>
 
 #include "base/error.h"
+#include "base/openssl_errors.h"
 #include "base/text.h"
 
 int bc_fail_crypto(const char *what)
@@ -35,6 +36,7 @@ static EVP_CIPHER_CTX *run_gcm(const struct bc_box *box, bool sealing, uint8_t *
 static int seal(const struct bc_box *box, uint8_t *sealed, uint8_t tag[BC_TAG_SIZE],
 		const uint8_t *clear, size_t size)
 {
+	BC_OPENSSL_SCOPE;
 	EVP_CIPHER_CTX *context = run_gcm(box, true, sealed, clear, size);
 	int none;
 	bool done = context && EVP_CipherFinal_ex(context, sealed + size, &none) &&
@@ -74,6 +76,7 @@ int bc_box_seal(const struct bc_box *box, uint8_t *sealed, uint8_t tag[BC_TAG_SI
 int bc_box_open(const struct bc_box *box, uint8_t *clear, const uint8_t *sealed,
 		const uint8_t tag[BC_TAG_SIZE], size_t size)
 {
+	BC_OPENSSL_SCOPE;
 	EVP_CIPHER_CTX *context;
 	int none, err = check_gcm();
 
@@ -94,6 +97,8 @@ int bc_box_open(const struct bc_box *box, uint8_t *clear, const uint8_t *sealed,
 int bc_hmac(uint8_t mac[BC_MAC_SIZE], const uint8_t *key, size_t key_size, const uint8_t *text,
 	    size_t size)
 {
+	BC_OPENSSL_SCOPE;
+
 	return HMAC(EVP_sha256(), key, (int)key_size, text, size, mac, NULL) ?
 		       0 :
 		       bc_fail_crypto("HMAC");
@@ -102,6 +107,7 @@ int bc_hmac(uint8_t mac[BC_MAC_SIZE], const uint8_t *key, size_t key_size, const
 int bc_hkdf_sized(uint8_t *key, size_t key_size, const uint8_t *input, size_t input_size,
 		  const uint8_t salt[BC_ID_SIZE], const char *label)
 {
+	BC_OPENSSL_SCOPE;
 	const OSSL_PARAM parameters[] = {
 		OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, (char *)"SHA512", 0),
 		OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)input, input_size),

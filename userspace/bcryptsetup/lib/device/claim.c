@@ -177,6 +177,8 @@ int bc_device_claim(struct bc_device *device)
 
 	if (!err && device->is_block)
 		err = claim_block_device(device);
+	if (!err && !lock_err)
+		bc_debug("%s: claimed; nothing else uses it", device->path);
 	return err ? err : lock_err;
 }
 

@@ -172,11 +172,14 @@ static int open_as(struct bc_device **opened, const char *path, const char *rout
 		err = open_existing(device, access);
 	if (!err)
 		err = describe(device);
-	if (err)
+	if (err) {
 		bc_device_close(device);
-	else
-		*opened = device;
-	return err;
+		return err;
+	}
+	bc_debug("%s: opened for %s, %" PRIu64 " bytes", path,
+		 device->writable ? "writing" : "reading", device->size);
+	*opened = device;
+	return 0;
 }
 
 int bc_device_open(struct bc_device **device, const char *path, enum bc_device_access access)
@@ -373,11 +376,13 @@ int bc_device_write(struct bc_device *device, const void *buffer, size_t size, u
 
 int bc_device_flush(struct bc_device *device)
 {
+	bc_debug("%s: flushing", device->path);
 	return fsync(device->fd) ? bc_fail_errno("%s: cannot flush", device->path) : 0;
 }
 
 int bc_device_truncate(struct bc_device *device, uint64_t size)
 {
+	bc_debug("%s: setting its length to %" PRIu64 " bytes", device->path, size);
 	if (ftruncate(device->fd, (off_t)size))
 		return bc_fail_errno("%s: cannot make it %" PRIu64 " bytes long", device->path,
 				     size);
@@ -394,6 +399,8 @@ static int set_metadata_lock(struct bc_device *device, short type)
 
 int bc_device_lock(struct bc_device *device)
 {
+	bc_debug("%s: taking the %s header lock", device->path,
+		 device->writable ? "exclusive" : "shared");
 	if (set_metadata_lock(device, device->writable ? F_WRLCK : F_RDLCK))
 		return bc_fail_errno("%s: cannot lock", device->path);
 	return (device->writable ? bc_device_check_kept(device) : 0) ?: bc_device_measure(device);

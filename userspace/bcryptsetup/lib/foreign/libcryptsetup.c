@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "lib/cipher/spec.h"
 
-static char complaint[BC_MESSAGE_MAX / 2];
+static _Thread_local char complaint[BC_MESSAGE_MAX / 2];
 
 static void keep_complaint(int level, const char *message, void *context)
 {
@@ -28,7 +28,6 @@ static void keep_complaint(int level, const char *message, void *context)
 void bc_cryptsetup_listen(void)
 {
 	complaint[0] = '\0';
-	crypt_set_log_callback(NULL, keep_complaint, NULL);
 }
 
 int bc_cryptsetup_init(struct crypt_device **context, const char *path)
@@ -36,17 +35,20 @@ int bc_cryptsetup_init(struct crypt_device **context, const char *path)
 	int err;
 
 	bc_cryptsetup_listen();
-	/*
-	 * With locking on, merely loading a LUKS2 header rewrites a damaged or stale copy of it. The
-	 * locks need root, too. A header read during a change fails its checksum, so none is misread.
-	 */
-	crypt_metadata_locking(NULL, 0);
 	*context = NULL;
-	err = crypt_init(context, path);
+	err = BC_IN_TURN(crypt_init(context, path));
 	if (err)
 		return bc_fail(err == -ENOMEM ? err : -ENODEV, "%s: %s",
 			       path ? path : "libcryptsetup", bc_cryptsetup_reason(err));
+	crypt_set_log_callback(*context, keep_complaint, NULL);
 	return 0;
+}
+
+void bc_cryptsetup_free(struct crypt_device *context)
+{
+	bc_turn_begin();
+	crypt_free(context);
+	bc_turn_end();
 }
 
 const char *bc_cryptsetup_reason(int err)
@@ -81,8 +83,8 @@ static void keep_field(int level, const char *line, void *context)
 void bc_cryptsetup_dump(struct crypt_device *context, struct bc_dump_field *fields, size_t count)
 {
 	crypt_set_log_callback(context, keep_field, &(struct dump){ fields, count });
-	crypt_dump(context);
-	crypt_set_log_callback(context, NULL, NULL);
+	BC_IN_TURN(crypt_dump(context));
+	crypt_set_log_callback(context, keep_complaint, NULL);
 }
 
 uint64_t bc_dump_number(const struct bc_dump_field *field)
@@ -132,15 +134,15 @@ static int map_loaded(const struct bc_layout *layout, const char *path, const ch
 
 	bc_cryptsetup_listen();
 	return bc_cryptsetup_mapped(
-		layout, crypt_set_data_device(context, path) ?:
-							       crypt_activate_by_volume_key(
-								       context, name, (const char *)layout->key.data,
-								       layout->key.size, bc_cryptsetup_flags(layout, read_only)));
+		layout, BC_IN_TURN(crypt_set_data_device(context, path)) ?:
+				BC_IN_TURN(crypt_activate_by_volume_key(
+					context, name, (const char *)layout->key.data,
+					layout->key.size, bc_cryptsetup_flags(layout, read_only))));
 }
 
 static void free_context(void *context)
 {
-	crypt_free(context);
+	bc_cryptsetup_free(context);
 }
 
 void bc_cryptsetup_delegate(struct bc_layout *layout, struct crypt_device **context)
@@ -153,12 +155,16 @@ void bc_cryptsetup_delegate(struct bc_layout *layout, struct crypt_device **cont
 
 int bc_foreign_line_read(struct bc_secret *line, uint64_t offset, size_t size)
 {
+	struct crypt_device *context;
 	char *bytes;
-	int err;
+	int err = bc_cryptsetup_init(&context, NULL);
 
-	bc_cryptsetup_listen();
-	err = crypt_keyfile_device_read(NULL, NULL, &bytes, &size, offset, size,
+	if (err)
+		return err;
+	/* Not in a turn: it may wait for long, and uses nothing global. */
+	err = crypt_keyfile_device_read(context, NULL, &bytes, &size, offset, size,
 					CRYPT_KEYFILE_STOP_EOL);
+	bc_cryptsetup_free(context);
 	if (err)
 		return bc_fail(err == -ENOMEM ? err : -ENODATA,
 			       "no passphrase was read (%s); type or pipe one",

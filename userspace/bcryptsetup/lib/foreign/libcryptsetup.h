@@ -5,11 +5,16 @@
 
 #include <libcryptsetup.h>
 
+#include "lib/backends/dm/turn.h"
 #include "lib/cipher/layout.h"
 #include "lib/device/device.h"
 
-/* A context on @path, which may be NULL, that prints nothing and repairs nothing. */
+/*
+ * A context on @path, which may be NULL, that prints nothing. Use BC_IN_TURN() for each call on it
+ * that does more than read a field of the loaded header.
+ */
 int bc_cryptsetup_init(struct crypt_device **context, const char *path);
+void bc_cryptsetup_free(struct crypt_device *context);
 /* libcryptsetup's last complaint, or else the text of @err. */
 const char *bc_cryptsetup_reason(int err);
 

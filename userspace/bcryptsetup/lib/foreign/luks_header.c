@@ -109,13 +109,20 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 	if (err)
 		return err;
 	context = luks->context;
-	err = crypt_load(context, CRYPT_LUKS, NULL);
+	/*
+	 * With locking on, merely loading a LUKS2 header rewrites a damaged or stale copy of it. The
+	 * locks need root, too. A header read during a change fails its checksum, so none is misread.
+	 * This switch is for the whole process, and libcryptsetup cannot turn it on again.
+	 */
+	BC_IN_TURN(crypt_metadata_locking(context, 0));
+	err = BC_IN_TURN(crypt_load(context, CRYPT_LUKS, NULL));
 	if (err)
 		return bc_fail(
 			err == -ENOMEM ? err : -ENODEV,
 			"%s has no valid LUKS header (%s); if it had one, see `cryptsetup repair`",
 			header->path, bc_cryptsetup_reason(err));
 
+	bc_debug("%s: read a %s header", header->path, crypt_get_type(context));
 	luks2 = !strcmp(crypt_get_type(context), CRYPT_LUKS2);
 	layout->type = luks2 ? "luks2" : "luks1";
 	bc_text_copy(layout->uuid, sizeof(layout->uuid), crypt_get_uuid(context));
@@ -139,7 +146,7 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 
 void bc_luks_release(struct bc_luks *luks)
 {
-	crypt_free(luks->context);
+	bc_cryptsetup_free(luks->context);
 	json_object_put(luks->metadata);
 	luks->context = NULL;
 	luks->metadata = NULL;
@@ -181,6 +188,8 @@ int bc_luks_turn_begin(struct bc_luks_turn *turn, const struct bc_luks *luks,
 		if (!slots[slot])
 			continue;
 		crypt_keyslot_get_pbkdf(luks->context, slot, &kdf);
+		bc_debug("LUKS key slot %d: %s, %u iterations, %u KiB", slot, kdf.type ?: "no KDF",
+			 kdf.iterations, kdf.max_memory_kb);
 		least_kib = MIN(least_kib, kdf.max_memory_kb);
 		most_kib = MAX(most_kib, kdf.max_memory_kb);
 	}
@@ -206,9 +215,9 @@ static int open_slot(const struct bc_luks *luks, const struct bc_secret *passphr
 	if (err)
 		return err;
 	bc_cryptsetup_listen();
-	err = crypt_volume_key_get(luks->context, slot < 0 ? CRYPT_ANY_SLOT : slot,
-				   (char *)key->data, &key->size, (const char *)passphrase->data,
-				   passphrase->size);
+	err = BC_IN_TURN(crypt_volume_key_get(luks->context, slot < 0 ? CRYPT_ANY_SLOT : slot,
+					      (char *)key->data, &key->size,
+					      (const char *)passphrase->data, passphrase->size));
 	if (err >= 0 && opened)
 		*opened = err;
 	if (err >= 0)
@@ -254,7 +263,7 @@ int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphras
 
 int bc_luks_check_key(const struct bc_luks *luks, const struct bc_secret *key)
 {
-	if (crypt_volume_key_verify(luks->context, (const char *)key->data, key->size))
+	if (BC_IN_TURN(crypt_volume_key_verify(luks->context, (const char *)key->data, key->size)))
 		return bc_fail(-EKEYREJECTED, "%s: that is not its volume key; check the file",
 			       luks->header->path);
 	return 0;

@@ -71,8 +71,8 @@ static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *to
 						  &source);
 	/* With "any" slot, libcryptsetup returns only the data's key, and no unbound one. */
 	if (!err)
-		err = crypt_volume_key_get_by_keyslot_context(
-			luks->context, CRYPT_ANY_SLOT, (char *)key->data, &key->size, source);
+		err = BC_IN_TURN(crypt_volume_key_get_by_keyslot_context(
+			luks->context, CRYPT_ANY_SLOT, (char *)key->data, &key->size, source));
 	crypt_keyslot_context_free(source);
 	if (err >= 0 && opened)
 		*opened = err;
@@ -111,10 +111,11 @@ static int open_by_plugin(const struct bc_luks *luks, const struct bc_token *tok
 int bc_token_unlock(const struct bc_luks *luks, const struct bc_token *token,
 		    const struct bc_secret *pin, struct bc_secret *key, int *opened)
 {
-	crypt_token_info status = crypt_token_status(luks->context, token->id, NULL);
+	crypt_token_info status = BC_IN_TURN(crypt_token_status(luks->context, token->id, NULL));
 	struct bc_luks_turn turn;
 	int err;
 
+	bc_debug("trying LUKS2 token %d", token->id);
 	if (status == CRYPT_TOKEN_EXTERNAL)
 		return open_by_plugin(luks, token, pin, key, opened);
 	if (status != CRYPT_TOKEN_INTERNAL)

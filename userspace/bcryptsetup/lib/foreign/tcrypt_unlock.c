@@ -89,15 +89,12 @@ static int read_sector(struct attempt *attempt, const struct bc_tcrypt_request *
 
 static bool derive_key(struct attempt *attempt, const struct kdf *kdf, uint32_t pim)
 {
-	EVP_MD *digest = bc_openssl_digest(kdf->hash);
-	bool derived = digest && PKCS5_PBKDF2_HMAC((const char *)attempt->password,
-						   (int)attempt->password_size, attempt->sector,
-						   BC_TCRYPT_SALT_SIZE,
-						   pim ? 15000 + 1000 * (int)pim : kdf->iterations,
-						   digest, BC_TCRYPT_KEY_SIZE, attempt->key) == 1;
+	int iterations = pim ? 15000 + 1000 * (int)pim : kdf->iterations;
 
-	EVP_MD_free(digest);
-	return derived;
+	bc_debug("trying PBKDF2 with %s and %d iterations", kdf->hash, iterations);
+	return bc_openssl_pbkdf2((struct bc_secret){ attempt->key, BC_TCRYPT_KEY_SIZE },
+				 (struct bc_secret){ attempt->password, attempt->password_size },
+				 attempt->sector, BC_TCRYPT_SALT_SIZE, kdf->hash, iterations);
 }
 
 /* The header is XTS data unit 0. Blocks do not chain, so filling it up to a sector does no harm. */

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/openssl_errors.h"
 #include "base/text.h"
 #include "lib/cipher/spec.h"
 #include "lib/foreign/libcryptsetup.h"
@@ -79,6 +80,7 @@ static bool set_number(json_object *segment, const char *key, uint64_t number)
 
 static int rewrite_copy(uint8_t *copy, const struct bc_layout *layout)
 {
+	BC_OPENSSL_SCOPE;
 	char *area = (char *)copy + JSON_OFFSET;
 	json_object *segment, *metadata = json_tokener_parse(area);
 	const char *text = NULL;
@@ -128,7 +130,7 @@ static int set_kdf(struct crypt_device *context, const struct bc_luks_kdf *kdf)
 		type.time_ms = 0;
 		type.flags |= CRYPT_PBKDF_NO_BENCHMARK;
 	}
-	return crypt_set_pbkdf_type(context, &type);
+	return BC_IN_TURN(crypt_set_pbkdf_type(context, &type));
 }
 
 /* The file stands in for the data device too, so libcryptsetup never sees the real one. */
@@ -148,12 +150,13 @@ static int format(struct bc_device *file, const struct bc_layout *layout,
 	if (!err)
 		err = set_kdf(context, kdf);
 	if (!err)
-		err = crypt_format(context, CRYPT_LUKS2, cipher, mode, layout->uuid,
-				   (const char *)layout->key.data, layout->key.size, &params);
+		err = BC_IN_TURN(crypt_format(context, CRYPT_LUKS2, cipher, mode, layout->uuid,
+					      (const char *)layout->key.data, layout->key.size,
+					      &params));
 	if (!err && layout->allow_discards)
-		err = crypt_persistent_flags_set(context, CRYPT_FLAGS_ACTIVATION,
-						 CRYPT_ACTIVATE_ALLOW_DISCARDS);
-	crypt_free(context);
+		err = BC_IN_TURN(crypt_persistent_flags_set(context, CRYPT_FLAGS_ACTIVATION,
+							    CRYPT_ACTIVATE_ALLOW_DISCARDS));
+	bc_cryptsetup_free(context);
 	return err ? fail(file, err) : 0;
 }
 
@@ -165,16 +168,16 @@ static int add_key(struct bc_device *file, const struct bc_layout *layout,
 
 	if (err)
 		return err;
-	err = crypt_load(context, CRYPT_LUKS2, NULL);
+	err = BC_IN_TURN(crypt_load(context, CRYPT_LUKS2, NULL));
 	if (!err)
 		err = set_kdf(context, kdf);
 	if (!err)
-		err = crypt_keyslot_set_encryption(context, "aes-xts-plain64", 64);
+		err = BC_IN_TURN(crypt_keyslot_set_encryption(context, "aes-xts-plain64", 64));
 	if (!err)
-		err = crypt_keyslot_add_by_volume_key(
+		err = BC_IN_TURN(crypt_keyslot_add_by_volume_key(
 			context, 0, (const char *)layout->key.data, layout->key.size,
-			(const char *)passphrase->data, passphrase->size);
-	crypt_free(context);
+			(const char *)passphrase->data, passphrase->size));
+	bc_cryptsetup_free(context);
 	return err < 0 ? fail(file, err) : 0;
 }
 

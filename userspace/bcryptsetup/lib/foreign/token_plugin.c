@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/openssl_errors.h"
 #include "base/text.h"
 #include "lib/foreign/libcryptsetup.h"
 
@@ -63,6 +64,7 @@ static int ask(void *plugin, struct crypt_device *context, int id, const struct 
 int bc_plugin_ask(const struct bc_luks *luks, const struct bc_token *token,
 		  const struct bc_secret *pin, struct bc_secret *passphrase)
 {
+	BC_OPENSSL_SCOPE;
 	char path[PATH_MAX];
 	void *plugin;
 	int err = -ENOENT;

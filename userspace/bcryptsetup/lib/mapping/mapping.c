@@ -162,7 +162,10 @@ int bc_mapping_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 	    bc_mount_check_uncovered(mapping, directory))
 		bc_warn("%s stays mounted at %s, under another file system; unmount both later",
 			mapping->name, directory);
-	return err ?: mapping->backend->close(mapping, mode);
+	if (err)
+		return err;
+	bc_debug("closing %s on the %s back end", mapping->name, mapping->backend->name);
+	return mapping->backend->close(mapping, mode);
 }
 
 int bc_mapping_abandon(const struct bc_mapping *mapping, int err)

@@ -174,6 +174,7 @@ int bc_mount_detach(const char *path, bool lazily)
 	char source[PATH_MAX];
 	int err;
 
+	bc_debug("unmounting %s%s", path, lazily ? " lazily" : "");
 	if (geteuid() == 0)
 		return umount2(path, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) ?
 			       bc_fail_errno("cannot unmount %s", path) :

@@ -130,6 +130,7 @@ int bc_pipeline_run(const struct bc_pipeline *pipeline, uint64_t *done)
 	*done = 0;
 	if (!buffers)
 		return -ENOMEM;
+	bc_debug("copying with up to %zu threads", count);
 	/* Where threads are rationed, fewer do the same work. */
 	for (; started < count; started++) {
 		workers[started].run = &run;

@@ -78,6 +78,11 @@ static int examine(struct bc_volume *volume, uint64_t offset)
 					  volume->access.window.offset + offset))
 		band->unreadable = volume->read_failed = true;
 	classify(volume, band, offset);
+	bc_debug("%s: read the band at byte %ju: %s%s", volume->device->path, (uintmax_t)offset,
+		 band->class == BC_HEADER_VALID	 ? "valid header" :
+		 band->class == BC_HEADER_ABSENT ? "no header" :
+						   "unusable header",
+		 band->unreadable ? ", not all readable" : "");
 	return 0;
 }
 

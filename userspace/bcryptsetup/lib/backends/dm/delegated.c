@@ -122,6 +122,7 @@ int bc_delegated_create(const struct bc_open_request *request, dev_t lower)
 		return bc_fail(-EIO, "%s is %s, which needs /sys and /dev; mount those",
 			       request->device->path, request->layout->delegate.what);
 	bc_text_format(inner, sizeof(inner), BC_INNER_PREFIX "%016jx", (uintmax_t)random);
+	bc_debug("libcryptsetup maps %s as %s", path, inner);
 	lock = lock_layers(LOCK_SH);
 	/* Until the layers are marked for removal, they would outlive us with their keys. */
 	mask = bc_signals_hold();

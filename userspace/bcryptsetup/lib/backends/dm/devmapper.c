@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "lib/backends/dm/turn.h"
 #include "lib/device/mapper_names.h"
 #include "lib/device/sysfs.h"
 
@@ -20,17 +21,19 @@
 	(DM_UDEV_DISABLE_SUBSYSTEM_RULES_FLAG | DM_UDEV_DISABLE_DISK_RULES_FLAG | \
 	 DM_UDEV_DISABLE_OTHER_RULES_FLAG)
 
-/* libdevmapper would print, and its debug lines quote tables. */
-static void drop_log(int level, const char *file, int line, int code, const char *format, ...)
+static void free_task(struct dm_task *task)
 {
-	(void)level, (void)file, (void)line, (void)code, (void)format;
+	if (task)
+		dm_task_destroy(task);
+	bc_turn_end();
 }
 
+/* Begins a turn, which free_task() ends even if the result is NULL. */
 static struct dm_task *new_task(int type, const char *name)
 {
 	struct dm_task *task;
 
-	dm_log_with_errno_init(drop_log);
+	bc_turn_begin();
 	task = dm_task_create(type);
 	/* "Secure" makes the library and the kernel wipe their copies of the request. */
 	if (task && (!name || dm_task_set_name(task, name)) && dm_task_secure_data(task))
@@ -40,28 +43,30 @@ static struct dm_task *new_task(int type, const char *name)
 	return NULL;
 }
 
-/* dm_udev_wait() would sleep for ever if udev is stuck, lacks its rules, or runs on the host. */
-static void wait_for_udev(uint32_t cookie)
+/*
+ * False if it does not answer. dm_udev_wait() would sleep for ever if udev is stuck, lacks its
+ * rules, or runs outside our container.
+ */
+static bool wait_for_udev(uint32_t cookie)
 {
 	int ready = 0;
 
 	/* Without udev there is no cookie, and this only makes or removes the node. */
 	if (!cookie) {
 		dm_udev_wait(cookie);
-		return;
+		return true;
 	}
 	for (int waited = 0; waited < UDEV_PATIENCE_US; waited += UDEV_POLL_US) {
 		if (!dm_udev_wait_immediate(cookie, &ready) || ready)
-			return;
+			return true;
 		usleep(UDEV_POLL_US);
 	}
-	bc_warn("udev did not answer within %d seconds; going on without it",
-		UDEV_PATIENCE_US / 1000000);
 	/* Answer in its place. The library then frees the cookie and makes the node itself. */
 	dm_udev_complete(cookie);
 	dm_udev_wait_immediate(cookie, &ready);
 	/* This also keeps libcryptsetup, which has no such limit, from waiting. */
-	dm_udev_set_sync_support(0);
+	bc_turn_give_up_on_udev();
+	return false;
 }
 
 static int run(struct dm_task *task, const char *doing, const char *name)
@@ -75,14 +80,17 @@ static int run(struct dm_task *task, const char *doing, const char *name)
 	return bc_fail_errno("device-mapper cannot %s %s", doing, name);
 }
 
+static int conclude(struct dm_task *task, int err, const char *doing, const char *name)
+{
+	free_task(task);
+	bc_debug("device-mapper: %s %s: %s", doing, name, err ? strerror(-err) : "done");
+	return err;
+}
+
 /* Run and free a task, which is NULL or not @ready if it could not be set up. */
 static int finish(struct dm_task *task, bool ready, const char *doing, const char *name)
 {
-	int err = run(ready ? task : NULL, doing, name);
-
-	if (task)
-		dm_task_destroy(task);
-	return err;
+	return conclude(task, run(ready ? task : NULL, doing, name), doing, name);
 }
 
 /* The same for a task that udev hears of. */
@@ -90,9 +98,13 @@ static int finish_with_udev(struct dm_task *task, bool ready, uint16_t flags, co
 			    const char *name)
 {
 	uint32_t cookie = 0;
-	int err = finish(task, ready && dm_task_set_cookie(task, &cookie, flags), doing, name);
+	int err = run(ready && dm_task_set_cookie(task, &cookie, flags) ? task : NULL, doing, name);
+	bool answered = wait_for_udev(cookie);
 
-	wait_for_udev(cookie);
+	conclude(task, err, doing, name);
+	if (!answered)
+		bc_warn("udev did not answer within %d seconds; going on without it",
+			UDEV_PATIENCE_US / 1000000);
 	return err;
 }
 
@@ -124,8 +136,7 @@ bool bc_dm_target_is_since(const char *target, uint32_t major, uint32_t minor)
 	bool since = found && (found->version[0] > major ||
 			       (found->version[0] == major && found->version[1] >= minor));
 
-	if (task)
-		dm_task_destroy(task);
+	free_task(task);
 	return since;
 }
 
@@ -154,11 +165,10 @@ static void undo(int type, const char *name)
 {
 	struct dm_task *task = new_task(type, name);
 
-	if (!task)
-		return;
-	dm_task_run(task);
-	dm_task_destroy(task);
+	if (task)
+		dm_task_run(task);
 	dm_task_update_nodes();
+	free_task(task);
 }
 
 static int load_copy(const char *name, const char *original)
@@ -177,8 +187,7 @@ static int load_copy(const char *name, const char *original)
 		next = dm_get_next_target(from, next, &start, &length, &target, &line);
 		ready = target && line && dm_task_add_target(task, start, length, target, line);
 	}
-	if (from)
-		dm_task_destroy(from);
+	free_task(from);
 	return finish(task, ready, "load a table for", name);
 }
 
@@ -190,11 +199,11 @@ static int create(const char *name, const char *uuid, const struct bc_dm_table *
 	sigset_t mask = bc_signals_hold();
 	int err = run(task && dm_task_set_uuid(task, uuid) ? task : NULL, "create", name);
 	struct dm_info info;
+	bool numbered = !err && dm_task_get_info(task, &info);
 
-	if (!err && dm_task_get_info(task, &info))
+	conclude(task, err, "create", name);
+	if (numbered)
 		bc_mapper_disown(makedev(info.major, info.minor));
-	if (task)
-		dm_task_destroy(task);
 	if (!err) {
 		err = (table ? load(name, table) : load_copy(name, original)) ?:
 			      resume(name, true, hidden);
@@ -317,8 +326,7 @@ static int query(int type, const char *name, struct bc_dm_device *device)
 
 	if (!err)
 		err = describe(task, device);
-	if (task)
-		dm_task_destroy(task);
+	free_task(task);
 	return err == -ENXIO || err == -ENODEV ? bc_fail(-ENODEV, "%s is not open", name) : err;
 }
 
@@ -343,11 +351,12 @@ int bc_dm_names(int (*visit)(const char *name, void *context), void *context)
 	task = new_task(DM_DEVICE_LIST, NULL);
 	result = run(task, "list", "its devices");
 	entry = result ? NULL : dm_task_get_names(task);
+	bc_turn_end(); /* @visit may call the host */
 	while (!result && entry && entry->dev) {
 		result = visit(entry->name, context);
 		entry = entry->next ? (const void *)((const char *)entry + entry->next) : NULL;
 	}
-	if (task)
-		dm_task_destroy(task);
+	bc_turn_begin();
+	free_task(task);
 	return result;
 }

@@ -6,6 +6,7 @@
 #include <libcryptsetup.h>
 
 #include "base/error.h"
+#include "lib/backends/dm/turn.h"
 #include "lib/device/device.h"
 
 #define KERNEL_ALGORITHM "hmac(sha256)"
@@ -20,7 +21,7 @@ static void drop_log(int level, const char *message, void *context)
 /* The kernel formats an area only if its superblock is all zero, which libcryptsetup sees to. */
 static int format(struct crypt_device *crypt, struct crypt_params_integrity *params)
 {
-	if (crypt_format(crypt, CRYPT_INTEGRITY, NULL, NULL, NULL, NULL, 0, params))
+	if (BC_IN_TURN(crypt_format(crypt, CRYPT_INTEGRITY, NULL, NULL, NULL, NULL, 0, params)))
 		return bc_fail(-EIO, "dm-integrity cannot format the volume; is it too small?");
 	return 0;
 }
@@ -41,7 +42,8 @@ static int load(struct crypt_device *crypt, const char *area, struct crypt_param
 	bc_device_close(device);
 	if (err)
 		return err;
-	if (le32toh(flags) != SUPERBLOCK_FLAGS || crypt_load(crypt, CRYPT_INTEGRITY, params) ||
+	if (le32toh(flags) != SUPERBLOCK_FLAGS ||
+	    BC_IN_TURN(crypt_load(crypt, CRYPT_INTEGRITY, params)) ||
 	    crypt_get_integrity_info(crypt, &found) || found.tag_size != wanted.tag_size ||
 	    found.sector_size != wanted.sector_size)
 		return bc_fail(-EBADMSG, "the volume's dm-integrity superblock is damaged or was "
@@ -68,14 +70,16 @@ int bc_tags_create(const char *name, const char *area, const struct bc_layout *l
 	struct crypt_device *crypt;
 	int err;
 
-	crypt_set_log_callback(NULL, drop_log, NULL);
-	if (crypt_init(&crypt, area))
+	if (BC_IN_TURN(crypt_init(&crypt, area)))
 		return bc_fail(-EIO, "libcryptsetup cannot use %s", area);
+	crypt_set_log_callback(crypt, drop_log, NULL);
 	err = use == BC_TAGS_FORMAT ? format(crypt, &params) : load(crypt, area, &params);
-	if (!err &&
-	    crypt_activate_by_volume_key(crypt, name, (const char *)key->data, key->size, flags))
+	if (!err && BC_IN_TURN(crypt_activate_by_volume_key(crypt, name, (const char *)key->data,
+							    key->size, flags)))
 		err = bc_fail(-EBADMSG, "dm-integrity refuses the volume, so it is damaged or was "
 					"changed; dmesg says more");
+	bc_turn_begin();
 	crypt_free(crypt);
+	bc_turn_end();
 	return err;
 }

@@ -7,6 +7,7 @@
 #include <openssl/hmac.h>
 
 #include "base/error.h"
+#include "base/openssl_errors.h"
 #include "base/text.h"
 
 #define DIGEST_LABEL "dm-bcrypt keyring description"
@@ -14,6 +15,7 @@
 
 int bc_dm_key_lend(struct bc_dm_key *loan, const struct bc_secret *key)
 {
+	BC_OPENSSL_SCOPE;
 	char description[64] = "bcryptsetup:";
 	uint8_t digest[EVP_MAX_MD_SIZE];
 

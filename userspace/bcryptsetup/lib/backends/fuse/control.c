@@ -173,6 +173,7 @@ int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request requ
 	struct answer answer;
 	int none;
 
+	bc_debug("sending request %d to the FUSE server of %s", request.verb, volume->record->name);
 	if (connection >= 0 && post(connection, &request, sizeof(request), parcel.fd) &&
 	    collect(connection, &answer, sizeof(answer), &none, 0))
 		err = take_answer(volume, &answer);
