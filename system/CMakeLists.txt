@@ -78,4 +78,6 @@ if(DKMS_DIR)
           FILES_MATCHING PATTERN Kbuild PATTERN "*.[chS]" PATTERN "*.mod.c" EXCLUDE)
 endif()
 
-add_subdirectory(manual)
+if(NOT FUZZ)
+  add_subdirectory(manual)
+endif()

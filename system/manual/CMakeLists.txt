@@ -2,7 +2,7 @@
 # make-manual is bcryptsetup with another main(), so it sees the very verbs and options that ship.
 add_executable(make-manual main.c man.c completion.c
                "$<FILTER:$<TARGET_OBJECTS:bcryptsetup>,EXCLUDE,/cli/main\\.c\\.o$>")
-target_link_libraries(make-manual PRIVATE bcryptsetup-lib)
+target_link_libraries(make-manual PRIVATE libbcryptsetup bcryptsetup-base)
 add_dependencies(make-manual bcryptsetup)
 
 set(share ${CMAKE_BINARY_DIR}/share)

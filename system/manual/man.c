@@ -87,9 +87,9 @@ static const struct cli_option *next_option(const struct cli_option *last)
 
 void manual_print_man(void)
 {
-	for (const struct cli_family *const *family = cli_families; *family; family++) {
+	for (const struct cli_family *family = cli_families; family->title; family++) {
 		fputs(".SH \"", stdout);
-		for (const char *letter = (*family)->title; *letter;) {
+		for (const char *letter = family->title; *letter;) {
 			/* A path keeps its case. */
 			bool path = *letter == '/';
 
@@ -98,7 +98,7 @@ void manual_print_man(void)
 			while (*letter++ != ' ' && *letter);
 		}
 		puts("\"");
-		for (const struct cli_verb *const *verb = (*family)->verbs; *verb; verb++)
+		for (const struct cli_verb *const *verb = family->verbs; *verb; verb++)
 			print_verb(*verb);
 	}
 	puts(".SH OPTIONS\nEvery verb takes these:");

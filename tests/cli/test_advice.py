@@ -33,6 +33,14 @@ def test_the_source_names_only_verbs_and_options_that_exist():
     assert faults == []
 
 
+# Mistakes that the command cannot make.
+OF_THE_API_ALONE = {
+    *("ask", "confirm", "deliver", "generate", "secret", "share_count", "struct_size", "threshold"),
+    *("has_slot", "has_token_id", "tuning", "bcs_format_params", "bcs_volume_params"),
+    *("bcs_add_key()", "bcs_lock()", "bcs_unlock()"),
+}
+
+
 def library_messages():
     """The rule for modprobe is a file for the system, which may name the command."""
     texts = sentences(SOURCE / "base", SOURCE / "lib")
@@ -55,8 +63,8 @@ def test_each_term_of_the_library_is_in_its_header_and_has_a_word_in_the_command
     used = {term for text in library_messages() for term in re.findall(r"{(.*?)}", text)}
     listed = set(re.findall(r'{ "(.*?)",', (SOURCE / "cli/terms.c").read_text()))
     header = set(re.findall(r"\w+", (SOURCE / "include/bcryptsetup.h").read_text()))
-    assert len(used) > 30 and used - listed == set()
-    names = {name for term in listed for name in re.findall(r"(?<!%)\b\w+", term)}
+    assert len(used) > 30 and used - listed == OF_THE_API_ALONE
+    names = {name for term in listed | used for name in re.findall(r"(?<!%)\b\w+", term)}
     assert names - header == set()
 
 

@@ -152,3 +152,16 @@ struct bc_phrase bc_words_expand(const char *ours)
 
 	return format(ours, "");
 }
+
+int bc_refuse_setting(bool is_set, const char *setting, const char *when)
+{
+	return is_set ? bc_fail(-EINVAL, "%s does not apply %s; leave it out", bc_words_of(setting),
+				bc_words_of(when)) :
+			0;
+}
+
+void bc_ignore_setting(bool is_set, const char *setting, const char *when)
+{
+	if (is_set)
+		bc_warn("%s has no effect %s", bc_words_of(setting), bc_words_of(when));
+}

@@ -63,6 +63,13 @@ void bc_log(enum bcs_log_level level, const char *format, ...) BC_PRINTF(2, 3);
 #define bc_note(...) bc_log(BCS_LOG_NOTICE, __VA_ARGS__)
 #define bc_debug(...) bc_log(BCS_LOG_DEBUG, __VA_ARGS__)
 
+/*
+ * For a setting, such as "{tries}", that can do nothing in this call; @when is such as "with
+ * {key_file}". Refuse one without which the result is not what was asked for, and warn of the others.
+ */
+int bc_refuse_setting(bool is_set, const char *setting, const char *when);
+void bc_ignore_setting(bool is_set, const char *setting, const char *when);
+
 /* Our own text with braces, such as a table's entry, made fit to be an argument of a message. */
 #define bc_words(...) (bc_words_format(__VA_ARGS__).text)
 struct bc_phrase {

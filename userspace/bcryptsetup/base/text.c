@@ -216,3 +216,16 @@ const char *bc_text_after(const char *text, const char *prefix)
 
 	return strncmp(text, prefix, length) ? NULL : text + length;
 }
+
+bool bc_text_is_choice(const char *choices, const char *value)
+{
+	for (;;) {
+		size_t length = strcspn(choices, "|");
+
+		if (length == strlen(value) && !memcmp(choices, value, length))
+			return true;
+		if (!choices[length])
+			return false;
+		choices += length + 1;
+	}
+}

@@ -52,9 +52,9 @@ static void print_verbs(void)
 	puts("Usage: bcryptsetup [OPTIONS] VERB [ARGUMENTS]\n\n"
 	     "Manage encrypted volumes. Begin with `format --fs ext4 DEV`, then\n"
 	     "`mount DEV DIR`. DEV is a device or a file, or UUID= or LABEL= and a value.");
-	for (const struct cli_family *const *family = cli_families; *family; family++) {
-		printf("\n%s:\n", (*family)->title);
-		for (const struct cli_verb *const *verb = (*family)->verbs; *verb; verb++)
+	for (const struct cli_family *family = cli_families; family->title; family++) {
+		printf("\n%s:\n", family->title);
+		for (const struct cli_verb *const *verb = family->verbs; *verb; verb++)
 			print_wrapped((*verb)->summary,
 				      printf("  %s %s", (*verb)->name,
 					     (*verb)->operands ? (*verb)->operands : ""),

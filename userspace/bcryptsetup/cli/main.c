@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
+#include <openssl/crypto.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <openssl/crypto.h>
-
-#include "cli/help.h"
-#include "cli/output.h"
-#include <stdlib.h>
-#include "cli/parse.h"
-#include "cli/terms.h"
 #include "base/host.h"
-#include "base/error.h"
+#include "cli/help.h"
+#include "cli/library.h"
+#include "cli/parse.h"
 
 static int exit_code(int err)
 {
@@ -59,10 +56,8 @@ static int run(int argc, char **argv)
 {
 	const struct cli_verb *verb;
 	struct cli_call call;
-	int err = protect_process();
+	int err = protect_process() ?: cli_parse(argc, argv, &verb, &call);
 
-	if (!err)
-		err = cli_parse(argc, argv, &verb, &call);
 	if (err)
 		return err;
 	if (opt_version.given)
@@ -70,28 +65,34 @@ static int run(int argc, char **argv)
 	else if (opt_help.given)
 		cli_help(verb);
 	else
-		err = verb->run(&call);
+		err = cli_run(verb, &call) ?: cli_report_finish();
 	if ((fflush(stdout) || ferror(stdout)) && err >= 0)
 		return bc_fail(-EIO, "cannot write to standard output; check where it leads");
 	if (!err && opt_verbose.given)
-		cli_note("done");
+		bc_note("done");
 	return err;
+}
+
+/* A mistake on the command line may come before the option itself is parsed. */
+static bool asks_for_json(char **argv)
+{
+	for (; *argv && strcmp(*argv, "--") != 0; argv++)
+		if (!strcmp(*argv, "--json"))
+			return true;
+	return false;
 }
 
 int main(int argc, char **argv)
 {
+	static struct bc_host host = { .params.log = cli_log };
+	bool json = asks_for_json(argv);
 	int err;
 
-	static struct bc_host host = {
-		.params = { .log = cli_log, .term = cli_term, .helper = "/proc/self/exe" }
-	};
-
-	host.params.program_path = getenv("PATH");
-	host.params.progress = isatty(STDERR_FILENO) ? cli_progress : NULL;
 	bc_host_switch(&host);
 	err = run(argc, argv);
 	if (err >= 0)
 		return err;
-	cli_note("%s", bc_error_message());
+	opt_json.given |= json;
+	cli_print_failure(err, exit_code(err));
 	return exit_code(err);
 }

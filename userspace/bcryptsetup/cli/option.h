@@ -31,36 +31,32 @@ struct cli_option {
 	uint64_t min, max; /* bounds of ->number; a @max of 0 sets none */
 	uint64_t step; /* if set, ->number is a multiple of it */
 
-	/* Set by the command line. An initialiser for @text or @number is the default. */
+	/* Set by the command line. */
 	unsigned int given; /* how many times */
 	const char *text;
-	const char **texts; /* each value of a CLI_PATHS option */
+	const char **texts; /* each value of a CLI_PATHS option, and a NULL */
 	uint64_t number;
 	bool relative; /* a CLI_SIZE that starts with a plus sign */
 };
 
+#define CLI_OPTIONS(...) ((struct cli_option *const[]){ __VA_ARGS__, NULL })
+
 /* Check and store one occurrence. @value must outlive the option. */
 int cli_option_set(struct cli_option *option, const char *value);
 
-/* As if it had not been given. Not for one with a default. */
+/* The same for an operand that may stand for an option, if there is one. */
+int cli_option_set_if_any(struct cli_option *option, const char *value);
+/* As if it had not been given. */
 void cli_option_forget(struct cli_option *option);
 
 /* @list ends with NULL, or is NULL. */
 bool cli_option_is_listed(struct cli_option *const *list, const struct cli_option *option);
 
-/*
- * For options that the verb takes, but that do nothing in this call; @when is such as "with --scan".
- * Refuse those without which the result is not what was asked for, and warn of the others.
- */
+/* For options that the verb takes, but that do nothing in this call; @when is such as "with --scan". */
 int cli_options_refuse(struct cli_option *const *list, const char *when);
 void cli_options_warn(struct cli_option *const *list, const char *when);
 
 /* Every verb takes these. */
-extern struct cli_option opt_batch, opt_verbose, opt_help, opt_version;
-
-/* Verbs of several families take these. */
-extern struct cli_option opt_json, opt_force, opt_header, opt_type, opt_cipher, opt_key_size;
-extern struct cli_option opt_sector_size, opt_size, opt_offset, opt_label, opt_uuid;
-extern struct cli_option opt_allow_discards, opt_volume_key_file;
+extern struct cli_option opt_batch, opt_verbose, opt_json, opt_debug, opt_help, opt_version;
 
 #endif

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/output.h"
 
-#include <stdarg.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/report.h"
+#include "base/status.h"
 #include "base/text.h"
+#include "cli/option.h"
 
 #define REDRAW_SECONDS 0.25
 
@@ -19,26 +22,53 @@ static struct {
 	bool line_open;
 } progress;
 
-void cli_note(const char *format, ...)
+/* As text after @prefix, or as the field @key of @object, which this frees. */
+static void print_message(const char *prefix, json_object *object, const char *key,
+			  const char *message)
 {
-	char message[BC_MESSAGE_MAX + 32], *escaped;
-	va_list args;
+	char *escaped = bc_escape(message, BC_ESCAPE_TERMINAL);
+	const char *text = escaped ?: "out of memory";
 
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	escaped = bc_escape(message, BC_ESCAPE_TERMINAL);
 	cli_progress_end();
 	fflush(stdout);
-	fprintf(stderr, "bcryptsetup: %s\n", escaped ? escaped : "out of memory");
+	bc_report_text(object, key, text);
+	if (opt_json.given && object)
+		fprintf(stderr, "%s\n",
+			json_object_to_json_string_ext(
+				object, JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE));
+	else
+		fprintf(stderr, "bcryptsetup: %s%s\n", prefix, text);
+	json_object_put(object);
 	free(escaped);
 }
 
 void cli_log(enum bcs_log_level level, const char *message, void *unused)
 {
+	static const char *const names[][2] = {
+		[BCS_LOG_DEBUG] = { "debug: ", "debug" },
+		[BCS_LOG_NOTICE] = { "", "note" },
+		[BCS_LOG_WARNING] = { "warning: ", "warning" },
+	};
+
 	(void)unused;
-	if (level != BCS_LOG_DEBUG)
-		cli_note("%s%s", level == BCS_LOG_WARNING ? "warning: " : "", message);
+	if (level != BCS_LOG_DEBUG || opt_debug.given)
+		print_message(names[level][0], json_object_new_object(), names[level][1], message);
+}
+
+void cli_print_failure(int err, int exit_code)
+{
+	struct bc_failure failure = bc_failure_save(err);
+	json_object *object = json_object_new_object();
+
+	bc_report_text(object, "error", bcs_status_name(bc_status_of(&failure)));
+	bc_report_number(object, "exit_code", exit_code);
+	print_message("", object, "message", failure.message);
+}
+
+void cli_ignore_write_signals(void)
+{
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 }
 
 int cli_print_secret(const void *secret, size_t size)

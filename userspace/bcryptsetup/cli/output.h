@@ -1,16 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Messages, on standard error. Each is escaped, so it may quote a label or a path as it is. */
+/*
+ * Messages, on standard error: "bcryptsetup: <message>", or with --json, one object to a line. Each is
+ * escaped, so it may quote a label or a path as it is.
+ */
 #ifndef BC_CLI_OUTPUT_H
 #define BC_CLI_OUTPUT_H
 
 #include "base/error.h"
 
-/* "bcryptsetup: <message>". Warnings go through bc_warn(), errors through bc_fail(). */
-void cli_note(const char *format, ...) BC_PRINTF(1, 2);
+/* bc_note() and bc_warn() come here too. */
 void cli_log(enum bcs_log_level level, const char *message, void *unused);
+/* The failure last recorded, which was @err. */
+void cli_print_failure(int err, int exit_code);
 
 /* To standard output, as it is, and not through stdio's buffer, which would keep a copy. */
 int cli_print_secret(const void *secret, size_t size);
+/* A reader that leaves, or a limit on file sizes, then becomes an error that we can explain. */
+void cli_ignore_write_signals(void);
 
 /* A progress line with rate and time left, for a terminal. */
 bool cli_progress(const char *step, uint64_t done, uint64_t total, void *unused);

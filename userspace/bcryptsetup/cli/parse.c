@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/options/volume.h"
 
 #define WORD_MAX 64
 
@@ -164,13 +165,30 @@ static int check_call(const struct cli_verb *verb, const struct cli_call *call)
 	return 0;
 }
 
-/* cryptsetup's bitlkOpen and its like: a verb, and a --type. */
-static int find_typed_verb(const char *typed, const struct cli_verb **verb)
+/* cryptsetup's bitlkOpen and its like, which are a verb and a --type; and its `create` and `remove`. */
+static int find_typed_verb(char **words, int count, const struct cli_verb **verb)
 {
+	const char *typed = words[0];
 	static const char *const types[] = { "plain", "loopaes", "tcrypt", "bitlk", "fvault2" };
 	static const char *const actions[][2] = { { "Open", "open" },
 						  { "Close", "close" },
 						  { "Dump", "dump" } };
+
+	if (!strcmp(typed, "create")) {
+		char *name = words[1];
+
+		if (count != 3 && !opt_help.given)
+			return bc_fail(
+				-EINVAL,
+				"usage: bcryptsetup create NAME DEV, which is `open --type plain DEV NAME`");
+		if (count == 3) {
+			words[1] = words[2];
+			words[2] = name;
+		}
+		typed = "plainOpen";
+	} else if (!strcmp(typed, "remove")) {
+		typed = "plainClose";
+	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		const char *action = bc_text_after(typed, types[i]);
@@ -215,7 +233,7 @@ int cli_parse(int argc, char **argv, const struct cli_verb **verb, struct cli_ca
 			       0 :
 			       bc_fail(-EINVAL, "no verb given; see `bcryptsetup --help`");
 	*verb = cli_verb_find(argv[0]);
-	err = *verb ? 0 : find_typed_verb(argv[0], verb);
+	err = *verb ? 0 : find_typed_verb(argv, count, verb);
 	if (err)
 		return err;
 	*call = (struct cli_call){ .verb = argv[0], .operands = argv + 1, .count = count - 1 };

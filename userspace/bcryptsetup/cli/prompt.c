@@ -4,25 +4,23 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include "cli/option.h"
 #include "base/clock.h"
-#include "base/error.h"
+#include "base/secure_memory.h"
 #include "base/text.h"
+#include "cli/library.h"
 
 /* Room for the longest line, its CR, and the byte being read. */
-#define LINE_BUFFER (CLI_LINE_MAX + 2)
+#define LINE_BUFFER (BCS_PASSPHRASE_MAX + 2)
 
 static const int prompt_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP };
 static volatile sig_atomic_t caught_signal;
 static int input = STDIN_FILENO;
-static cli_ask_fn *agent;
 
 struct reader {
 	double deadline; /* by bc_clock(); 0 for none */
@@ -30,20 +28,11 @@ struct reader {
 	const sigset_t *signals; /* the mask to wait under */
 };
 
-bool cli_interactive(void)
+bool cli_terminal_open(void)
 {
-	return agent || isatty(input);
-}
-
-void cli_prompt_redirect(cli_ask_fn *ask)
-{
-	agent = ask;
-}
-
-void cli_reserve_stdin(void)
-{
-	if (input == STDIN_FILENO)
+	if (!isatty(input))
 		input = open("/dev/tty", O_RDWR | O_CLOEXEC);
+	return input >= 0;
 }
 
 /* 1 for a byte, 0 at the end of input. */
@@ -63,9 +52,6 @@ static int read_byte(const struct reader *reader, uint8_t *byte)
 			result = read(input, byte, 1);
 		if (result >= 0)
 			return (int)result;
-		/* Standard input was closed. */
-		if (errno == EBADF)
-			return 0;
 		if (errno != EINTR && errno != EAGAIN)
 			return bc_fail_errno("cannot read the answer");
 	}
@@ -124,9 +110,9 @@ static int read_line(const struct reader *reader, struct bc_secret *line)
 		if (!reader->keys)
 			break;
 	}
-	if (too_long || line->size > CLI_LINE_MAX)
+	if (too_long || line->size > BCS_PASSPHRASE_MAX)
 		return bc_fail(-EMSGSIZE, "the passphrase is longer than %d bytes; shorten it",
-			       CLI_LINE_MAX);
+			       BCS_PASSPHRASE_MAX);
 	return 0;
 }
 
@@ -189,69 +175,51 @@ static int read_hidden_line(const char *prompt, double deadline, struct bc_secre
 	return err;
 }
 
-static int ask_agent(const char *prompt, uint64_t timeout, struct bc_secret *line)
+bool cli_terminal_ask(struct bcs_question *question, void *unused)
 {
-	char *escaped = bc_escape(prompt, BC_ESCAPE_TERMINAL);
-	size_t length = escaped ? strlen(escaped) : 0;
-	int err;
+	double deadline =
+		question->timeout ? bc_clock() + (double)MIN(question->timeout, INT32_MAX / 2) : 0;
+	struct bc_secret line;
+	int err = bc_secret_init(&line, LINE_BUFFER);
 
-	if (!escaped)
-		return bc_fail_memory();
-	/* Agents add the space after the colon themselves. */
-	if (length && escaped[length - 1] == ' ')
-		escaped[length - 1] = '\0';
-	err = agent(escaped, timeout, line);
-	free(escaped);
-	return err;
-}
-
-int cli_prompt_secret(const char *prompt, uint64_t timeout, struct bc_secret *line)
-{
-	double deadline = timeout ? bc_clock() + (double)MIN(timeout, INT32_MAX / 2) : 0;
-	int err;
-
-	if (agent)
-		return ask_agent(prompt, timeout, line);
-	if (input < 0)
-		return bc_fail(-ENODATA, "standard input is taken, so the passphrase cannot be "
-					 "asked for; run this at a terminal");
-	err = bc_secret_init(line, LINE_BUFFER);
+	(void)unused;
 	if (err)
-		return err;
+		return cli_answer(err);
 	/* If the signal let us live (Ctrl-Z, then fg), ask afresh. */
 	do
-		err = cli_interactive() ? read_hidden_line(prompt, deadline, line) :
-					  read_line(&(struct reader){ .deadline = deadline }, line);
+		err = read_hidden_line(question->prompt, deadline, &line);
 	while (err == -EINTR);
-	if (err)
-		bc_secret_clear(line);
-	return err;
+	if (!err) {
+		memcpy(question->answer, line.data, line.size);
+		question->answer_size = line.size;
+	}
+	bc_secret_clear(&line);
+	return cli_answer(err);
 }
 
-int cli_confirm(bool needs_force, const char *format, ...)
+static int confirm(const struct bcs_hazard *hazard)
 {
-	bool lacks_force = needs_force && !opt_force.given;
 	uint8_t typed[LINE_BUFFER];
 	struct bc_secret answer = { .data = typed };
-	char what[BC_MESSAGE_MAX];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(what, sizeof(what), format, args);
-	va_end(args);
-
-	if (opt_batch.given || !cli_interactive()) {
-		if (lacks_force)
+	if (opt_batch.given || !bcs_is_interactive(cli_context)) {
+		if (hazard->certain && !opt_force.given)
 			return bc_fail(-EEXIST, "%s; to go on without being asked, give -q --force",
-				       what);
+				       hazard->text);
 		if (!opt_batch.given)
 			return bc_fail(-ECANCELED, "%s; to go on without being asked, give -q",
-				       what);
+				       hazard->text);
 		return 0;
 	}
-	show(what, ".\nType YES, in capitals, to go on: ");
+	show(hazard->text, ".\nType YES, in capitals, to go on: ");
 	if (read_line(&(struct reader){ 0 }, &answer) || answer.size != 3 ||
 	    memcmp(typed, "YES", 3) != 0)
 		return bc_fail(-ECANCELED, "not confirmed; nothing was changed");
 	return 0;
+}
+
+bool cli_terminal_confirm(const struct bcs_hazard *hazard, void *unused)
+{
+	(void)unused;
+	return cli_answer(confirm(hazard));
 }

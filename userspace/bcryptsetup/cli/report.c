@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <json-c/json_visit.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,64 +16,7 @@
 
 #define COLUMNS_MAX 32
 
-static bool out_of_memory;
-
-static json_object *add(json_object *report, const char *key, json_object *value)
-{
-	if (report && !(key ? json_object_object_add(report, key, value) :
-			      json_object_array_add(report, value)))
-		return value;
-	json_object_put(value);
-	out_of_memory = true;
-	return NULL;
-}
-
-static json_object *add_new(json_object *report, const char *key, json_object *value)
-{
-	out_of_memory |= !value;
-	return add(report, key, value);
-}
-
-void cli_report_text(json_object *report, const char *key, const char *text)
-{
-	char *escaped;
-
-	if (!text) {
-		add(report, key, NULL);
-		return;
-	}
-	escaped = bc_escape(text, opt_json.given ? BC_ESCAPE_JSON : BC_ESCAPE_TERMINAL);
-	add_new(report, key, escaped ? json_object_new_string(escaped) : NULL);
-	free(escaped);
-}
-
-void cli_report_number(json_object *report, const char *key, uint64_t number)
-{
-	add_new(report, key, json_object_new_uint64(number));
-}
-
-void cli_report_number_if_any(json_object *report, const char *key, uint64_t number)
-{
-	if (number)
-		cli_report_number(report, key, number);
-	else
-		cli_report_text(report, key, NULL);
-}
-
-void cli_report_bool(json_object *report, const char *key, bool value)
-{
-	add_new(report, key, json_object_new_boolean(value));
-}
-
-json_object *cli_report_object(json_object *report, const char *key)
-{
-	return add_new(report, key, json_object_new_object());
-}
-
-json_object *cli_report_array(json_object *report, const char *key)
-{
-	return add_new(report, key, json_object_new_array());
-}
+static bool printed;
 
 static bool ends_with(const char *text, const char *ending)
 {
@@ -193,30 +137,56 @@ static void print_fields(FILE *out, json_object *object, int indent)
 	}
 }
 
-static void print_json(FILE *out, json_object *report)
+/* Make every text in @value safe for a terminal. */
+static int escape_value(json_object *value, int flags, json_object *parent, const char *key,
+			size_t *index, void *unused)
 {
-	const char *text = json_object_to_json_string_ext(
-		report,
-		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
+	char *escaped;
+	bool done;
 
-	if (text)
-		fprintf(out, "%s\n", text);
-	else
-		out_of_memory = true;
+	(void)flags, (void)parent, (void)key, (void)index, (void)unused;
+	if (!json_object_is_type(value, json_type_string))
+		return JSON_C_VISIT_RETURN_CONTINUE;
+	escaped = bc_escape(json_object_get_string(value), BC_ESCAPE_TERMINAL);
+	done = escaped && json_object_set_string(value, escaped);
+	free(escaped);
+	return done ? JSON_C_VISIT_RETURN_CONTINUE : JSON_C_VISIT_RETURN_ERROR;
 }
 
 static int print_report(FILE *out, json_object *report)
 {
-	if (!report || out_of_memory)
-		out_of_memory = true;
-	else if (opt_json.given)
-		print_json(out, report);
-	else if (json_object_is_type(report, json_type_array))
+	char *text = NULL;
+	int err = report && (opt_json.given || !json_c_visit(report, 0, escape_value, NULL)) ?
+			  0 :
+			  bc_fail_memory();
+
+	printed = true;
+	if (!err && !opt_json.given && json_object_is_type(report, json_type_array))
 		print_table(out, report, 0);
-	else
+	else if (!err && !opt_json.given)
 		print_fields(out, report, 0);
-	json_object_put(report);
-	return out_of_memory ? bc_fail_memory() : 0;
+	err = bc_report_give(report, &text, err);
+	if (!err && opt_json.given)
+		fprintf(out, "%s\n", text);
+	free(text);
+	return err;
+}
+
+const char *cli_report_field(json_object *report, const char *key)
+{
+	return json_object_get_string(json_object_object_get(report, key)) ?: "";
+}
+
+void cli_report_omit(void)
+{
+	printed = true;
+}
+
+int cli_report_finish(void)
+{
+	if (opt_json.given && !printed)
+		puts("{}");
+	return 0;
 }
 
 int cli_report_print(json_object *report)
@@ -239,20 +209,17 @@ static int render(json_object *report, char **text, size_t *size)
 }
 
 /* json-c and stdio keep copies of what they are given, so they get an empty value to fill later. */
-int cli_report_print_with_key(json_object *report, const uint8_t *key, size_t size)
+int cli_report_print_with_secret(json_object *report, const char *secret, size_t size)
 {
 	struct bc_secret filled = { 0 };
 	size_t length = 0, gap;
 	char *text = NULL;
-	int err;
+	int err = render(report, &text, &length) ?: bc_secret_init(&filled, length + size);
 
-	cli_report_text(report, "volume_key", "");
-	err = render(report, &text, &length) ?: bc_secret_init(&filled, length + 2 * size);
 	if (!err) {
 		gap = strrchr(text, opt_json.given ? '"' : '\n') - text;
-		memcpy(filled.data, text, gap);
-		bc_hex((char *)filled.data + gap, key, size);
-		memcpy(filled.data + gap + 2 * size, text + gap, length - gap);
+		memcpy(mempcpy(mempcpy(filled.data, text, gap), secret, size), text + gap,
+		       length - gap);
 		err = cli_print_secret(filled.data, filled.size);
 	}
 	bc_secret_clear(&filled);

@@ -3,6 +3,7 @@
 #ifndef BC_CLI_TERMS_H
 #define BC_CLI_TERMS_H
 
-const char *cli_term(const char *name, void *unused);
+/* The library's `term` callback, while @verb runs. */
+const char *cli_term(const char *name, void *verb);
 
 #endif

@@ -1,16 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Verbs. Each is one object beside its code, listed in the table of its family. */
+/*
+ * To add a verb, write its struct cli_verb in a file of verbs/, and list it in verb.c. The help, the man
+ * page and the shells' completions follow from that. Its work belongs in the library (lib/ops).
+ */
 #ifndef BC_CLI_VERB_H
 #define BC_CLI_VERB_H
 
-#include "cli/option.h"
+#include <bcryptsetup.h>
 
-#define CLI_OPTIONS(...) ((struct cli_option *const[]){ __VA_ARGS__, NULL })
+#include "cli/option.h"
 
 struct cli_call {
 	const char *verb; /* as typed, so perhaps the alias */
 	char *const *operands; /* ends with NULL, so a missing optional operand reads as NULL */
 	int count;
+
+	/* See library.h. Whatever is left in these is freed when the verb returns. */
+	struct bcs_volume *volume;
+	struct bcs_key *key, *new_key;
+	struct bcs_mapping *mapping;
+	char *json;
 };
 
 struct cli_verb {
@@ -22,12 +31,12 @@ struct cli_verb {
 	const char *example; /* whole commands, one a line */
 	bool grows; /* its --size may be +SIZE, for that much more */
 	struct cli_option *const *options; /* CLI_OPTIONS(&opt_a, &opt_b), or NULL */
-
+	const char *const (*terms)[2]; /* as in terms.c, where this verb's words differ; or NULL */
 	/*
 	 * 0, or a negative errno with its message recorded (base/error.h), or a positive exit
 	 * code where there is nothing more to say.
 	 */
-	int (*run)(const struct cli_call *call);
+	int (*run)(struct cli_call *call);
 };
 
 struct cli_family {
@@ -35,12 +44,9 @@ struct cli_family {
 	const struct cli_verb *const *verbs; /* ends with NULL */
 };
 
-/* Both end with NULL. */
-extern const struct cli_family *const cli_families[];
+/* The first ends with a NULL title, and the second with NULL. */
+extern const struct cli_family cli_families[];
 extern struct cli_option *const cli_common_options[];
-
-extern const struct cli_family cli_volume_family, cli_mapping_family, cli_transfer_family;
-extern const struct cli_family cli_boot_family;
 
 /* The verb at @index, counting through all families; NULL past the last. */
 const struct cli_verb *cli_verb_at(size_t index);

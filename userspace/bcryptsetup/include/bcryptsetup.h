@@ -265,7 +265,8 @@ struct bcs_volume_params {
 	const char *cipher, *hash;
 	uint32_t key_bits, sector_size;
 	uint64_t offset, size; /* of the data on the device */
-	uint64_t skip; /* added to the position from which each IV is made */
+	uint64_t
+		skip; /* added to each position before it becomes an IV; for loopaes, often `offset` */
 	bool iv_large_sectors; /* IVs count sectors of sector_size, not of 512 bytes */
 	bool tcrypt_hidden, tcrypt_backup;
 	uint32_t veracrypt_pim;
@@ -299,11 +300,12 @@ struct bcs_key_params {
 	const char *volume_key_file; /* holds the key of the data itself, raw or in hex */
 
 	const char *factor_file; /* the key takes this file as well as the secret */
-	const char *const *tcrypt_key_files; /* the same for tcrypt; ends with NULL */
+	/* On a tcrypt volume, key_file goes with a passphrase too, and there may be more. Ends with NULL. */
+	const char *const *more_key_files;
 
 	bool has_slot; /* accept only the key in this slot */
 	uint32_t slot;
-	uint32_t tries; /* how often to ask before giving up; the default is 3 */
+	uint32_t tries; /* how often to ask; the default is 3, and UINT32_MAX sets no limit */
 	uint64_t timeout; /* how many seconds to wait for a person, a pipe or a program */
 
 	/* LUKS2's tokens are tried first, unless a source is set. These choose among them. */
@@ -621,7 +623,7 @@ enum bcs_status bcs_to_luks(struct bcs_volume *volume, struct bcs_key *key, cons
 
 /*
  * Open a volume as its line in a bcrypttab(5) says, unless it is open already. A NULL @tab is
- * /etc/bcrypttab.
+ * $BCRYPTTAB, or else /etc/bcrypttab.
  */
 enum bcs_status bcs_attach(struct bcs_context *context, const char *tab, const char *name);
 /* Close the mapping @name if it is open. */

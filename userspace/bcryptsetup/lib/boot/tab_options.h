@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The options of a line of bcrypttab. To add one, list it here, in tab_options.c and in bcrypttab(5). */
+/* The options of a line of bcrypttab. To add one, list it here, in tab_options.c, in lib/ops/boot/line.c and in bcrypttab(5). */
 #ifndef BC_BOOT_TAB_OPTIONS_H
 #define BC_BOOT_TAB_OPTIONS_H
 
@@ -66,7 +66,6 @@ struct bc_tab_option {
 	const char *name;
 	enum bc_tab_value value;
 	unsigned int kinds; /* the lines on which it means something */
-	const char *passed_as; /* the long option of `open` or `swap` that takes it, or NULL */
 	const char *alias;
 	bool dispensable; /* a bad value is not worth a failed boot */
 };

@@ -72,7 +72,7 @@ int bc_cipher_spec_parse(struct bc_cipher_spec *spec, const char *text)
 	    spec->cipher[0])
 		return 0;
 	return bc_fail(-EINVAL, "\"%s\" is not a cipher string; write cipher-mode-iv, as in %s",
-		       text, BC_DEFAULT_CIPHER " or aes-xts-plain64");
+		       text, BCS_DEFAULT_CIPHER " or aes-xts-plain64");
 }
 
 void bc_cipher_spec_text(const struct bc_cipher_spec *spec, char text[BC_CIPHER_TEXT_MAX])

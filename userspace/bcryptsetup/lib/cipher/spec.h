@@ -5,8 +5,6 @@
 
 #include "lib/cipher/layout.h"
 
-#define BC_DEFAULT_CIPHER "aes-cbc-essiv:sha256"
-
 struct bc_cipher_spec {
 	char cipher[64]; /* "aes", "xchacha12,aes"; for a capi: name, all of it: "cbc(aes)" */
 	char mode[32]; /* "cbc", "xts", "ecb", "adiantum"; empty for a capi: name */

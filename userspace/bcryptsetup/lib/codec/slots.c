@@ -125,6 +125,14 @@ int bc_slot_listing(const struct bc_sealed *sealed, unsigned int position, const
 	return slot >= 0 && !memcmp(sealed->slots[slot].nonce, nonce, BC_NONCE_SIZE) ? slot : -1;
 }
 
+int bc_slot_labelled(const struct bc_sealed *sealed, const char *label, int start)
+{
+	for (int i = start; i < BC_SLOTS; i++)
+		if (sealed->slots[i].kind && !strcmp(sealed->slots[i].label, label))
+			return i;
+	return -1;
+}
+
 unsigned int bc_slots_used(const struct bc_sealed *sealed)
 {
 	unsigned int used = 0;

@@ -44,6 +44,8 @@ void bc_sealed_encode(const struct bc_sealed *sealed, uint8_t *bytes);
 int bc_slot_at(const struct bc_sealed *sealed, unsigned int position);
 /* Likewise, if that lock also has @nonce. */
 int bc_slot_listing(const struct bc_sealed *sealed, unsigned int position, const uint8_t *nonce);
+/* The first slot from @start on whose key has @label, or -1. */
+int bc_slot_labelled(const struct bc_sealed *sealed, const char *label, int start);
 unsigned int bc_slots_used(const struct bc_sealed *sealed);
 const char *bc_key_kind_name(unsigned int kind);
 

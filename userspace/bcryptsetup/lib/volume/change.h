@@ -32,6 +32,7 @@ struct bc_new_key {
 	struct bc_slot description; /* kind, label and shares; the rest is filled in */
 	uint8_t challenge[BC_CHALLENGE_SIZE]; /* what a command answered */
 	int slot; /* where it must go, or BC_ANY_SLOT; then where it went */
+	bool unique_label; /* see bc_volume_check_label() */
 
 	/* If set, bc_volume_add_key() calls it just before it writes, and gives up if it fails. */
 	int (*deliver)(void *context);
@@ -43,6 +44,8 @@ int bc_new_key_derive(struct bc_new_key *key);
 /* The challenge for a new command key; @replacing the caller's own. */
 int bc_volume_next_challenge(const struct bc_volume *volume, bool replacing,
 			     uint8_t challenge[BC_CHALLENGE_SIZE]);
+/* With ->unique_label, fails if a key has that label, and sets ->slot to its slot. */
+int bc_volume_check_label(const struct bc_volume *volume, struct bc_new_key *key);
 /* Under a volume key that is only assumed (second_lock.h), this drops every other key. */
 int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key);
 /* Replaces the key that unlocked the volume. */

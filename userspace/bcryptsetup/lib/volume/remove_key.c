@@ -26,13 +26,25 @@ static int begin_afresh(struct bc_volume *volume)
 	return err ?: bc_random(volume->locks, BC_LOCK_FIELD_SIZE);
 }
 
+int bc_volume_check_label(const struct bc_volume *volume, struct bc_new_key *key)
+{
+	const char *label = key->description.label;
+	int slot = key->unique_label ? bc_slot_labelled(&volume->keys->sealed, label, 0) : -1;
+
+	if (slot < 0)
+		return 0;
+	key->slot = slot;
+	return bc_fail_as(BCS_LABEL_TAKEN, "%s: the key in slot %d has the label \"%s\" already",
+			  volume->device->path, slot, label);
+}
+
 int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key)
 {
 	bool afresh = bc_volume_key_is_assumed(volume);
 	int err = afresh ? begin_afresh(volume) : bc_volume_begin(volume);
 
 	if (!err)
-		err = bc_volume_enrol(volume, key);
+		err = bc_volume_check_label(volume, key) ?: bc_volume_enrol(volume, key);
 	if (!err && key->deliver)
 		err = key->deliver(key->context);
 	if (!err)

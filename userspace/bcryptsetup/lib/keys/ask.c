@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/keys/ask.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/host.h"
+#include "lib/keys/key_file.h"
+
+#define DEFAULT_TRIES 3
+
+bool bc_ask_is_piped(void)
+{
+	return bc_host()->params.use_stdin && !bc_host()->stdin_is_taken && !isatty(STDIN_FILENO);
+}
+
+bool bc_ask_is_interactive(void)
+{
+	return bc_host()->params.ask && !bc_ask_is_piped();
+}
+
+static int ask_host(struct bcs_key *key, enum bcs_question_kind kind, const char *prompt,
+		    struct bc_secret *line)
+{
+	const struct bcs_context_params *host = &bc_host()->params;
+	int err = bc_secret_init(line, BCS_PASSPHRASE_MAX);
+	struct bcs_question question = {
+		.kind = kind,
+		.prompt = prompt,
+		.timeout = key->params.timeout,
+		.last_was_wrong = key->last_was_wrong,
+		.may_guess =
+			kind == BCS_ASK_PASSPHRASE && !key->never_guess && bc_ask_tries(key) != 1,
+		.answer = (char *)line->data,
+	};
+
+	if (err)
+		return err;
+	key->last_was_wrong = false;
+	if (!host->ask(&question, host->ask_user))
+		return bc_host_refused(-ENODATA, "no passphrase was given");
+	key->guessed = question.guessed;
+	line->size = question.answer_size;
+	return bc_key_line_check(line);
+}
+
+int bc_ask(struct bcs_key *key, enum bcs_question_kind kind, const char *what, const char *name,
+	   struct bc_secret *line)
+{
+	char prompt[BC_MESSAGE_MAX];
+	int err;
+
+	*line = (struct bc_secret){ 0 };
+	snprintf(prompt, sizeof(prompt), "%s for %s: ", what, name);
+	bc_debug("asking: %s", prompt);
+	if (bc_ask_is_piped())
+		err = bc_key_line_read(key, line);
+	else if (bc_ask_is_interactive())
+		err = ask_host(key, kind, prompt, line);
+	else if (bc_host()->stdin_is_taken)
+		err = bc_fail(
+			-ENODATA,
+			"standard input is taken, so the passphrase cannot be asked for; run this at a terminal");
+	else
+		err = bc_fail(
+			-ENODATA,
+			"a secret is needed; give the key a {secret}, or the context an {ask} callback");
+	if (err)
+		bc_secret_clear(line);
+	return err;
+}
+
+int bc_ask_passphrase(struct bcs_key *key, enum bcs_question_kind kind, const char *what,
+		      const char *name, struct bc_secret *line)
+{
+	int err = bc_ask(key, kind, what, name, line);
+
+	if (err || line->size)
+		return err;
+	bc_secret_clear(line);
+	return bc_fail(-ENOKEY, "the passphrase is empty, and an empty one is refused");
+}
+
+uint32_t bc_ask_tries(const struct bcs_key *key)
+{
+	return key->params.tries == UINT32_MAX ? 0 : key->params.tries ?: DEFAULT_TRIES;
+}
+
+bool bc_ask_again(struct bcs_key *key, int err, unsigned int *used)
+{
+	if (!bc_ask_is_interactive())
+		return false;
+	if (key->guessed)
+		return true;
+	if (++*used != bc_ask_tries(key)) {
+		bc_note("%s", bc_error_message());
+		key->last_was_wrong = true;
+		return true;
+	}
+	if (err == -EKEYREJECTED)
+		bc_warn("check Caps Lock and the keyboard layout, which may not be the one that the "
+			"passphrase was set with");
+	return false;
+}
+
+bool bc_ask_retry(struct bcs_key *key, int err, unsigned int *used)
+{
+	return (err == -EKEYREJECTED || err == -ENOKEY) && !key->params.key_file &&
+	       !key->params.secret && bc_ask_again(key, err, used);
+}
+
+int bc_ask_advise_file(const struct bcs_key *key, int err, const char *setting)
+{
+	if (err != -ENODATA && err != -EMSGSIZE)
+		return err;
+	if (key->at_boot)
+		return bc_fail(err, "%s, or name a key file in the volume's line",
+			       bc_error_message());
+	return bc_fail(err, "%s, or use %s", bc_error_message(), bc_words_of(setting));
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A key handle: where a secret comes from, whatever format it is for. */
+#ifndef BC_KEYS_KEY_H
+#define BC_KEYS_KEY_H
+
+#include "base/error.h"
+#include "base/secure_memory.h"
+
+struct bcs_key {
+	struct bcs_key_params params;
+
+	/* What a pipe gave, since it would not give it again. */
+	struct bc_secret factor, tcrypt_pool;
+	/* See struct bcs_question. */
+	bool last_was_wrong, guessed, never_guess;
+
+	/* For a line of bcrypttab, whose settings serve whichever format and source turn up. */
+	bool at_boot;
+	const char *passphrase_file; /* tcrypt: its first line is the passphrase */
+};
+
+/* Whether it names any part of a secret, for calls that can do without one. */
+bool bc_key_is_given(const struct bcs_key *key);
+/* Fails if it names more than one source. */
+int bc_key_check_one_source(const struct bcs_key *key);
+/* Warn of the settings that count only for a key file or a prompt, or of them all. */
+void bc_key_ignore_reading(const struct bcs_key *key, const char *when);
+void bc_key_ignore(const struct bcs_key *key, const char *when);
+
+/* The setting, such as "{key_file}", whose file or program @fits; or NULL. */
+const char *bc_key_find_file(const struct bcs_key *key,
+			     bool (*fits)(const char *path, const void *context),
+			     const void *context);
+
+/* Wipes what it has read. */
+void bc_key_forget(struct bcs_key *key);
+
+#endif
