@@ -35,7 +35,8 @@ def check(cli, tmp_path):
         result = cli("check-tab", "--json", "tab", cwd=tmp_path, code=code)
         fields = ("name", "device", "key_file", "options")
         rows = json.loads(result.out or "[]")
-        return [tuple(row[field] for field in fields) for row in rows], result.err
+        messages = re.sub(r'{ "error": "invalid", .* cannot be used" }\n', "", result.err)
+        return [tuple(row[field] for field in fields) for row in rows], messages
 
     return entries_and_messages
 

@@ -6,7 +6,7 @@ import re
 
 from guests.shell import run
 
-OPTION = r"(?<![\w-])--[a-z][a-z0-9-]*[a-z0-9]"
+OPTION = r"(?<![\w-])--[a-z][a-z0-9_-]*[a-z0-9]"
 # These are about an option that was given, or that is missing from the verb.
 NO_ADVICE = re.compile(r"does not take|unknown option|does not apply|given twice|\w+ failed: ")
 

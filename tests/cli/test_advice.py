@@ -54,7 +54,7 @@ def test_the_library_names_no_option_or_verb_of_the_command():
     faults = [
         text
         for text in library_messages()
-        if re.search(verb, text) or re.search(advice.OPTION, re.sub(r"`[^`]*`", "", text))
+        if re.search(verb, text) or re.search(advice.OPTION, re.sub(r"`[^`]*(`|$)", "", text))
     ]
     assert faults == []
 

@@ -24,6 +24,10 @@ REPORTS = """
     truncate -s 4M luks
     cryptsetup luksFormat -q --type luks1 $quick luks
     report luks dump luks
+    report format format --size 1M $quick second
+    report add-key add-key $quick --recovery second
+    report test open -d key --test-passphrase second
+    report probe probe luks || [ $? = 4 ]
     report check-tab check-tab <(echo data /dev/sdb1)
     report benchmark benchmark -i 1 --pbkdf-memory 1024
 """
@@ -33,7 +37,7 @@ def spellings(verb):
     """Its usage, its alias, and each way to write an option, with = if that takes a value."""
     text = run(build.userspace() / "bcryptsetup", verb, "--help").out
     found = set(re.findall(r"(?m)^Alias: (\S+)", text))
-    for letter, name, value in re.findall(r"(?m)^  (?:(-.), |    )(--[a-z-]+)( [^ \n]+)?", text):
+    for letter, name, value in re.findall(r"(?m)^  (?:(-.), |    )(--[a-z_-]+)( [^ \n]+)?", text):
         found |= {word + "=" * bool(value) for word in (letter, name) if word}
     return text.partition("\n")[0].replace(" [OPTIONS]", ""), found
 
@@ -48,8 +52,10 @@ def released(name):
 
 def test_each_released_verb_and_option_is_still_taken():
     for usage, words in released("released-verbs.txt").items():
+        pattern = "Usage: bcryptsetup " + re.sub(r"([][|])", r"\\\1", usage)
         usage_now, taken = spellings(usage.split()[0])
-        assert usage_now == f"Usage: bcryptsetup {usage}"
+        # An operand may become optional.
+        assert re.fullmatch(re.sub(r"(?<= )([A-Z]+)\b", r"\\[?\1\\]?", pattern), usage_now), usage
         assert words <= taken, usage
 
 

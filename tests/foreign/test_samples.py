@@ -94,7 +94,7 @@ def test_each_kind_of_bitlocker_key_and_its_dump(cli, samples):
 def test_what_bitlocker_cannot_do_is_refused_by_name(cli, samples, tmp_path):
     image, _ = bitlocker(samples, "aes-xts-128")
     for command in (("export", image, "-"), ("adopt", image, "--header", tmp_path / "new")):
-        assert "BitLocker volume, which this verb" in cli(*command, "-M", "bitlk", code=4).err
+        assert "BitLocker volume, which only the kernel" in cli(*command, "-M", "bitlk", code=4).err
     assert "bcryptsetup open --type bitlk" in cli("dump", image, code=4).err
     for other in ("fvault2", "luks"):
         assert "it is a BitLocker volume" in cli("dump", "-M", other, image, code=4).err

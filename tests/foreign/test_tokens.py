@@ -75,7 +75,7 @@ def test_when_a_token_is_tried(native):
         ("hidden", "bcryptsetup open vol v -S 0", 1, "no passphrase"),
         ("hidden", f"{test} --token-only --token-id 1", 1, "no such token"),
         ("hidden", f"{test} --token-only --token-type systemd-tpm2", 1, "no such token"),
-        ("hidden", f"{test} --token-only -d key", 1, "does not go with"),
+        ("hidden", f"{test} --token-only -d key", 1, "not both"),
         ("secret", f"{test} --token-only", 2, "missing or wrong"),
     ]:
         assert words in with_key(native, payload, command, code=code), command
@@ -133,7 +133,8 @@ def test_a_plugin_is_asked_once(native):
         ANSWER=hidden try; ANSWER=wrong try || echo $?
         """
     ).out.splitlines()
-    assert asked[:2] == ["asked"] * 2 and "missing or wrong" in asked[2] and asked[3:] == ["2"]
+    assert asked[:3] == ["asked", "bcryptsetup: key slot 1 opens it", "asked"]
+    assert "missing or wrong" in asked[3] and asked[4:] == ["2"]
 
 
 @pytest.mark.parametrize(("says", "code"), [("printf secret", 0), ("echo secret", 0), ("id", 2)])

@@ -4,6 +4,7 @@
 import json
 import os
 import random
+import re
 
 from tests.spec.support import MIB, change_headers, set_bytes, sha256
 
@@ -14,6 +15,12 @@ SEQUENCE, VOLUME_SIZE, WIPES = 128, 136, 320
 
 def lines(*secrets):
     return b"".join((s if isinstance(s, bytes) else s.encode()) + b"\n" for s in secrets)
+
+
+def unexpected(errors):
+    """Standard error, less what `format` and `add-key` say of each success with a test's key."""
+    usual = "made a volume on |nobody can open it |added key slot |warning: the new passphrase has few"
+    return re.sub(rf"(?m)^bcryptsetup: ({usual}).*\n", "", errors)
 
 
 def noise(size, seed=0):

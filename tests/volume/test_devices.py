@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.spec.support import change_headers
-from tests.volume.support import MIB, PLAUSIBLE
+from tests.volume.support import MIB, PLAUSIBLE, unexpected
 
 START = """
 printf one >key; modprobe dm-bcrypt
@@ -130,7 +130,8 @@ def test_ordinary_user_needs_no_root(native):
         dd if=/dev/zero of=file bs=1M count=2 conv=notrunc status=none
         bcryptsetup repair file -d recovery; b resize file --size 2M; bcryptsetup check file
     """
-    assert native.run(START.replace("; modprobe dm-bcrypt", "") + script, user=True).err == ""
+    result = native.run(START.replace("; modprobe dm-bcrypt", "") + script, user=True)
+    assert unexpected(result.err) == ""
 
 
 def test_two_resizes_of_an_open_volume_lose_nothing(run):

@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from guests import shell
-from tests.volume.support import FAST, MIB, Volume, noise, number, put, read
+from tests.volume.support import FAST, MIB, Volume, noise, number, put, read, unexpected
 
 UUID = "12345678-9abc-4def-8123-456789abcdef"
 
@@ -21,7 +21,7 @@ def looks_random(data):
 
 def test_defaults(blank):
     result = blank("format", "--size", "3M", "--label", "photos", "--uuid", UUID.upper(), *FAST)
-    assert (result.out, result.err) == ("", "")
+    assert (result.out, unexpected(result.err)) == ("", "")
     wanted = {
         "uuid": UUID,
         "label": "photos",
@@ -67,7 +67,7 @@ def test_existing_file_of_odd_size_keeps_its_data_and_warns(blank):
 
 def test_wipe_leaves_no_old_cleartext(blank):
     blank.path.write_bytes(b"secret!!" * MIB + b"secret!!")
-    assert blank("format", "-q", "--wipe", *FAST).err == ""
+    assert unexpected(blank("format", "-q", "--wipe", *FAST).err) == ""
     assert b"secret!!" not in blank.path.read_bytes()
 
 
@@ -142,7 +142,7 @@ def test_too_small(blank):
 )
 def test_ciphers(blank, cipher, stored, bits, warning):
     result = blank("format", "--size", "1M", "--sparse", "-c", cipher, *FAST)
-    assert warning in result.err and bool(warning) == bool(result.err)
+    assert warning in result.err and bool(warning) == bool(unexpected(result.err))
     dump = blank.json("dump")
     assert (dump["cipher"], dump["key_bits"]) == (stored, bits)
 

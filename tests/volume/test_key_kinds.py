@@ -9,7 +9,7 @@ import pytest
 
 from guests import shell
 from tests.spec.support import bcrypt_reader
-from tests.volume.support import FAST, Volume, noise, put
+from tests.volume.support import FAST, Volume, noise, put, unexpected
 
 TOKEN = (
     '#!/bin/sh\nread -r challenge\necho "$challenge" >>"$0.log"\necho "s $challenge" | sha256sum\n'
@@ -23,7 +23,8 @@ def typo(text, at):
 def test_recovery_key_as_people_type_it(volume, file):
     result = volume("add-key", "--recovery", *FAST)
     key = result.out.strip()
-    assert re.fullmatch(r"BCRK(-[0-9A-HJKMNP-TV-Z]{5}){8}\n", result.out) and not result.err
+    assert re.fullmatch(r"BCRK(-[0-9A-HJKMNP-TV-Z]{5}){8}\n", result.out)
+    assert unexpected(result.err) == ""
     for form in (
         key.lower(),
         key.replace("-", ""),

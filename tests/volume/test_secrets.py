@@ -12,7 +12,7 @@ import termios
 import pytest
 
 from guests import build, shell
-from tests.volume.support import FAST, MIB, noise
+from tests.volume.support import FAST, MIB, noise, unexpected
 from tests.volume.test_key_kinds import altered
 
 NFC, NFD = "caf\u00e9 \ud55c", "cafe\u0301 \u1112\u1161\u11ab"
@@ -36,7 +36,7 @@ def test_passphrase_that_is_not_utf8_is_its_bytes(blank, file):
 
 def test_key_file_is_its_exact_bytes(cli, blank, file):
     key = b"\xffab\0cd\nef\r\n"
-    assert blank("format", file("key", key), "--size", "1M", *FAST).err == ""
+    assert unexpected(blank("format", file("key", key), "--size", "1M", *FAST).err) == ""
     cli("list-keys", blank.path, "-d", "-", stdin=key)
     for part in (b"\xffab", b"\xffab\0cd", key[:-2], key + b"\0"):
         assert blank.slot_of("", "-d", file("part", part)) is None
@@ -222,15 +222,17 @@ def terminal(cli):
         os.close(one.slave)
 
 
-@pytest.mark.parametrize(("again", "code"), [("hunter2", 0), ("hunter3", 2)])
-def test_enrolling_asks_twice_without_echo(terminal, blank, again, code):
+@pytest.mark.parametrize(("slips", "code"), [(0, 0), (2, 0), (3, 2)])
+def test_enrolling_asks_twice_without_echo_and_again_after_a_slip(terminal, blank, slips, code):
     session = terminal("format", blank.path, "--size", "1M", *FAST)
-    session.answer("New passphrase", "hunter2")
-    session.answer("again", again)
+    for again in ["hunter3", "", "hunter4"][:slips] + ["hunter2"] * (code == 0):
+        session.answer("New passphrase", "hunter2")
+        session.answer("same passphrase again", again)
     session.expect("\n")
     assert session.finish() == code
     assert "hunter" not in session.seen and session.echoes()
     assert blank.path.exists() == (code == 0)
+    assert code or blank.slot_of("hunter2") == 0
 
 
 @pytest.mark.parametrize(("tries", "code"), [(2, 2), (3, 0)])

@@ -66,7 +66,7 @@ int cli_run(const struct cli_verb *verb, struct cli_call *call)
 		.log = cli_log,
 		.ask = cli_terminal_open() ? cli_terminal_ask : NULL,
 		.confirm = cli_terminal_confirm,
-		.progress = isatty(STDERR_FILENO) && !opt_json.given ? cli_progress : NULL,
+		.progress = isatty(STDERR_FILENO) ? cli_progress : NULL,
 		.term = cli_term,
 		.term_user = (void *)verb,
 		.use_stdin = true,

@@ -22,47 +22,46 @@ static struct {
 	bool line_open;
 } progress;
 
-/* As text after @prefix, or as the field @key of @object, which this frees. */
-static void print_message(const char *prefix, json_object *object, const char *key,
-			  const char *message)
+static void print_message(const char *prefix, const char *message)
 {
 	char *escaped = bc_escape(message, BC_ESCAPE_TERMINAL);
-	const char *text = escaped ?: "out of memory";
 
 	cli_progress_end();
 	fflush(stdout);
-	bc_report_text(object, key, text);
-	if (opt_json.given && object)
-		fprintf(stderr, "%s\n",
-			json_object_to_json_string_ext(
-				object, JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE));
-	else
-		fprintf(stderr, "bcryptsetup: %s%s\n", prefix, text);
-	json_object_put(object);
+	fprintf(stderr, "bcryptsetup: %s%s\n", prefix, escaped ?: "out of memory");
 	free(escaped);
 }
 
 void cli_log(enum bcs_log_level level, const char *message, void *unused)
 {
-	static const char *const names[][2] = {
-		[BCS_LOG_DEBUG] = { "debug: ", "debug" },
-		[BCS_LOG_NOTICE] = { "", "note" },
-		[BCS_LOG_WARNING] = { "warning: ", "warning" },
-	};
-
 	(void)unused;
 	if (level != BCS_LOG_DEBUG || opt_debug.given)
-		print_message(names[level][0], json_object_new_object(), names[level][1], message);
+		print_message(level == BCS_LOG_DEBUG   ? "debug: " :
+			      level == BCS_LOG_WARNING ? "warning: " :
+							 "",
+			      message);
 }
 
 void cli_print_failure(int err, int exit_code)
 {
 	struct bc_failure failure = bc_failure_save(err);
-	json_object *object = json_object_new_object();
+	json_object *object = opt_json.given ? json_object_new_object() : NULL;
+	char *escaped;
 
+	if (!object) {
+		print_message("", failure.message);
+		return;
+	}
+	escaped = bc_escape(failure.message, BC_ESCAPE_TERMINAL);
 	bc_report_text(object, "error", bcs_status_name(bc_status_of(&failure)));
 	bc_report_number(object, "exit_code", exit_code);
-	print_message("", object, "message", failure.message);
+	bc_report_text(object, "message", escaped);
+	fflush(stdout);
+	fprintf(stderr, "%s\n",
+		json_object_to_json_string_ext(object, JSON_C_TO_STRING_SPACED |
+							       JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(object);
+	free(escaped);
 }
 
 void cli_ignore_write_signals(void)

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Messages, on standard error: "bcryptsetup: <message>", or with --json, one object to a line. Each is
- * escaped, so it may quote a label or a path as it is.
- */
+/* Messages, on standard error. Each is escaped, so it may quote a label or a path as it is. */
 #ifndef BC_CLI_OUTPUT_H
 #define BC_CLI_OUTPUT_H
 
@@ -10,7 +7,7 @@
 
 /* bc_note() and bc_warn() come here too. */
 void cli_log(enum bcs_log_level level, const char *message, void *unused);
-/* The failure last recorded, which was @err. */
+/* The failure last recorded, which was @err. With --json, it is an object on one line. */
 void cli_print_failure(int err, int exit_code);
 
 /* To standard output, as it is, and not through stdio's buffer, which would keep a copy. */

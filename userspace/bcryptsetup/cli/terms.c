@@ -71,6 +71,7 @@ static const char *const terms[][2] = {
 	{ "bcs_add_key(volume_key_file)", "`bcryptsetup add-key --volume-key-file`" },
 	{ "bcs_adopt(type plain)", "`bcryptsetup adopt --type plain`" },
 	{ "bcs_backup()", "header-backup" },
+	{ "bcs_change_key()", "`bcryptsetup change-key`" },
 	{ "bcs_check_tab()", "`bcryptsetup check-tab`" },
 	{ "bcs_close(%s, BCS_DEFERRED)", "`bcryptsetup close --deferred %s`" },
 	{ "bcs_close(%s, BCS_FORCE)", "`bcryptsetup close --force %s`" },

@@ -65,7 +65,7 @@ const struct cli_verb verb_refresh = {
 	.operands = "NAME",
 	.summary = "change the options of an open volume",
 	.details =
-		"Takes a key, and sets --allow-discards and the --perf options as if the volume were "
+		"Takes a key, and sets --allow-discards and dm-crypt's scheduling options as if the volume were "
 		"opened again: those that you leave out are switched off, unless its header stores "
 		"them. It does not work on the fuse back end, or on a volume with integrity.",
 	.example = "bcryptsetup refresh --allow-discards data",

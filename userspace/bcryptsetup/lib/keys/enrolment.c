@@ -88,8 +88,13 @@ int bc_enrolment_init(struct bc_enrolment *enrolment, const struct bcs_enrol_par
 		       bc_random(key->challenge, sizeof(key->challenge));
 }
 
-void bc_enrolment_release(struct bc_enrolment *enrolment)
+void bc_enrolment_release(struct bc_enrolment *enrolment, int err)
 {
+	if (!err && enrolment->is_short)
+		bc_warn("the new passphrase has fewer than %d characters, so it can be guessed; replace it with several random words, by {bcs_change_key()}",
+			BC_SHORT_PASSPHRASE);
+	if (err && enrolment->delivered)
+		bc_warn("the key that was handed over may not have been enrolled; do not rely on it");
 	bc_secret_free(enrolment->key.credential);
 	bc_secret_clear(&enrolment->text);
 }

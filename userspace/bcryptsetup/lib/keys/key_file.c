@@ -16,7 +16,7 @@
 #include "lib/keys/ask.h"
 
 #define FIRST_BUFFER 8192
-#define POLL_MS 500
+#define POLL_NS 500000000
 
 struct stream {
 	int fd;
@@ -40,7 +40,7 @@ static ssize_t read_some(struct stream *stream, void *buffer, size_t size)
 {
 	for (;;) {
 		struct pollfd ready = { .fd = stream->fd, .events = POLLIN };
-		int events = poll(&ready, 1, POLL_MS);
+		int events = ppoll(&ready, 1, &(struct timespec){ .tv_nsec = POLL_NS }, NULL);
 		ssize_t got = -1;
 
 		if (events > 0 || (!events && stream->is_fifo))

@@ -28,6 +28,8 @@ struct bc_unlocking {
 	struct bc_credential *credential; /* if kept: the one that worked, for bc_secret_free() */
 };
 
+#define BC_SHORT_PASSPHRASE 8
+
 /* A key that is being made. */
 struct bc_enrolment {
 	struct bcs_enrol_params params;
@@ -37,7 +39,7 @@ struct bc_enrolment {
 
 	struct bc_new_key key;
 	struct bc_secret text; /* a generated key, for `deliver` */
-	bool delivered;
+	bool delivered, is_short;
 };
 
 /* Either pair may be NULL. */
@@ -62,7 +64,8 @@ int bc_enrolment_init(struct bc_enrolment *enrolment, const struct bcs_enrol_par
 		      struct bcs_key *source);
 /* Get the secret. A command is given key.challenge, which starts out random. */
 int bc_enrolment_make(struct bc_enrolment *enrolment, const char *name);
-void bc_enrolment_release(struct bc_enrolment *enrolment);
+/* @err tells whether the key was stored. */
+void bc_enrolment_release(struct bc_enrolment *enrolment, int err);
 
 /* For the kinds: try a secret that a person or a file gave, or one that we once generated. */
 int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *secret);

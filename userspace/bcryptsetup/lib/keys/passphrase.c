@@ -12,8 +12,6 @@
 #include "lib/keys/key_file.h"
 #include "lib/keys/shares.h"
 
-#define SHORT_PASSPHRASE 8
-
 void bc_passphrase_hint_at_file(const struct bcs_key *key, struct bc_secret secret, bool ours)
 {
 	const char *path = key->params.key_file;
@@ -168,7 +166,7 @@ static bool is_short(const struct bc_secret *passphrase)
 
 	for (size_t i = 0; i < passphrase->size; i++)
 		characters += (passphrase->data[i] & 0xc0) != 0x80;
-	return characters < SHORT_PASSPHRASE;
+	return characters < BC_SHORT_PASSPHRASE;
 }
 
 static bool is_text(const struct bcs_key *key)
@@ -192,9 +190,8 @@ static int read_new(struct bc_enrolment *enrolment, struct bc_secret *secret)
 			"that is a share, which cannot be a passphrase as well; choose another");
 	if (secret->size > BCS_PASSPHRASE_MAX)
 		return bc_key_line_check(secret);
-	if (is_short(secret) && enrolment->key.description.kind == BC_KEY_PASSPHRASE)
-		bc_warn("the new passphrase has fewer than %d characters, so it can be guessed; several random words are far safer",
-			SHORT_PASSPHRASE);
+	enrolment->is_short =
+		is_short(secret) && enrolment->key.description.kind == BC_KEY_PASSPHRASE;
 	return 0;
 }
 

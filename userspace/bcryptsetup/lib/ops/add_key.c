@@ -47,8 +47,6 @@ static int add(const struct bc_request *request, struct bc_volume *volume,
 	if (!err)
 		err = bc_enrolment_make(enrolment, volume->device->path) ?:
 			      bc_volume_add_key(volume, key);
-	if (err && enrolment->delivered)
-		bc_warn("the key that was handed over may not have been enrolled; do not rely on it");
 	return err;
 }
 
@@ -68,7 +66,7 @@ static int add_key(const struct bc_request *request, struct bcs_key *source,
 			      add(request, volume, &enrolment);
 	if (!err || bc_failed_as(BCS_LABEL_TAKEN))
 		BC_GIVE(slot, enrolment.key.slot);
-	bc_enrolment_release(&enrolment);
+	bc_enrolment_release(&enrolment, err);
 	return bc_unload_volume(volume, err);
 }
 
@@ -126,7 +124,7 @@ static int change_key(const struct bc_request *request, struct bcs_key *source,
 			      change(request, volume, &enrolment);
 	if (!err)
 		BC_GIVE(slot, enrolment.key.slot);
-	bc_enrolment_release(&enrolment);
+	bc_enrolment_release(&enrolment, err);
 	return bc_unload_volume(volume, err);
 }
 

@@ -91,7 +91,7 @@ static int adopt(struct bc_request *request, const char *path, struct bc_volume_
 			      bc_volume_create(NULL, file, &plan, &enrolment.key);
 	if (!err)
 		warn_of_old_secret(&source, path);
-	bc_enrolment_release(&enrolment);
+	bc_enrolment_release(&enrolment, err);
 	bc_source_release(&source);
 	return bc_close_new_file(file, err);
 }

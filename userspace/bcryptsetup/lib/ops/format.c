@@ -334,7 +334,7 @@ static int format(const struct bc_request *request, const struct bcs_format_para
 	if (!err)
 		err = write_volume(&job) ?: fill_cleartext(&job) ?: report_volume(&job, json);
 	bc_volume_free(job.volume);
-	bc_enrolment_release(&job.enrolment);
+	bc_enrolment_release(&job.enrolment, err);
 	bc_layout_clear(&job.layout);
 	release(&job.data, err);
 	release(&job.header, err);

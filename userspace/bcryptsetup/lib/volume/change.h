@@ -24,7 +24,7 @@ int bc_volume_repair(struct bc_volume *volume);
 /* Fails unless @label fits a text field. */
 int bc_label_check(const char *label);
 
-/* enrol.c and remove_key.c */
+/* enrol.c and key_changes.c */
 struct bc_new_key {
 	struct bc_credential *credential;
 	struct bc_kdf_request kdf;
