@@ -78,7 +78,7 @@ static int set_key(struct bcrypt_target *target, const char *text)
 
 	if (!err) {
 		err = bcrypt_fingerprint_matches(&target->fingerprint, key) ?
-			      bcrypt_gate_unlock(target, key) :
+			      bcrypt_target_set_key(target, key) :
 			      -EKEYREJECTED;
 		bcrypt_key_free(key);
 		if (err != -EKEYREJECTED)

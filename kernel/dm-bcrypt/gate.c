@@ -64,17 +64,7 @@ static void restart_timeouts(struct bcrypt_gate *gate)
 		hrtimer_start(&gate->expiry_timer, expiry_time(gate), HRTIMER_MODE_ABS);
 }
 
-/* Requests do not move the timer: it looks at this when it fires. One store for each tick. */
-static void note_use(struct bcrypt_gate *gate)
-{
-	ktime_t now = ktime_get_coarse_boottime();
-
-	if (atomic64_read(&gate->used_at) < now)
-		atomic64_set(&gate->used_at, now);
-}
-
-/* Returns false if the gate has opened meanwhile, and the request has its reference. */
-static bool hold(struct bcrypt_io *io, int *verdict)
+bool bcrypt_gate_hold(struct bcrypt_io *io, int *verdict)
 {
 	struct bcrypt_gate *gate = &io->target->gate;
 	bool shut;
@@ -102,31 +92,6 @@ static bool hold(struct bcrypt_io *io, int *verdict)
 	}
 	spin_unlock(&gate->held_lock);
 	return shut;
-}
-
-int bcrypt_gate_admit(struct bcrypt_io *io)
-{
-	struct bcrypt_gate *gate = &io->target->gate;
-	int verdict;
-
-	if (unlikely(!percpu_ref_tryget_live(&gate->users)) && hold(io, &verdict))
-		return verdict;
-	if (gate->idle_timeout)
-		note_use(gate);
-	bcrypt_io_start(io);
-	return DM_MAPIO_SUBMITTED;
-}
-
-void bcrypt_gate_readmit(struct bcrypt_io *io)
-{
-	int verdict;
-
-	percpu_ref_put(&io->target->gate.users);
-	verdict = bcrypt_gate_admit(io);
-	if (verdict != DM_MAPIO_SUBMITTED) {
-		io->bio->bi_status = verdict == DM_MAPIO_KILL ? BLK_STS_IOERR : BLK_STS_DM_REQUEUE;
-		bio_endio(io->bio);
-	}
 }
 
 static void take_held(struct bcrypt_gate *gate, struct list_head *list)
@@ -220,11 +185,11 @@ int bcrypt_gate_lock(struct bcrypt_target *target)
 	return err;
 }
 
-int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *key)
+int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *key,
+		       struct list_head *released)
 {
 	struct bcrypt_gate *gate = &target->gate;
-	struct bcrypt_io *io, *next;
-	LIST_HEAD(list);
+	struct bcrypt_io *io;
 
 	mutex_lock(&gate->mutex);
 	if (gate->locked) {
@@ -243,15 +208,10 @@ int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *ke
 	WRITE_ONCE(gate->locked, false);
 
 	/* Under the mutex, so that each of them gets through before the gate can shut again. */
-	take_held(gate, &list);
-	list_for_each_entry(io, &list, held.link)
+	take_held(gate, released);
+	list_for_each_entry(io, released, held.link)
 		percpu_ref_get(&gate->users);
 	mutex_unlock(&gate->mutex);
-
-	list_for_each_entry_safe(io, next, &list, held.link) {
-		bcrypt_io_start(io);
-		cond_resched();
-	}
 	return 0;
 }
 

@@ -109,7 +109,15 @@ static void wake_job(struct bcrypt_capi_job *job)
 
 static void readmit_work(struct work_struct *work)
 {
-	bcrypt_gate_readmit(bcrypt_io_of_work(work));
+	struct bcrypt_io *io = bcrypt_io_of_work(work);
+	int verdict;
+
+	percpu_ref_put(&io->target->gate.users);
+	verdict = bcrypt_io_admit(io);
+	if (verdict != DM_MAPIO_SUBMITTED) {
+		io->bio->bi_status = verdict == DM_MAPIO_KILL ? BLK_STS_IOERR : BLK_STS_DM_REQUEUE;
+		bio_endio(io->bio);
+	}
 }
 
 /* The device below kept this request, or the pages it needs, past the wiping of the key. */
@@ -295,6 +303,19 @@ void bcrypt_io_start(struct bcrypt_io *io)
 		pass_down(io, read_done);
 	else
 		bcrypt_schedule_write(io);
+}
+
+int bcrypt_io_admit(struct bcrypt_io *io)
+{
+	struct bcrypt_gate *gate = &io->target->gate;
+	int verdict;
+
+	if (unlikely(!percpu_ref_tryget_live(&gate->users)) && bcrypt_gate_hold(io, &verdict))
+		return verdict;
+	if (gate->idle_timeout)
+		bcrypt_gate_note_use(gate);
+	bcrypt_io_start(io);
+	return DM_MAPIO_SUBMITTED;
 }
 
 int bcrypt_io_init(struct bcrypt_target *target)

@@ -108,7 +108,20 @@ int bcrypt_target_map(struct dm_target *ti, struct bio *bio)
 	io->target = target;
 	io->bio = bio;
 	io->fetched = false;
-	return bcrypt_gate_admit(io);
+	return bcrypt_io_admit(io);
+}
+
+int bcrypt_target_set_key(struct bcrypt_target *target, const struct bcrypt_key *key)
+{
+	struct bcrypt_io *io, *next;
+	LIST_HEAD(released);
+	int err = bcrypt_gate_unlock(target, key, &released);
+
+	list_for_each_entry_safe(io, next, &released, held.link) {
+		bcrypt_io_start(io);
+		cond_resched();
+	}
+	return err;
 }
 
 /*

@@ -99,6 +99,19 @@ struct bcrypt_io {
 	struct bcrypt_capi_job job; /* last: the crypto API's request follows */
 };
 
+/* A queue that makes progress without memory, and whose work never waits for a device. */
+static inline struct workqueue_struct *bcrypt_prompt_queue(const struct bcrypt_target *target)
+{
+	return target->scheduler.workers[BCRYPT_DECRYPT].queue;
+}
+
+/* Readahead may be refused for any reason, so its failure is not counted. */
+static inline void bcrypt_count_error(struct bcrypt_target *target, const struct bio *bio)
+{
+	if (!(bio->bi_opf & REQ_RAHEAD))
+		this_cpu_inc(target->counters->errors);
+}
+
 /* bcrypt.c */
 
 extern struct target_type bcrypt_target_type;
@@ -112,6 +125,8 @@ int bcrypt_target_start(struct bcrypt_target *target);
 void bcrypt_target_destroy(struct bcrypt_target *target);
 
 int bcrypt_target_map(struct dm_target *ti, struct bio *bio);
+/* Sets the key, and starts the requests that were held for it. */
+int bcrypt_target_set_key(struct bcrypt_target *target, const struct bcrypt_key *key);
 void bcrypt_target_presuspend(struct dm_target *ti);
 void bcrypt_target_postsuspend(struct dm_target *ti);
 void bcrypt_target_print_status(const struct bcrypt_target *target, char *result,
@@ -134,45 +149,16 @@ enum {
 int bcrypt_table_read(struct bcrypt_target *target, unsigned int argc, char **argv);
 void bcrypt_table_print(const struct bcrypt_target *target, char *result, unsigned int maxlen);
 
-/* gate.c */
-
-/* Opens the gate and starts the timeouts. Needs no destroying after a failure. */
-int bcrypt_gate_init(struct bcrypt_target *target);
-void bcrypt_gate_destroy(struct bcrypt_target *target);
-
-/* Starts, holds or refuses a request. Returns what a map method does. */
-int bcrypt_gate_admit(struct bcrypt_io *io);
-/* Sends a request that has outlived the key back to the gate. Takes its reference; may sleep. */
-void bcrypt_gate_readmit(struct bcrypt_io *io);
-void bcrypt_gate_end_held(struct bcrypt_target *target, blk_status_t status);
-int bcrypt_gate_lock(struct bcrypt_target *target);
-int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *key);
-
-/* Rounded up. Negative if that timeout is not running. */
-s64 bcrypt_gate_key_seconds_left(const struct bcrypt_gate *gate);
-s64 bcrypt_gate_idle_seconds_left(const struct bcrypt_gate *gate);
-
-/* Brackets each use of the key. Any context. */
-static inline bool bcrypt_gate_get_key(struct bcrypt_gate *gate)
-{
-	bool present = percpu_ref_tryget_live(&gate->converters);
-
-	smp_rmb(); /* the key is read after the count; pairs with bcrypt_gate_unlock() */
-	return present;
-}
-
-static inline void bcrypt_gate_put_key(struct bcrypt_gate *gate)
-{
-	percpu_ref_put(&gate->converters);
-}
-
 /* io.c */
 
 /* Destroy it even after a failure. */
 int bcrypt_io_init(struct bcrypt_target *target);
 void bcrypt_io_destroy(struct bcrypt_target *target);
 
-/* Takes over a read, write or discard, and its reference to the gate. May sleep. */
+/* Starts, holds or refuses a request. Returns what a map method does. May sleep. */
+int bcrypt_io_admit(struct bcrypt_io *io);
+
+/* Takes over a read, write or discard that already has its reference to @users. May sleep. */
 void bcrypt_io_start(struct bcrypt_io *io);
 
 /*
@@ -207,17 +193,49 @@ static inline enum bcrypt_direction bcrypt_direction_of(const struct bcrypt_io *
 	return op_is_write(bio_op(io->bio)) ? BCRYPT_ENCRYPT : BCRYPT_DECRYPT;
 }
 
-/* A queue that makes progress without memory, and whose work never waits for a device. */
-static inline struct workqueue_struct *bcrypt_prompt_queue(const struct bcrypt_target *target)
+/* gate.c */
+
+/* Opens the gate and starts the timeouts. Needs no destroying after a failure. */
+int bcrypt_gate_init(struct bcrypt_target *target);
+void bcrypt_gate_destroy(struct bcrypt_target *target);
+
+/*
+ * For a request that could not get a reference to @users. Holds or refuses it, and sets @verdict to
+ * what a map method returns. Returns false instead if the key has been set meanwhile: the request
+ * then has its reference.
+ */
+bool bcrypt_gate_hold(struct bcrypt_io *io, int *verdict);
+void bcrypt_gate_end_held(struct bcrypt_target *target, blk_status_t status);
+int bcrypt_gate_lock(struct bcrypt_target *target);
+/* On success, moves the held requests to @released, each with its reference. Start them all. */
+int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *key,
+		       struct list_head *released);
+
+/* Rounded up. Negative if that timeout is not running. */
+s64 bcrypt_gate_key_seconds_left(const struct bcrypt_gate *gate);
+s64 bcrypt_gate_idle_seconds_left(const struct bcrypt_gate *gate);
+
+/* Requests do not move the idle timer: it reads @used_at when it fires. One store for each tick. */
+static inline void bcrypt_gate_note_use(struct bcrypt_gate *gate)
 {
-	return target->scheduler.workers[BCRYPT_DECRYPT].queue;
+	ktime_t now = ktime_get_coarse_boottime();
+
+	if (atomic64_read(&gate->used_at) < now)
+		atomic64_set(&gate->used_at, now);
 }
 
-/* Readahead may be refused for any reason, so its failure is not counted. */
-static inline void bcrypt_count_error(struct bcrypt_target *target, const struct bio *bio)
+/* Brackets each use of the key. Any context. */
+static inline bool bcrypt_gate_get_key(struct bcrypt_gate *gate)
 {
-	if (!(bio->bi_opf & REQ_RAHEAD))
-		this_cpu_inc(target->counters->errors);
+	bool present = percpu_ref_tryget_live(&gate->converters);
+
+	smp_rmb(); /* the key is read after the count; pairs with bcrypt_gate_unlock() */
+	return present;
+}
+
+static inline void bcrypt_gate_put_key(struct bcrypt_gate *gate)
+{
+	percpu_ref_put(&gate->converters);
 }
 
 #endif

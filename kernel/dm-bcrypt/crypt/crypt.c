@@ -120,7 +120,7 @@ static int set_key(struct bcrypt_crypt *crypt, const char *text, char **error)
 	if (IS_ERR(key))
 		return PTR_ERR(key);
 	*error = "Cipher does not take the key";
-	err = bcrypt_gate_unlock(&crypt->target, key);
+	err = bcrypt_target_set_key(&crypt->target, key);
 	if (!err && reference)
 		swap(crypt->target.key_reference, reference);
 	else if (!err)
