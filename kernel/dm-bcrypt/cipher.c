@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 
 #include "cipher.h"
-#include "crypt/generic.h"
+#include "crypt/generic_cipher.h"
 
 struct parsed {
 	struct bcrypt_cipher_spec spec;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A table's cipher, run by the engine (batch.c), by the kernel's crypto API (capi.c), or, for
- * dm-crypt's rare modes, by crypt/generic.c.
+ * A table's cipher, run by the engine (cipher_batch.c), by the kernel's crypto API (cipher_capi.c),
+ * or, for dm-crypt's rare modes, by crypt/generic_cipher.c.
  */
 #ifndef BCRYPT_CIPHER_H
 #define BCRYPT_CIPHER_H
@@ -37,10 +37,10 @@ struct bcrypt_cipher_spec {
 	const char *iv_hash;
 };
 
-/* The caller has set the sector size and unit in @cipher->iv. Destroy it even after a failure. */
+/* The caller has set the sector size and unit in @cipher->iv. Call destroy even if init fails. */
 int bcrypt_cipher_init(struct bcrypt_cipher *cipher, const char *text, unsigned int key_size,
 		       char **error);
-/* The same for a string that has been read. The caller has set the IV method too. */
+/* The same for a string that is already parsed. The caller has set the IV method too. */
 int bcrypt_cipher_init_from(struct bcrypt_cipher *cipher, const struct bcrypt_cipher_spec *spec,
 			    unsigned int key_size, char **error);
 void bcrypt_cipher_destroy(struct bcrypt_cipher *cipher);
@@ -50,7 +50,7 @@ const char *bcrypt_cipher_driver_name(const struct bcrypt_cipher *cipher);
 int bcrypt_cipher_set_key(struct bcrypt_cipher *cipher, const struct bcrypt_key *key);
 int bcrypt_cipher_wipe(struct bcrypt_cipher *cipher);
 
-/* batch.c */
+/* cipher_batch.c */
 
 int bcrypt_batch_choose_engine(void);
 const char *bcrypt_batch_engine_name(void);
@@ -72,7 +72,7 @@ struct bcrypt_extent {
 /* Converts @extents, all in one direction. Never sleeps. Needs bcrypt_simd_usable(). */
 void bcrypt_batch_convert(const struct bcrypt_cipher *cipher, const struct list_head *extents);
 
-/* capi.c */
+/* cipher_capi.c */
 
 /* The conversion of one extent. It is followed by bcrypt_capi_job_room() bytes. */
 struct bcrypt_capi_job {
@@ -94,7 +94,8 @@ size_t bcrypt_capi_job_room(const struct bcrypt_cipher *cipher);
 
 /*
  * Never waits for the driver, and must not be called in a hard interrupt. -EINPROGRESS means that
- * the job is no longer the caller's: @wake will be called, and must get this called again.
+ * the job is no longer the caller's: @wake will be called, and must arrange for this function to be
+ * called again.
  */
 int bcrypt_capi_run(struct bcrypt_capi_job *job, bool may_sleep);
 

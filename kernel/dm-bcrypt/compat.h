@@ -35,8 +35,9 @@
 #endif
 
 /*
- * The minor version of this kernel's dm-crypt, which is in no header. Features that came no later
- * stand in for it, so that we may take more than dm-crypt does, and never less.
+ * The minor version of this kernel's dm-crypt, which is in no header. It is inferred from kernel
+ * features that appeared no later than each version, so we may accept more than dm-crypt does, but
+ * never less.
  */
 #if defined(DM_TARGET_ATOMIC_WRITES)
 #define BCRYPT_CRYPT_MINOR 29

@@ -37,7 +37,7 @@ void bcrypt_io_finish(struct bcrypt_io *io, blk_status_t status)
 	if (unlikely(status))
 		bcrypt_count_error(io->target, bio);
 	bcrypt_schedule_leave(io);
-	percpu_ref_put(&io->target->gate.users);
+	percpu_ref_put(&io->target->key_state.users);
 	bio->bi_status = status;
 	bio->bi_end_io = io->dm_end_io;
 	bio_endio(bio);
@@ -93,12 +93,15 @@ static void job_work(struct work_struct *work)
 
 	if (err == -EINPROGRESS)
 		return;
-	bcrypt_gate_put_key(&io->target->gate);
+	bcrypt_key_state_put(&io->target->key_state);
 	if (converted(io, err))
 		bcrypt_io_hand_over(io, submit_work);
 }
 
-/* A job holds the key, so not even a write's may queue behind a device that has stalled. */
+/*
+ * A running job delays a wipe of the key. So even for a write it continues on the decrypt queue,
+ * which a stalled device cannot block.
+ */
 static void wake_job(struct bcrypt_capi_job *job)
 {
 	struct bcrypt_io *io = container_of(job, struct bcrypt_io, job);
@@ -112,7 +115,7 @@ static void readmit_work(struct work_struct *work)
 	struct bcrypt_io *io = bcrypt_io_of_work(work);
 	int verdict;
 
-	percpu_ref_put(&io->target->gate.users);
+	percpu_ref_put(&io->target->key_state.users);
 	verdict = bcrypt_io_admit(io);
 	if (verdict != DM_MAPIO_SUBMITTED) {
 		io->bio->bi_status = verdict == DM_MAPIO_KILL ? BLK_STS_IOERR : BLK_STS_DM_REQUEUE;
@@ -120,7 +123,10 @@ static void readmit_work(struct work_struct *work)
 	}
 }
 
-/* The device below kept this request, or the pages it needs, past the wiping of the key. */
+/*
+ * The key was wiped while the device below still had this request, or the pages that it needs.
+ * Admit it again, so that it is held or failed like a new request.
+ */
 static void missed_the_key(struct bcrypt_io *io)
 {
 	if (bcrypt_direction_of(io) == BCRYPT_ENCRYPT) {
@@ -151,13 +157,13 @@ static int start_job(struct bcrypt_io *io, bool may_sleep)
 	return err;
 }
 
-/* The writes among these have their pages. On the crypto API, a group is one request. */
+/* Any writes in @group already have their pages. On the crypto API, a group is one request. */
 static void run_cipher(struct bcrypt_target *target, struct list_head *group, bool may_sleep)
 {
 	struct bcrypt_io *io, *next;
 	int err = 0;
 
-	if (unlikely(!bcrypt_gate_get_key(&target->gate))) {
+	if (unlikely(!bcrypt_key_state_get(&target->key_state))) {
 		list_for_each_entry_safe(io, next, group, data.link)
 			missed_the_key(io);
 		return;
@@ -168,7 +174,7 @@ static void run_cipher(struct bcrypt_target *target, struct list_head *group, bo
 		err = start_job(list_first_entry(group, struct bcrypt_io, data.link), may_sleep);
 	if (err == -EINPROGRESS)
 		return;
-	bcrypt_gate_put_key(&target->gate);
+	bcrypt_key_state_put(&target->key_state);
 	list_for_each_entry_safe(io, next, group, data.link)
 		if (converted(io, err))
 			submit_write(io);
@@ -307,13 +313,13 @@ void bcrypt_io_start(struct bcrypt_io *io)
 
 int bcrypt_io_admit(struct bcrypt_io *io)
 {
-	struct bcrypt_gate *gate = &io->target->gate;
+	struct bcrypt_key_state *state = &io->target->key_state;
 	int verdict;
 
-	if (unlikely(!percpu_ref_tryget_live(&gate->users)) && bcrypt_gate_hold(io, &verdict))
+	if (unlikely(!percpu_ref_tryget_live(&state->users)) && bcrypt_key_state_hold(io, &verdict))
 		return verdict;
-	if (gate->idle_timeout)
-		bcrypt_gate_note_use(gate);
+	if (state->idle_timeout)
+		bcrypt_key_state_note_use(state);
 	bcrypt_io_start(io);
 	return DM_MAPIO_SUBMITTED;
 }

@@ -8,7 +8,7 @@
 
 #define BCRYPT_MAX_KEY_SIZE 256
 
-/* Stands in a printed table for a key that was given in hex. No table may contain it. */
+/* A printed table shows this in place of a key that was given in hex. It cannot be loaded. */
 #define BCRYPT_HIDDEN_KEY_TYPE "hidden"
 
 struct bcrypt_key {

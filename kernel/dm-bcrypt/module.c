@@ -9,8 +9,8 @@ static bool running;
 static bool has_crypt_name;
 
 /*
- * Tables hold the module, not the name. So the name can be given back while mappings use it: they
- * stay ours until they are reloaded.
+ * A table pins the module, not the target's registration. So "crypt" can be unregistered while
+ * mappings use it: they stay on this module until they are reloaded.
  */
 static int hold_crypt_name(bool hold)
 {
@@ -38,7 +38,7 @@ static int set_crypt(const char *text, const struct kernel_param *parameter)
 	return err;
 }
 
-/* Whoever reads Y relies on the name being there. */
+/* Reads Y only while the name is really registered, since the modprobe rule relies on that. */
 static int get_crypt(char *buffer, const struct kernel_param *parameter)
 {
 	return sysfs_emit(buffer, "%c\n", running && has_crypt_name ? 'Y' : 'N');

@@ -6,10 +6,11 @@
  * Small requests that come together, under one plug or from one interrupt, are converted together.
  * That fills the engine's lanes.
  *
- * A large request is shared, that is, handed over to a worker, if its CPU had another in flight, so
- * that the submitter has more to bring, and if a spare CPU has room for it. A CPU is spare if it has
- * submitted no large request in this jiffy or the last. While there are small reads, one CPU is
- * left to the tasks that wait for them: they might wait a whole time slice for a busy one.
+ * A large request is "shared", that is, handed over to a worker on another CPU, if two things hold.
+ * Its own CPU had another large request in flight, which suggests that more will follow. And a
+ * spare CPU has room for it: one that has submitted no large request in this jiffy or the last.
+ * While small reads are coming in, the workers leave one CPU free, because a reader that wakes on a
+ * busy CPU might wait a whole time slice.
  */
 #include <linux/slab.h>
 #include <linux/topology.h>
@@ -29,33 +30,33 @@
 #define GATHERING_LIMIT (HZ / 10)
 
 /* How much a soft interrupt and a worker convert before they give other work a turn. */
-#define SOFTIRQ_TURN 8 /* times the least that is large */
+#define SOFTIRQ_TURN 8 /* in units of large_size */
 #define WORKER_TURN SZ_16M
 
-static void line_init(struct bcrypt_line *line)
+static void fifo_init(struct bcrypt_fifo *fifo)
 {
-	INIT_LIST_HEAD(&line->ios);
-	line->bytes = 0;
+	INIT_LIST_HEAD(&fifo->ios);
+	fifo->bytes = 0;
 }
 
-static void line_add(struct bcrypt_line *line, struct bcrypt_io *io)
+static void fifo_add(struct bcrypt_fifo *fifo, struct bcrypt_io *io)
 {
-	list_add_tail(&io->data.link, &line->ios);
-	line->bytes += io->data.iter.bi_size;
+	list_add_tail(&io->data.link, &fifo->ios);
+	fifo->bytes += io->data.iter.bi_size;
 }
 
 /* Moves the oldest requests to @group, until it has @size bytes. Returns how many it has. */
-static unsigned int line_take(struct bcrypt_line *line, struct list_head *group, unsigned int size)
+static unsigned int fifo_take(struct bcrypt_fifo *fifo, struct list_head *group, unsigned int size)
 {
 	unsigned int bytes = 0;
 
-	while (bytes < size && !list_empty(&line->ios)) {
-		struct bcrypt_io *io = list_first_entry(&line->ios, struct bcrypt_io, data.link);
+	while (bytes < size && !list_empty(&fifo->ios)) {
+		struct bcrypt_io *io = list_first_entry(&fifo->ios, struct bcrypt_io, data.link);
 
 		bytes += io->data.iter.bi_size;
 		list_move_tail(&io->data.link, group);
 	}
-	line->bytes -= bytes;
+	fifo->bytes -= bytes;
 	return bytes;
 }
 
@@ -84,7 +85,7 @@ static void worker_run(struct work_struct *work)
 		LIST_HEAD(group);
 
 		spin_lock_irq(&workers->lock);
-		bytes = line_take(&workers->backlog, &group, group_size);
+		bytes = fifo_take(&workers->backlog, &group, group_size);
 		if (!bytes) {
 			worker->awake = false;
 			WRITE_ONCE(workers->awake, workers->awake - 1);
@@ -110,7 +111,7 @@ static bool is_recent(const unsigned long *jiffy)
 	return jiffies - READ_ONCE(*jiffy) <= 1;
 }
 
-/* How many workers may be kept busy by choice. */
+/* The most workers to keep busy with requests that could also run where they are. */
 static unsigned int most_workers(const struct bcrypt_scheduler *scheduler)
 {
 	unsigned int others = num_online_cpus() - 1;
@@ -168,7 +169,7 @@ static bool hand_over(struct bcrypt_io *io, enum urgency urgency)
 		workers->backlog.bytes < size * workers->awake * BACKLOG_PER_WORKER;
 	if (taken) {
 		this_cpu_inc(io->target->counters->handed_over);
-		line_add(&workers->backlog, io);
+		fifo_add(&workers->backlog, io);
 	}
 	spin_unlock_irqrestore(&workers->lock, flags);
 
@@ -217,8 +218,9 @@ void bcrypt_schedule_enter(struct bcrypt_io *io)
 	WRITE_ONCE(feeder->fed_at, jiffies);
 	WRITE_ONCE(feeder->alone, alone);
 	/*
-	 * The first that is alone may begin the next burst. And a ramdisk shows a deep queue only
-	 * while a request is with a worker, so now and then one goes there regardless.
+	 * The first request that finds no other in flight may begin the next burst, so it is shared
+	 * too. And a ramdisk shows a deep queue only while a worker has one of the requests, so now
+	 * and then one is shared as a trial.
 	 */
 	io->shareable = alone % TRIAL_INTERVAL <= 1 || readahead;
 }
@@ -253,7 +255,7 @@ static bool share(struct bcrypt_io *io)
 	/* If the disk interrupts one CPU for all, the others only wait for this one. */
 	if (io->feeder != feeder_here(io))
 		return hand_over(io, IF_THERE_IS_ROOM);
-	/* When every CPU has requests of its own, they need not meet at the lock. */
+	/* When every CPU has requests of its own, do not make them contend for the spinlock. */
 	if (READ_ONCE(workers->crowded_at) == jiffies && !READ_ONCE(workers->awake))
 		return false;
 	return hand_over(io, IF_CPU_IS_SPARE);
@@ -267,7 +269,7 @@ static void convert_gathered(struct bcrypt_cpu *cpu, bool may_sleep)
 	LIST_HEAD(group);
 
 	spin_lock_irqsave(&cpu->lock, flags);
-	line_take(&cpu->gathered, &group, UINT_MAX);
+	fifo_take(&cpu->gathered, &group, UINT_MAX);
 	spin_unlock_irqrestore(&cpu->lock, flags);
 	if (!may_sleep)
 		hand_over_all(&group);
@@ -285,8 +287,9 @@ static void unplug(struct blk_plug_cb *callback, bool from_schedule)
 }
 
 /*
- * While one callback of a plug sleeps, the scheduler cannot flush those after it. That of a RAID
- * above us may wait for a write that in turn waits for ours, as during a suspend.
+ * While one callback of a plug sleeps, the scheduler cannot run those after it. The callback of a
+ * RAID above us may be waiting for a write that waits for our callback, as during a suspend. So a
+ * worker takes over writes that have been gathered for too long.
  */
 static void take_overdue(struct work_struct *work)
 {
@@ -294,8 +297,8 @@ static void take_overdue(struct work_struct *work)
 }
 
 /*
- * As blk_check_plugged(), but ours goes last. It may sleep in a RAID below, for stripes that only
- * the RAID's own callback would release.
+ * Like blk_check_plugged(), but puts our callback last. Ours may sleep in a RAID below us, waiting
+ * for stripes that only the RAID's own callback would release.
  */
 static bool plug_will_call(struct bcrypt_cpu *cpu)
 {
@@ -332,9 +335,9 @@ void bcrypt_schedule_write(struct bcrypt_io *io)
 	spin_lock_irqsave(&cpu->lock, flags);
 	if (!cpu->gathered.bytes)
 		queue_delayed_work(bcrypt_prompt_queue(io->target), &cpu->overdue, GATHERING_LIMIT);
-	line_add(&cpu->gathered, io);
+	fifo_add(&cpu->gathered, io);
 	if (cpu->gathered.bytes >= group_size)
-		line_take(&cpu->gathered, &group, UINT_MAX);
+		fifo_take(&cpu->gathered, &group, UINT_MAX);
 	spin_unlock_irqrestore(&cpu->lock, flags);
 	if (!list_empty(&group))
 		bcrypt_io_convert(&group, true);
@@ -371,7 +374,7 @@ static void softirq_run(bcrypt_bh_work *work)
 		unsigned long flags;
 
 		spin_lock_irqsave(&cpu->lock, flags);
-		done += line_take(&cpu->completed, &group, target->scheduler.group_size);
+		done += fifo_take(&cpu->completed, &group, target->scheduler.group_size);
 		more = cpu->completed.bytes;
 		spin_unlock_irqrestore(&cpu->lock, flags);
 		share_last(&group);
@@ -392,7 +395,7 @@ static void leave_to_softirq(struct bcrypt_io *io)
 	spin_lock_irqsave(&cpu->lock, flags);
 	if (!cpu->completed.bytes)
 		bcrypt_bh_queue(&cpu->softirq);
-	line_add(&cpu->completed, io);
+	fifo_add(&cpu->completed, io);
 	spin_unlock_irqrestore(&cpu->lock, flags);
 }
 
@@ -418,7 +421,7 @@ static int workers_init(struct bcrypt_target *target, enum bcrypt_direction dire
 	int index;
 
 	spin_lock_init(&workers->lock);
-	line_init(&workers->backlog);
+	fifo_init(&workers->backlog);
 	for_each_possible_cpu(index) {
 		struct bcrypt_worker *worker =
 			&per_cpu_ptr(target->scheduler.cpus, index)->workers[direction];
@@ -427,7 +430,7 @@ static int workers_init(struct bcrypt_target *target, enum bcrypt_direction dire
 		worker->target = target;
 		worker->workers = workers;
 	}
-	/* The queue has room beside the workers for the single steps of io.c and gate.c. */
+	/* The queue has room beside the workers for the single steps of io.c and key_state.c. */
 	workers->queue = alloc_workqueue("bcrypt-%s/%s", WQ_UNBOUND | WQ_MEM_RECLAIM,
 					 min_t(int, 2 * num_possible_cpus(), WQ_MAX_ACTIVE), name,
 					 dm_table_device_name(target->ti->table));
@@ -445,7 +448,7 @@ int bcrypt_schedule_init(struct bcrypt_target *target)
 					      BCRYPT_BATCH_SECTORS * target->cipher.iv.sector_size);
 	} else {
 		scheduler->large_size = SECTOR_SIZE;
-		scheduler->group_size = SECTOR_SIZE; /* it gains nothing from company */
+		scheduler->group_size = SECTOR_SIZE; /* grouping gains nothing here */
 	}
 	scheduler->cpus = alloc_percpu(struct bcrypt_cpu);
 	if (!scheduler->cpus)
@@ -455,16 +458,16 @@ int bcrypt_schedule_init(struct bcrypt_target *target)
 
 		cpu->target = target;
 		spin_lock_init(&cpu->lock);
-		line_init(&cpu->completed);
+		fifo_init(&cpu->completed);
 		bcrypt_bh_init(&cpu->softirq, softirq_run);
-		line_init(&cpu->gathered);
+		fifo_init(&cpu->gathered);
 		INIT_DELAYED_WORK(&cpu->overdue, take_overdue);
 	}
 	return workers_init(target, BCRYPT_DECRYPT, "decrypt") ?:
 		       workers_init(target, BCRYPT_ENCRYPT, "encrypt");
 }
 
-/* No request is left, but what ended the last ones may still be running. */
+/* No request is left, but the code that completed the last ones may still be running. */
 void bcrypt_schedule_destroy(struct bcrypt_target *target)
 {
 	struct bcrypt_scheduler *scheduler = &target->scheduler;

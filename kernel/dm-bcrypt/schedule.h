@@ -11,7 +11,7 @@ struct bcrypt_io;
 struct bcrypt_target;
 
 /* Requests of one direction that wait for the cipher, oldest first. */
-struct bcrypt_line {
+struct bcrypt_fifo {
 	struct list_head ios;
 	unsigned long bytes;
 };
@@ -23,7 +23,7 @@ struct bcrypt_feeder {
 	unsigned int alone; /* how many in a row found no other in flight */
 };
 
-/* It starts near its CPU, but the kernel may move it. */
+/* A worker starts near its CPU, but the kernel may move it. */
 struct bcrypt_worker {
 	struct work_struct work;
 	struct bcrypt_target *target;
@@ -36,21 +36,21 @@ struct bcrypt_cpu {
 	struct bcrypt_feeder feeders[2]; /* indexed by direction */
 	struct bcrypt_worker workers[2];
 	unsigned int jobs; /* of the crypto API */
-	spinlock_t lock; /* for both lines */
-	struct bcrypt_line completed; /* reads, for @softirq */
+	spinlock_t lock; /* for both FIFOs */
+	struct bcrypt_fifo completed; /* reads, for @softirq */
 	bcrypt_bh_work softirq;
-	struct bcrypt_line gathered; /* writes, for the end of a plug or else @overdue */
+	struct bcrypt_fifo gathered; /* writes, for the end of a plug or else @overdue */
 	struct delayed_work overdue;
-	atomic_t plugs; /* that will call back */
+	atomic_t plugs; /* plugs whose callback has yet to run */
 };
 
 /* The workers of one direction, and what has been handed over to them. */
 struct bcrypt_workers {
 	struct workqueue_struct *queue;
 	spinlock_t lock;
-	struct bcrypt_line backlog;
+	struct bcrypt_fifo backlog;
 	unsigned int awake;
-	unsigned long crowded_at; /* the jiffy in which no CPU was spare, unless one is again */
+	unsigned long crowded_at; /* when no CPU was spare; reset when a worker goes idle */
 } ____cacheline_aligned_in_smp;
 
 struct bcrypt_scheduler {
@@ -61,19 +61,22 @@ struct bcrypt_scheduler {
 	struct bcrypt_workers workers[2]; /* indexed by direction */
 };
 
-/* Destroy it even after a failure. */
+/* Call destroy even if init fails. */
 int bcrypt_schedule_init(struct bcrypt_target *target);
 void bcrypt_schedule_destroy(struct bcrypt_target *target);
 
-/* Bracket the time that a read or write is in flight. Any context. */
+/* Call these at the start and at the end of a read or write, in any context. */
 void bcrypt_schedule_enter(struct bcrypt_io *io);
 void bcrypt_schedule_leave(struct bcrypt_io *io);
 
-/* Bracket a job of the crypto API that ends at once. Call the second unless the first gave 0. */
+/*
+ * Call these around a job of the crypto API that completes synchronously. Skip the second if the
+ * first returned 0.
+ */
 u64 bcrypt_schedule_start_timing(struct bcrypt_target *target);
 void bcrypt_schedule_end_timing(struct bcrypt_target *target, u64 start, unsigned int bytes);
 
-/* Each sees to it that bcrypt_io_convert() gets the request. The first may sleep. */
+/* Each passes the request to bcrypt_io_convert(), now or later. The first may sleep. */
 void bcrypt_schedule_write(struct bcrypt_io *io);
 void bcrypt_schedule_read(struct bcrypt_io *io);
 

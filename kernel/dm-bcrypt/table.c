@@ -34,7 +34,7 @@ static bool read_sector_size(const char *text, unsigned int *size)
 /* These functions return what is wrong, or NULL. */
 static char *read_option(struct bcrypt_target *target, const char *option)
 {
-	struct bcrypt_gate *gate = &target->gate;
+	struct bcrypt_key_state *state = &target->key_state;
 	const char *value;
 
 	if (!strcasecmp(option, "allow_discards")) {
@@ -52,23 +52,23 @@ static char *read_option(struct bcrypt_target *target, const char *option)
 			       "sector_size is not 512, 1024, 2048 or 4096";
 	value = value_of(option, "key_timeout");
 	if (value)
-		return read_seconds(value, &gate->key_timeout) ?
+		return read_seconds(value, &state->key_timeout) ?
 			       NULL :
 			       "key_timeout is not a positive number of seconds";
 	value = value_of(option, "idle_timeout");
 	if (value)
-		return read_seconds(value, &gate->idle_timeout) ?
+		return read_seconds(value, &state->idle_timeout) ?
 			       NULL :
 			       "idle_timeout is not a positive number of seconds";
 	value = value_of(option, "max_sleep");
 	if (value)
-		return read_seconds(value, &gate->max_sleep) ?
+		return read_seconds(value, &state->max_sleep) ?
 			       NULL :
 			       "max_sleep is not a positive number of seconds";
 	value = value_of(option, "on_timeout");
 	if (value) {
-		gate->fail_when_locked = !strcasecmp(value, "fail");
-		return gate->fail_when_locked || !strcasecmp(value, "sleep") ?
+		state->fail_when_locked = !strcasecmp(value, "fail");
+		return state->fail_when_locked || !strcasecmp(value, "sleep") ?
 			       NULL :
 			       "on_timeout is neither sleep nor fail";
 	}
@@ -94,7 +94,7 @@ static char *read_options(struct bcrypt_target *target, unsigned int argc, char 
 		if (problem)
 			return problem;
 	}
-	if (target->gate.max_sleep && target->gate.fail_when_locked)
+	if (target->key_state.max_sleep && target->key_state.fail_when_locked)
 		return "max_sleep needs on_timeout:sleep";
 	return NULL;
 }
@@ -186,7 +186,7 @@ int bcrypt_table_read(struct bcrypt_target *target, unsigned int argc, char **ar
 
 void bcrypt_table_print(const struct bcrypt_target *target, char *result, unsigned int maxlen)
 {
-	const struct bcrypt_gate *gate = &target->gate;
+	const struct bcrypt_key_state *state = &target->key_state;
 	const struct bcrypt_iv *iv = &target->cipher.iv;
 	bool discards = target->ti->num_discard_bios;
 	bool sized = iv->sector_size != SECTOR_SIZE;
@@ -201,8 +201,8 @@ void bcrypt_table_print(const struct bcrypt_target *target, char *result, unsign
 		DMEMIT("-");
 	DMEMIT(" %llu %s %llu", target->iv_offset, target->dev->name, target->start);
 
-	count = discards + sized + iv->large_sectors + !!gate->key_timeout + !!gate->idle_timeout +
-		gate->fail_when_locked + !!gate->max_sleep;
+	count = discards + sized + iv->large_sectors + !!state->key_timeout +
+		!!state->idle_timeout + state->fail_when_locked + !!state->max_sleep;
 	if (count)
 		DMEMIT(" %u", count);
 	if (discards)
@@ -211,12 +211,12 @@ void bcrypt_table_print(const struct bcrypt_target *target, char *result, unsign
 		DMEMIT(" sector_size:%u", iv->sector_size);
 	if (iv->large_sectors)
 		DMEMIT(" iv_large_sectors");
-	if (gate->key_timeout)
-		DMEMIT(" key_timeout:%u", gate->key_timeout);
-	if (gate->idle_timeout)
-		DMEMIT(" idle_timeout:%u", gate->idle_timeout);
-	if (gate->fail_when_locked)
+	if (state->key_timeout)
+		DMEMIT(" key_timeout:%u", state->key_timeout);
+	if (state->idle_timeout)
+		DMEMIT(" idle_timeout:%u", state->idle_timeout);
+	if (state->fail_when_locked)
 		DMEMIT(" on_timeout:fail");
-	if (gate->max_sleep)
-		DMEMIT(" max_sleep:%u", gate->max_sleep);
+	if (state->max_sleep)
+		DMEMIT(" max_sleep:%u", state->max_sleep);
 }

@@ -34,7 +34,7 @@ int bcrypt_target_start(struct bcrypt_target *target)
 	target->counters = alloc_percpu(struct bcrypt_counters);
 	err = target->counters ? bcrypt_io_init(target) : -ENOMEM;
 	if (!err)
-		err = bcrypt_gate_init(target);
+		err = bcrypt_key_state_init(target);
 	if (err)
 		target->ti->error = "Cannot allocate the workers and the page reserve";
 	target->started = !err;
@@ -44,7 +44,7 @@ int bcrypt_target_start(struct bcrypt_target *target)
 void bcrypt_target_destroy(struct bcrypt_target *target)
 {
 	if (target->started)
-		bcrypt_gate_destroy(target);
+		bcrypt_key_state_destroy(target);
 	bcrypt_io_destroy(target);
 	bcrypt_cipher_destroy(&target->cipher);
 	if (target->dev)
@@ -71,7 +71,10 @@ int bcrypt_target_map(struct dm_target *ti, struct bio *bio)
 	struct bcrypt_target *target = ti->private;
 	struct bcrypt_io *io;
 
-	/* A flush or a zone command comes without data. It needs no key, so it passes a shut gate. */
+	/*
+	 * A flush or a zone command has no data and needs no key, so it passes even while the
+	 * mapping is locked.
+	 */
 	if (unlikely(!bio->bi_iter.bi_size)) {
 		bio_set_dev(bio, target->dev->bdev);
 		if (!(bio->bi_opf & REQ_PREFLUSH))
@@ -98,7 +101,10 @@ int bcrypt_target_map(struct dm_target *ti, struct bio *bio)
 		bcrypt_count_error(target, bio);
 		return DM_MAPIO_KILL;
 	case REQ_OP_DISCARD:
-		/* Whole sectors too, but split at the granules of the device, wherever they lie. */
+		/*
+		 * Not checked: it is split at the device's discard granules, which need not be
+		 * aligned to our sectors.
+		 */
 		break;
 	default:
 		return DM_MAPIO_KILL;
@@ -115,7 +121,7 @@ int bcrypt_target_set_key(struct bcrypt_target *target, const struct bcrypt_key 
 {
 	struct bcrypt_io *io, *next;
 	LIST_HEAD(released);
-	int err = bcrypt_gate_unlock(target, key, &released);
+	int err = bcrypt_key_state_set(target, key, &released);
 
 	list_for_each_entry_safe(io, next, &released, held.link) {
 		bcrypt_io_start(io);
@@ -131,20 +137,20 @@ int bcrypt_target_set_key(struct bcrypt_target *target, const struct bcrypt_key 
 void bcrypt_target_presuspend(struct dm_target *ti)
 {
 	if (dm_noflush_suspending(ti))
-		bcrypt_gate_end_held(ti->private, BLK_STS_DM_REQUEUE);
+		bcrypt_key_state_end_held(ti->private, BLK_STS_DM_REQUEUE);
 }
 
 /* Only a removal gets here without having waited for held requests. */
 void bcrypt_target_postsuspend(struct dm_target *ti)
 {
-	bcrypt_gate_end_held(ti->private, BLK_STS_IOERR);
+	bcrypt_key_state_end_held(ti->private, BLK_STS_IOERR);
 }
 
 void bcrypt_target_print_status(const struct bcrypt_target *target, char *result,
 				unsigned int maxlen)
 {
-	s64 idle_left = bcrypt_gate_idle_seconds_left(&target->gate);
-	s64 key_left = bcrypt_gate_key_seconds_left(&target->gate);
+	s64 idle_left = bcrypt_key_state_idle_seconds_left(&target->key_state);
+	s64 key_left = bcrypt_key_state_key_seconds_left(&target->key_state);
 	struct bcrypt_counters sum = {};
 	unsigned int sz = 0;
 	int cpu;
@@ -162,8 +168,8 @@ void bcrypt_target_print_status(const struct bcrypt_target *target, char *result
 	DMEMIT("engine=%s%s",
 	       target->cipher.aes ? "" : "capi:", bcrypt_cipher_driver_name(&target->cipher));
 	DMEMIT(" state=%s encrypted=%llu decrypted=%llu errors=%llu",
-	       READ_ONCE(target->gate.locked) ? "locked" : "active", sum.sectors[BCRYPT_ENCRYPT],
-	       sum.sectors[BCRYPT_DECRYPT], sum.errors);
+	       READ_ONCE(target->key_state.locked) ? "locked" : "active",
+	       sum.sectors[BCRYPT_ENCRYPT], sum.sectors[BCRYPT_DECRYPT], sum.errors);
 	if (key_left >= 0)
 		DMEMIT(" key_left=%lld", key_left);
 	if (idle_left >= 0)
@@ -178,7 +184,10 @@ int bcrypt_target_iterate_devices(struct dm_target *ti, iterate_devices_callout_
 	return fn(ti, target->dev, target->start, ti->len, data);
 }
 
-/* @limits arrives as the device's. Larger blocks there change the limits, but not the data. */
+/*
+ * @limits starts as those of the device below. If its blocks are larger than our sectors, the
+ * limits follow it, and the ciphertext stays the same.
+ */
 void bcrypt_target_io_hints(struct dm_target *ti, struct queue_limits *limits)
 {
 	const struct bcrypt_target *target = ti->private;

@@ -1,18 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The target. Calls go downwards:
+ * A map of the module:
  *
- *	module.c	registers it under one name or two
- *	bcrypt.c	device-mapper's methods for the name "bcrypt"
- *	table.c		its table line, in and out
+ *	module.c	registers the target under one name or two
+ *	bcrypt_target.c	device-mapper's methods for the name "bcrypt"
+ *	table.c		parses and prints its table line
  *	crypt/		the same for the name "crypt", and dm-crypt's rare modes: see crypt/crypt.h
  *	target.c	the methods that both names share
- *	gate.c		whether the key is present: timeouts, wiping, held requests
  *	io.c		the steps of a read or write
- *	schedule.c	where and when the cipher runs; it calls io.c back for that step
- *	pool.c		pages for ciphertext
- *	cipher.c	cipher strings and keying, over batch.c (the engine) and capi.c
- *	key.c		hex and keyring keys
+ *	schedule.c	where and when the cipher runs
+ *	key_state.c	whether the key is present: timeouts, wiping, held requests
+ *	page_pool.c	pages for ciphertext
+ *	cipher.c	parses cipher strings and sets keys, for one of these two:
+ *	cipher_batch.c	runs batches of sectors on our own AES code, in engine/
+ *	cipher_capi.c	runs sectors on the kernel's crypto API
+ *	key.c		reads keys from hex or from a keyring
+ *
+ * Calls go down this list, with two exceptions. schedule.c calls io.c back when it is time to run
+ * the cipher. And for the rare modes, io.c and cipher.c call crypt/bounce_io.c and
+ * crypt/generic_cipher.c.
+ *
+ * To "convert" is to encrypt or decrypt, as in dm-crypt. A mapping is "locked" once its key has
+ * been wiped, and a request that then waits for the key is "held".
  */
 #ifndef BCRYPT_TARGET_H
 #define BCRYPT_TARGET_H
@@ -23,7 +32,7 @@
 #include <linux/workqueue.h>
 
 #include "cipher.h"
-#include "pool.h"
+#include "page_pool.h"
 #include "schedule.h"
 
 struct bcrypt_counters {
@@ -33,9 +42,9 @@ struct bcrypt_counters {
 	u64 pool_waits;
 };
 
-struct bcrypt_gate {
-	struct percpu_ref users; /* requests in flight; dead when the gate is shut */
-	struct percpu_ref converters; /* those that are using the key; dead when it is gone */
+struct bcrypt_key_state {
+	struct percpu_ref users; /* requests in flight; killed when a wipe begins */
+	struct percpu_ref converters; /* those using the key; killed before it is wiped */
 
 	/* From the table, in seconds. Zero is never. */
 	u32 key_timeout;
@@ -48,7 +57,7 @@ struct bcrypt_gate {
 	struct completion converters_left;
 	bool locked;
 	bool stopping;
-	atomic64_t keyed_at; /* boot time */
+	atomic64_t keyed_at; /* in CLOCK_BOOTTIME */
 	atomic64_t used_at;
 	struct hrtimer expiry_timer;
 	struct work_struct expiry_work;
@@ -68,7 +77,7 @@ struct bcrypt_target {
 	bool started;
 	struct bcrypt_counters __percpu *counters;
 	struct bcrypt_cipher cipher;
-	struct bcrypt_gate gate;
+	struct bcrypt_key_state key_state;
 	struct bcrypt_pool pool;
 	struct bcrypt_scheduler scheduler;
 	struct workqueue_struct *pool_queue;
@@ -112,13 +121,13 @@ static inline void bcrypt_count_error(struct bcrypt_target *target, const struct
 		this_cpu_inc(target->counters->errors);
 }
 
-/* bcrypt.c */
+/* bcrypt_target.c */
 
 extern struct target_type bcrypt_target_type;
 
 /* target.c */
 
-/* @target is zeroed. From then on, it can be destroyed at any step. Failures set ti->error. */
+/* @target must be zeroed. After init, it is safe to destroy at any step. Failures set ti->error. */
 void bcrypt_target_init(struct bcrypt_target *target, struct dm_target *ti);
 int bcrypt_target_open_device(struct bcrypt_target *target, const char *path);
 int bcrypt_target_start(struct bcrypt_target *target);
@@ -151,7 +160,7 @@ void bcrypt_table_print(const struct bcrypt_target *target, char *result, unsign
 
 /* io.c */
 
-/* Destroy it even after a failure. */
+/* Call destroy even if init fails. */
 int bcrypt_io_init(struct bcrypt_target *target);
 void bcrypt_io_destroy(struct bcrypt_target *target);
 
@@ -162,12 +171,16 @@ int bcrypt_io_admit(struct bcrypt_io *io);
 void bcrypt_io_start(struct bcrypt_io *io);
 
 /*
- * Converts a @group of requests of one target and direction, and sends them on their way. Writes
- * need @may_sleep. Afterwards the list means nothing, and the target may be gone.
+ * Converts a @group of requests of one target and direction, then submits the writes and completes
+ * the reads. Writes need @may_sleep. Afterwards the list is invalid, and the target may have been
+ * freed.
  */
 void bcrypt_io_convert(struct list_head *group, bool may_sleep);
 
-/* Makes @io->buffer_bio like the request, but for the device below and of the buffer's pages. */
+/*
+ * Sets up @io->buffer_bio as a copy of the request, for the device below and with the buffer's
+ * pages.
+ */
 void bcrypt_io_make_bio(struct bcrypt_io *io, bio_end_io_t *done);
 
 /* Ends the request. Afterwards both @io and the target may be gone. */
@@ -185,7 +198,7 @@ static inline void bcrypt_io_queue(struct bcrypt_io *io, struct workqueue_struct
 	queue_work(queue, &io->work);
 }
 
-/* Has a worker of the request's direction take the next @step. */
+/* Queues the next @step on the encrypt queue for a write, or on the decrypt queue for a read. */
 void bcrypt_io_hand_over(struct bcrypt_io *io, work_func_t step);
 
 static inline enum bcrypt_direction bcrypt_direction_of(const struct bcrypt_io *io)
@@ -193,49 +206,49 @@ static inline enum bcrypt_direction bcrypt_direction_of(const struct bcrypt_io *
 	return op_is_write(bio_op(io->bio)) ? BCRYPT_ENCRYPT : BCRYPT_DECRYPT;
 }
 
-/* gate.c */
+/* key_state.c */
 
-/* Opens the gate and starts the timeouts. Needs no destroying after a failure. */
-int bcrypt_gate_init(struct bcrypt_target *target);
-void bcrypt_gate_destroy(struct bcrypt_target *target);
+/* Lets requests through and starts the timeouts. After a failure, do not call destroy. */
+int bcrypt_key_state_init(struct bcrypt_target *target);
+void bcrypt_key_state_destroy(struct bcrypt_target *target);
 
 /*
  * For a request that could not get a reference to @users. Holds or refuses it, and sets @verdict to
  * what a map method returns. Returns false instead if the key has been set meanwhile: the request
  * then has its reference.
  */
-bool bcrypt_gate_hold(struct bcrypt_io *io, int *verdict);
-void bcrypt_gate_end_held(struct bcrypt_target *target, blk_status_t status);
-int bcrypt_gate_lock(struct bcrypt_target *target);
+bool bcrypt_key_state_hold(struct bcrypt_io *io, int *verdict);
+void bcrypt_key_state_end_held(struct bcrypt_target *target, blk_status_t status);
+int bcrypt_key_state_wipe(struct bcrypt_target *target);
 /* On success, moves the held requests to @released, each with its reference. Start them all. */
-int bcrypt_gate_unlock(struct bcrypt_target *target, const struct bcrypt_key *key,
-		       struct list_head *released);
+int bcrypt_key_state_set(struct bcrypt_target *target, const struct bcrypt_key *key,
+			 struct list_head *released);
 
 /* Rounded up. Negative if that timeout is not running. */
-s64 bcrypt_gate_key_seconds_left(const struct bcrypt_gate *gate);
-s64 bcrypt_gate_idle_seconds_left(const struct bcrypt_gate *gate);
+s64 bcrypt_key_state_key_seconds_left(const struct bcrypt_key_state *state);
+s64 bcrypt_key_state_idle_seconds_left(const struct bcrypt_key_state *state);
 
 /* Requests do not move the idle timer: it reads @used_at when it fires. One store for each tick. */
-static inline void bcrypt_gate_note_use(struct bcrypt_gate *gate)
+static inline void bcrypt_key_state_note_use(struct bcrypt_key_state *state)
 {
 	ktime_t now = ktime_get_coarse_boottime();
 
-	if (atomic64_read(&gate->used_at) < now)
-		atomic64_set(&gate->used_at, now);
+	if (atomic64_read(&state->used_at) < now)
+		atomic64_set(&state->used_at, now);
 }
 
-/* Brackets each use of the key. Any context. */
-static inline bool bcrypt_gate_get_key(struct bcrypt_gate *gate)
+/* Call get before each use of the key, and put after it. Both work in any context. */
+static inline bool bcrypt_key_state_get(struct bcrypt_key_state *state)
 {
-	bool present = percpu_ref_tryget_live(&gate->converters);
+	bool present = percpu_ref_tryget_live(&state->converters);
 
-	smp_rmb(); /* the key is read after the count; pairs with bcrypt_gate_unlock() */
+	smp_rmb(); /* the key is read after the count; pairs with bcrypt_key_state_set() */
 	return present;
 }
 
-static inline void bcrypt_gate_put_key(struct bcrypt_gate *gate)
+static inline void bcrypt_key_state_put(struct bcrypt_key_state *state)
 {
-	percpu_ref_put(&gate->converters);
+	percpu_ref_put(&state->converters);
 }
 
 #endif

@@ -263,7 +263,7 @@ def test_a_stalled_device_does_not_keep_the_key_alive(guest):
 
 
 def test_requests_that_miss_the_key_fail_or_move_to_the_next_table(native):
-    """Two mappings, so that one wait for the stalled device serves both ways out of the gate."""
+    """Two mappings, so that one wait for the stalled device serves both outcomes."""
     (ram,) = native.ram_disks()
     table = Table("/dev/mapper/stalled", "capi:cbc(aes)-plain64")
     lines = {"stalled": f"0 {4 * MIB} linear {ram} 0", "ours": table.line()}

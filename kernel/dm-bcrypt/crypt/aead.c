@@ -9,7 +9,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/slab.h>
 
-#include "generic.h"
+#include "generic_cipher.h"
 
 /* How authenc() wants its two keys. */
 struct authenc_key {

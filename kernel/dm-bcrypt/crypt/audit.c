@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The records that dm-crypt makes. Its helpers for them are in no header that a module can have. */
+/*
+ * The records that dm-crypt makes. Its own functions for them are not declared in any header that
+ * an out-of-tree module can include.
+ */
 #include <linux/audit.h>
 
 #include "crypt.h"

@@ -1,26 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The target under dm-crypt's name. It takes what this kernel's dm-crypt takes, and no more, so
+ * The target under dm-crypt's name. It accepts what this kernel's dm-crypt accepts, and no more, so
  * that whatever works with one of the two works with the other.
  *
- *	crypt.c		device-mapper's methods
- *	line.c		the table line, in and out
- *	spec.c		its cipher string
- *	keys.c		its key
- *	zoned.c		zoned devices
- *	audit.c		records for the audit log
+ *	crypt_target.c		device-mapper's methods
+ *	table_line.c		parses and prints the table line
+ *	cipher_spec.c		parses its cipher string
+ *	table_key.c		reads its key
+ *	zoned.c			zoned devices
+ *	audit.c			records for the audit log
  *
- * The usual ciphers then run as they do under the name "bcrypt". The rare ones take a slower way:
+ * The usual ciphers then run as they do under the name "bcrypt". The "rare modes" (several keys,
+ * authenticated ciphers, and the IV methods random, lmk, tcw and elephant) take a slower path:
  *
- *	bounce.c	the steps of a read or write
- *	tags.c		metadata that the device keeps for each sector
- *	generic.c	the cipher: see generic.h
+ *	bounce_io.c		the steps of a read or write, through a bounce buffer
+ *	integrity_tags.c	metadata that the device keeps for each sector
+ *	generic_cipher.c	the cipher: see generic_cipher.h
  */
 #ifndef BCRYPT_CRYPT_H
 #define BCRYPT_CRYPT_H
 
 #include "../target.h"
-#include "generic.h"
+#include "generic_cipher.h"
 
 /* The options that have no value, in the order in which they are printed. */
 enum bcrypt_crypt_flag {
@@ -50,23 +51,23 @@ static inline struct bcrypt_crypt *bcrypt_crypt_of(const struct dm_target *ti)
 	return container_of((struct bcrypt_target *)ti->private, struct bcrypt_crypt, target);
 }
 
-/* crypt.c */
+/* crypt_target.c */
 
 extern struct target_type bcrypt_crypt_type;
 
-/* line.c */
+/* table_line.c */
 
 /* Fills in @crypt from the arguments, and sets the key. */
 int bcrypt_line_read(struct bcrypt_crypt *crypt, unsigned int argc, char **argv);
 void bcrypt_line_print(const struct bcrypt_crypt *crypt, char *result, unsigned int maxlen);
 void bcrypt_line_print_for_ima(const struct bcrypt_crypt *crypt, char *result, unsigned int maxlen);
 
-/* spec.c. Makes and keys the target's cipher. The options and the device are known. */
+/* cipher_spec.c. Makes and keys the target's cipher. The options and the device are known. */
 int bcrypt_spec_make_cipher(struct bcrypt_crypt *crypt, char *text, const struct bcrypt_key *key);
 
-/* keys.c */
+/* table_key.c */
 
-/* Negative if @text is no key. */
+/* Negative if @text is not a key. */
 int bcrypt_crypt_key_size(const char *text);
 
 /*
@@ -92,10 +93,10 @@ int bcrypt_zoned_report(struct dm_target *ti, struct dm_report_zones_args *args,
 void bcrypt_audit_table(struct dm_target *ti, const char *operation, const char *error);
 void bcrypt_audit_forgery(const struct block_device *device, u64 sector);
 
-/* bounce.c. Takes over a read or write from bcrypt_io_start(). */
+/* bounce_io.c. Takes over a read or write from bcrypt_io_start(). */
 void bcrypt_bounce_start(struct bcrypt_io *io);
 
-/* tags.c */
+/* integrity_tags.c */
 
 /* Checks that the device has room for what the cipher keeps there, if anything. */
 int bcrypt_tags_init(struct bcrypt_crypt *crypt);

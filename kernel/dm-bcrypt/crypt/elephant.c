@@ -7,7 +7,7 @@
 #include <crypto/algapi.h>
 #include <linux/bitops.h>
 
-#include "generic.h"
+#include "generic_cipher.h"
 
 #define SECTOR_KEY_SIZE 32
 

@@ -12,7 +12,7 @@
 #include <crypto/md5.h>
 #include <linux/blkdev.h>
 
-#include "generic.h"
+#include "generic_cipher.h"
 
 #define FIRST_BLOCK 16
 

@@ -7,7 +7,7 @@
 #include <linux/blkdev.h>
 #include <linux/crc32.h>
 
-#include "generic.h"
+#include "generic_cipher.h"
 
 struct tcw {
 	__le64 iv_seed[BCRYPT_GENERIC_MAX_IV / sizeof(__le64)];

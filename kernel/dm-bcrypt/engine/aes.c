@@ -80,7 +80,7 @@ static void cbc_advance(const struct bcrypt_aes *aes, struct bcrypt_batch *batch
 }
 
 /*
- * Sectors of a page each would meet in one set of the CPU's cache, block after block, and evict
+ * Sectors of a page each would map to the same set of the CPU's cache, block after block, and evict
  * each other. So each four lanes run a little ahead of the four before them.
  */
 static void cbc_encrypt_staggered(const struct bcrypt_aes *aes, struct bcrypt_batch *batch,

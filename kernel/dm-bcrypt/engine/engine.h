@@ -123,8 +123,9 @@ bool bcrypt_aes_init(struct bcrypt_aes *aes, const struct bcrypt_engine *engine,
 		     const struct bcrypt_aes_params *params);
 
 /*
- * Converts up to BCRYPT_BATCH_SECTORS of the @listed sectors, which are at least one, and spoils
- * their entries. Moves the others to the front of the list, and returns how many those are.
+ * Converts up to BCRYPT_BATCH_SECTORS of the @listed sectors, which are at least one, and
+ * overwrites their entries. Moves the others to the front of the list, and returns how many those
+ * are.
  */
 unsigned int bcrypt_aes_crypt_batch(const struct bcrypt_aes *aes, enum bcrypt_direction direction,
 				    struct bcrypt_batch *batch, unsigned int listed);

@@ -3,12 +3,12 @@
  * Any cipher that dm-crypt takes, through the crypto API: one sector at a time, in place, and
  * waiting for the driver.
  *
- *	generic.c	several keys, random IVs, and the order of the steps
- *	aead.c		authenticated ciphers
- *	lmk.c, tcw.c, elephant.c	IV methods that have keys of their own or change the data
+ *	generic_cipher.c		several keys, random IVs, and the order of the steps
+ *	aead.c				authenticated ciphers
+ *	lmk.c, tcw.c, elephant.c	IV methods with keys of their own, or that change the data
  */
-#ifndef BCRYPT_GENERIC_H
-#define BCRYPT_GENERIC_H
+#ifndef BCRYPT_GENERIC_CIPHER_H
+#define BCRYPT_GENERIC_CIPHER_H
 
 #include <crypto/aead.h>
 #include <crypto/skcipher.h>
@@ -85,7 +85,7 @@ struct bcrypt_rare_iv {
 
 extern const struct bcrypt_rare_iv bcrypt_lmk, bcrypt_tcw, bcrypt_elephant;
 
-/* generic.c */
+/* generic_cipher.c */
 
 struct bcrypt_generic_spec {
 	const char *algorithm; /* the crypto API's name, with essiv() around it if need be */

@@ -38,13 +38,13 @@ static int bcrypt_ctr(struct dm_target *ti, unsigned int argc, char **argv)
 
 /*
  * Writers that wait for the key could use up the machine's dirty pages, and so stall every other
- * disk. With this the device's max_ratio binds them. Linux 6.1 has no sysfs file for it.
+ * disk. With this flag, the device's max_ratio limits them. Linux 6.1 has no sysfs file for it.
  */
 static void bcrypt_resume(struct dm_target *ti)
 {
-	const struct bcrypt_gate *gate = &((struct bcrypt_target *)ti->private)->gate;
+	const struct bcrypt_key_state *state = &((struct bcrypt_target *)ti->private)->key_state;
 
-	if ((gate->key_timeout || gate->idle_timeout) && !gate->fail_when_locked)
+	if ((state->key_timeout || state->idle_timeout) && !state->fail_when_locked)
 		dm_disk(dm_table_get_md(ti->table))->bdi->capabilities |= BDI_CAP_STRICTLIMIT;
 }
 
@@ -98,7 +98,7 @@ static int bcrypt_message(struct dm_target *ti, unsigned int argc, char **argv, 
 	int err = -EINVAL;
 
 	if (about_key && argc == 2 && !strcasecmp(argv[1], "wipe"))
-		err = bcrypt_gate_lock(ti->private);
+		err = bcrypt_key_state_wipe(ti->private);
 	else if (about_key && argc == 3 && !strcasecmp(argv[1], "set"))
 		err = set_key(ti->private, argv[2]);
 	else

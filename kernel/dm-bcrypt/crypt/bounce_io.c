@@ -7,7 +7,8 @@
  *	write:	get pages, copy in, encrypt, submit
  *	read:	get pages, submit, decrypt, copy out
  *
- * As in io.c, only the pool queue waits for pages, and what has pages no longer needs that queue.
+ * As in io.c, only the pool queue waits for pages, and a request that has its pages no longer needs
+ * that queue.
  */
 #include "crypt.h"
 
@@ -62,7 +63,7 @@ static blk_status_t report(const struct bcrypt_io *io, u64 sector, int err)
 			    dm_table_device_name(target->ti->table), sector);
 		return BLK_STS_IOERR;
 	}
-	/* Log watchers look for dm-crypt's three words. */
+	/* Log monitors look for these exact words of dm-crypt's. */
 	DMERR_LIMIT("%pg: INTEGRITY AEAD ERROR, sector %llu", target->dev->bdev, sector);
 	bcrypt_audit_forgery(target->dev->bdev, sector);
 	return BLK_STS_PROTECTION;
@@ -77,7 +78,7 @@ static blk_status_t convert(struct bcrypt_io *io)
 	blk_status_t status = BLK_STS_OK;
 
 	/* Only if a wipe raced with a resume, and the device below then stalled. */
-	if (!bcrypt_gate_get_key(&target->gate))
+	if (!bcrypt_key_state_get(&target->key_state))
 		return BLK_STS_IOERR;
 	job->cipher = cipher;
 	job->encrypt = is_write(io);
@@ -95,7 +96,7 @@ static blk_status_t convert(struct bcrypt_io *io)
 		cond_resched();
 	}
 	memzero_explicit(job, sizeof(*job) + cipher->request_size);
-	bcrypt_gate_put_key(&target->gate);
+	bcrypt_key_state_put(&target->key_state);
 	if (!status)
 		this_cpu_add(target->counters->sectors[bcrypt_direction_of(io)],
 			     size >> SECTOR_SHIFT);
@@ -108,7 +109,7 @@ static void end(struct bcrypt_io *io, blk_status_t status)
 	bcrypt_io_finish(io, status);
 }
 
-/* The pool keeps its pages for long, and past a wipe of the key. */
+/* Clears the pages first, because the pool keeps them even after a wipe of the key. */
 static void end_with_cleartext(struct bcrypt_io *io, blk_status_t status)
 {
 	for (unsigned int i = 0; i < io->buffer.pages; i++)

@@ -124,7 +124,7 @@ int bcrypt_batch_set_key(struct bcrypt_cipher *cipher, const struct bcrypt_key *
 	return err;
 }
 
-/* One stretch without preemption: 16 KiB with 512-byte sectors, and at most 128. */
+/* One stretch without preemption: 16 KiB with 512-byte sectors, and at most 128 KiB. */
 static noinline_for_stack unsigned int run_batch(const struct bcrypt_cipher *cipher,
 						 enum bcrypt_direction direction,
 						 struct bcrypt_batch *batch, unsigned int listed)

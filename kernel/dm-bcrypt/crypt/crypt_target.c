@@ -57,10 +57,10 @@ static void crypt_postsuspend(struct dm_target *ti)
 	set_suspended(bcrypt_crypt_of(ti), true);
 }
 
-/* If a wipe slips in after this, the gate holds the requests until "key set". */
+/* If a wipe slips in after this, requests are held until "key set". */
 static int crypt_preresume(struct dm_target *ti)
 {
-	if (!READ_ONCE(bcrypt_crypt_of(ti)->target.gate.locked))
+	if (!READ_ONCE(bcrypt_crypt_of(ti)->target.key_state.locked))
 		return 0;
 	DMERR("%s: cannot resume before the key is set", dm_table_device_name(ti->table));
 	return -EAGAIN;
@@ -96,10 +96,10 @@ static int wipe_key(struct bcrypt_crypt *crypt)
 	memzero_explicit(crypt->printed_key->bytes, crypt->printed_key->size);
 	kfree(crypt->target.key_reference);
 	crypt->target.key_reference = NULL;
-	return bcrypt_gate_lock(&crypt->target);
+	return bcrypt_key_state_wipe(&crypt->target);
 }
 
-/* Unlike under our own name, any key of the same size is taken. */
+/* Unlike under our own name, any key of the same size is accepted. */
 static int set_key(struct bcrypt_crypt *crypt, const char *text, char **error)
 {
 	struct bcrypt_key *key;
@@ -111,11 +111,11 @@ static int set_key(struct bcrypt_crypt *crypt, const char *text, char **error)
 		return -EINVAL;
 	}
 	key = bcrypt_crypt_key_read(text, &reference, error);
-	/* As with dm-crypt, a bad reference leaves the old key, and bad hex costs it. */
+	/* As with dm-crypt, a bad keyring reference keeps the old key, and bad hex wipes it. */
 	if (IS_ERR(key) && text[0] == ':')
 		return PTR_ERR(key);
 	/* What a failed wipe leaves in the driver is replaced by the next key. */
-	if (!crypt->target.gate.locked)
+	if (!crypt->target.key_state.locked)
 		wipe_key(crypt);
 	if (IS_ERR(key))
 		return PTR_ERR(key);
@@ -134,12 +134,12 @@ static int crypt_message(struct dm_target *ti, unsigned int argc, char **argv, c
 			 unsigned int maxlen)
 {
 	char *error = "the messages are \"key wipe\" and \"key set <key>\", to a suspended device";
-	unsigned int flags = memalloc_noio_save(); /* as in bcrypt.c */
+	unsigned int flags = memalloc_noio_save(); /* as in bcrypt_target.c */
 	struct bcrypt_crypt *crypt = bcrypt_crypt_of(ti);
 	int err = -EINVAL;
 
 	mutex_lock(&crypt->mutex);
-	if ((crypt->suspended || crypt->target.gate.locked) && argc >= 2 &&
+	if ((crypt->suspended || crypt->target.key_state.locked) && argc >= 2 &&
 	    !strcasecmp(argv[0], "key")) {
 		if (argc == 2 && !strcasecmp(argv[1], "wipe")) {
 			error = "Cipher does not take a random key in place of the real one";

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Pages for the ciphertext of writes. */
-#ifndef BCRYPT_POOL_H
-#define BCRYPT_POOL_H
+#ifndef BCRYPT_PAGE_POOL_H
+#define BCRYPT_PAGE_POOL_H
 
 #include <linux/bvec.h>
 #include <linux/sizes.h>
@@ -41,7 +41,7 @@ struct bcrypt_buffer {
 	struct bio_vec vecs[BCRYPT_MAX_IO_PAGES]; /* the pool sets only the pages */
 };
 
-/* Destroy it even after a failure. */
+/* Call destroy even if init fails. */
 int bcrypt_pool_init(struct bcrypt_pool *pool);
 void bcrypt_pool_destroy(struct bcrypt_pool *pool);
 
@@ -52,7 +52,7 @@ bool bcrypt_pool_try_get(struct bcrypt_pool *pool, struct bcrypt_buffer *buffer,
 /* Sleeps until it has them. For one caller at a time, which must not be inside submit_bio(). */
 void bcrypt_pool_wait(struct bcrypt_pool *pool, struct bcrypt_buffer *buffer, unsigned int pages);
 
-/* Any context. */
+/* Works in any context. */
 void bcrypt_pool_put(struct bcrypt_pool *pool, struct bcrypt_buffer *buffer);
 
 #endif

@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 
 #include "../compat.h"
-#include "generic.h"
+#include "generic_cipher.h"
 
 static const struct bcrypt_rare_iv *const rare_ivs[] = { &bcrypt_lmk, &bcrypt_tcw,
 							 &bcrypt_elephant };
@@ -29,7 +29,7 @@ static int init_tfms(struct bcrypt_generic *cipher, const char *algorithm, char 
 		return -ENOMEM;
 	}
 	for (unsigned int i = 0; i < cipher->key.count; i++) {
-		/* capi.c says which drivers these are. */
+		/* cipher_capi.c says which drivers these are. */
 		struct crypto_skcipher *tfm =
 			crypto_alloc_skcipher(algorithm, 0, CRYPTO_ALG_ALLOCATES_MEMORY);
 
@@ -70,7 +70,7 @@ static int init_iv(struct bcrypt_generic *cipher, const char *name, char **error
 {
 	struct bcrypt_iv *iv = &cipher->iv;
 
-	/* Then any name will do. */
+	/* A cipher with no IV accepts any name for the IV method. */
 	if (!iv->size)
 		return 0;
 	iv->size = max(iv->size, 8U);
@@ -78,7 +78,7 @@ static int init_iv(struct bcrypt_generic *cipher, const char *name, char **error
 		*error = "Cipher has an IV size that is not supported";
 		return -EINVAL;
 	}
-	/* dm-crypt takes this, and leaves the IV to chance. */
+	/* dm-crypt accepts this too, and leaves the IV uninitialised. */
 	if (!name)
 		name = "null";
 
@@ -177,7 +177,7 @@ static int run(struct bcrypt_generic_job *job, struct crypto_skcipher *tfm, u8 *
 	sg_init_one(job->list, data, size);
 	crypto_init_wait(&job->wait);
 	skcipher_request_set_tfm(request, tfm);
-	/* Never MAY_SLEEP, as in capi.c. */
+	/* Never MAY_SLEEP, as in cipher_capi.c. */
 	skcipher_request_set_callback(request, CRYPTO_TFM_REQ_MAY_BACKLOG, crypto_req_done,
 				      &job->wait);
 	skcipher_request_set_crypt(request, job->list, job->list, size, job->iv);

@@ -151,7 +151,7 @@ int bcrypt_line_read(struct bcrypt_crypt *crypt, unsigned int argc, char **argv)
 		       read_cipher(crypt, argv[BCRYPT_ARG_CIPHER], argv[BCRYPT_ARG_KEY]);
 }
 
-/* With no table and no branch, whose timing would tell of the key. */
+/* Uses no lookup table and no branch, whose timing could leak the key. */
 static char hex_digit(int nibble)
 {
 	return '0' + nibble + (nibble + 6) / 16 * ('a' - '0' - 10);

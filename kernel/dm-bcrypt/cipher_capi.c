@@ -2,9 +2,9 @@
 /*
  * Ciphers of the kernel's crypto API, one request for each sector.
  *
- * A job owns one request slot, which is all that a driver needs if it answers at once. When a
- * driver answers later, the job tries to get more slots, fills them, and goes on when all are
- * back. So it never waits, for the driver or for memory.
+ * A job owns one request slot, which is all that a synchronous driver needs. With an asynchronous
+ * driver, the job tries to allocate more slots, fills them, and continues when all have completed.
+ * So it never waits, for the driver or for memory.
  */
 #include <crypto/skcipher.h>
 #include <linux/highmem.h>

@@ -102,7 +102,7 @@ static bool is_rare(const struct bcrypt_generic *generic)
 	       generic->key.size > BCRYPT_MAX_KEY_SIZE;
 }
 
-/* Leaves @cipher as it is if the fast path does not have what it takes. */
+/* Leaves @cipher as it is if the fast path does not support it. */
 static void try_fast_path(struct bcrypt_cipher *cipher, const struct parsed *parsed,
 			  const struct bcrypt_key *key)
 {

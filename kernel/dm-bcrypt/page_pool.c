@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A write borrows its pages from the allocator, if that has some at hand and the limit allows.
- * Afterwards they go to a cache, one of several so that CPUs rarely share a lock. A cache is a
- * stack: the pages that come out first are still in the CPU's cache, and unlike the allocator's
- * they are not zeroed on the way. A cache that goes unused for a second is emptied.
+ * A write borrows its pages from the allocator, if that needs no reclaim and the borrowing limit
+ * allows it. Afterwards they go to a cache, one of several so that CPUs rarely share a lock. A
+ * cache is a stack: the pages that come out first are still in the CPU's cache, and unlike the
+ * allocator's they are not zeroed on the way. A cache that goes unused for a second is emptied.
  *
  * Failing that, a write takes all its pages from the mapping's reserve, which never shrinks.
  *
@@ -14,7 +14,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
-#include "pool.h"
+#include "page_pool.h"
 
 #define RESERVE_PAGES (4 * BCRYPT_MAX_IO_PAGES)
 #define MAX_CACHES 16
