@@ -82,7 +82,9 @@ def test_format_says_what_it_made(cli, tmp_path):
     assert report.items() <= volume.json("dump").items()
 
 
-@pytest.mark.parametrize(("text", "short"), [("1234567", True), ("ääää", True), ("12345678", False)])
+@pytest.mark.parametrize(
+    ("text", "short"), [("1234567", True), ("ääää", True), ("12345678", False)]
+)
 def test_a_short_passphrase_gets_a_warning(cli, tmp_path, text, short):
     said = Volume(cli, tmp_path / "volume")("format", "--size", "1M", *FAST, keys=[text])
     assert ("fewer than 8 characters" in said.err) == short
@@ -150,7 +152,11 @@ def test_debug_logs_the_steps_and_no_secret(cli, tmp_path):
     dumped = volume("dump", "--debug", "--json", "--dump-volume-key", keys=[added.out.strip()])
     log += added.err + dumped.err
     assert all(step in log for step in ("debug: bcs_format", "pbkdf2", "unlocked by key slot 1"))
-    secrets = [*LONG.split(), *added.out.strip().split("-")[1:], json.loads(dumped.out)["volume_key"]]
+    secrets = [
+        *LONG.split(),
+        *added.out.strip().split("-")[1:],
+        json.loads(dumped.out)["volume_key"],
+    ]
     assert [secret for secret in secrets if secret[:8] in log] == []
 
 

@@ -19,7 +19,9 @@ def lines(*secrets):
 
 def unexpected(errors):
     """Standard error, less what `format` and `add-key` say of each success with a test's key."""
-    usual = "made a volume on |nobody can open it |added key slot |warning: the new passphrase has few"
+    usual = (
+        "made a volume on |nobody can open it |added key slot |warning: the new passphrase has few"
+    )
     return re.sub(rf"(?m)^bcryptsetup: ({usual}).*\n", "", errors)
 
 
