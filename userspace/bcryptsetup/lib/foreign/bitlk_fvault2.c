@@ -15,7 +15,7 @@ static int load(struct bc_desktop *volume, const char *their_type)
 
 	if (err)
 		return err;
-	err = BC_IN_TURN(crypt_load(context, their_type, NULL));
+	err = BC_SERIAL(crypt_load(context, their_type, NULL));
 	if (err)
 		return bc_fail(err == -ENOMEM ? err : -ENODEV,
 			       "%s has no valid %s header (%s); check the device and its type",
@@ -41,8 +41,8 @@ static int map_bitlk(const struct bc_layout *layout, const char *path, const cha
 
 	if (err)
 		return err;
-	err = BC_IN_TURN(crypt_load(context, CRYPT_BITLK, NULL)) ?:
-		      BC_IN_TURN(crypt_activate_by_volume_key(
+	err = BC_SERIAL(crypt_load(context, CRYPT_BITLK, NULL)) ?:
+		      BC_SERIAL(crypt_activate_by_volume_key(
 			      context, name, (const char *)layout->key.data, layout->key.size,
 			      bc_cryptsetup_flags(layout, read_only)));
 	err = bc_cryptsetup_mapped(layout, err);
@@ -127,9 +127,8 @@ int bc_desktop_unlock(const struct bc_desktop *volume, const struct bc_secret *s
 
 	if (err)
 		return err;
-	err = BC_IN_TURN(crypt_volume_key_get(volume->context, CRYPT_ANY_SLOT, (char *)key->data,
-					      &key->size, (const char *)secret->data,
-					      secret->size));
+	err = BC_SERIAL(crypt_volume_key_get(volume->context, CRYPT_ANY_SLOT, (char *)key->data,
+					     &key->size, (const char *)secret->data, secret->size));
 	if (err >= 0)
 		return 0;
 	bc_secret_clear(key);

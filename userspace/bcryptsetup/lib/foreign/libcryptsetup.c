@@ -36,7 +36,7 @@ int bc_cryptsetup_init(struct crypt_device **context, const char *path)
 
 	bc_cryptsetup_listen();
 	*context = NULL;
-	err = BC_IN_TURN(crypt_init(context, path));
+	err = BC_SERIAL(crypt_init(context, path));
 	if (err)
 		return bc_fail(err == -ENOMEM ? err : -ENODEV, "%s: %s",
 			       path ? path : "libcryptsetup", bc_cryptsetup_reason(err));
@@ -46,9 +46,9 @@ int bc_cryptsetup_init(struct crypt_device **context, const char *path)
 
 void bc_cryptsetup_free(struct crypt_device *context)
 {
-	bc_turn_begin();
+	bc_serial_begin();
 	crypt_free(context);
-	bc_turn_end();
+	bc_serial_end();
 }
 
 const char *bc_cryptsetup_reason(int err)
@@ -83,7 +83,7 @@ static void keep_field(int level, const char *line, void *context)
 void bc_cryptsetup_dump(struct crypt_device *context, struct bc_dump_field *fields, size_t count)
 {
 	crypt_set_log_callback(context, keep_field, &(struct dump){ fields, count });
-	BC_IN_TURN(crypt_dump(context));
+	BC_SERIAL(crypt_dump(context));
 	crypt_set_log_callback(context, keep_complaint, NULL);
 }
 
@@ -134,8 +134,8 @@ static int map_loaded(const struct bc_layout *layout, const char *path, const ch
 
 	bc_cryptsetup_listen();
 	return bc_cryptsetup_mapped(
-		layout, BC_IN_TURN(crypt_set_data_device(context, path)) ?:
-				BC_IN_TURN(crypt_activate_by_volume_key(
+		layout, BC_SERIAL(crypt_set_data_device(context, path)) ?:
+				BC_SERIAL(crypt_activate_by_volume_key(
 					context, name, (const char *)layout->key.data,
 					layout->key.size, bc_cryptsetup_flags(layout, read_only))));
 }
@@ -161,7 +161,7 @@ int bc_foreign_line_read(struct bc_secret *line, uint64_t offset, size_t size)
 
 	if (err)
 		return err;
-	/* Not in a turn: it may wait for long, and uses nothing global. */
+	/* Not in a serial section: it may wait for long, and uses nothing global. */
 	err = crypt_keyfile_device_read(context, NULL, &bytes, &size, offset, size,
 					CRYPT_KEYFILE_STOP_EOL);
 	bc_cryptsetup_free(context);

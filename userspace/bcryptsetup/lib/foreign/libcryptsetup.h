@@ -5,12 +5,12 @@
 
 #include <libcryptsetup.h>
 
-#include "lib/backends/dm/turn.h"
+#include "lib/backends/dm/serial.h"
 #include "lib/cipher/layout.h"
 #include "lib/device/device.h"
 
 /*
- * A context on @path, which may be NULL, that prints nothing. Use BC_IN_TURN() for each call on it
+ * A context on @path, which may be NULL, that prints nothing. Use BC_SERIAL() for each call on it
  * that does more than read a field of the loaded header.
  */
 int bc_cryptsetup_init(struct crypt_device **context, const char *path);

@@ -29,7 +29,7 @@ static int activate(struct crypt_device *context, const struct bc_secret *keys, 
 	close(ends[1]);
 	bc_text_format(path, sizeof(path), "/proc/self/fd/%d", ends[0]);
 	if (!err)
-		err = BC_IN_TURN(crypt_activate_by_keyfile_device_offset(
+		err = BC_SERIAL(crypt_activate_by_keyfile_device_offset(
 			context, name, CRYPT_ANY_SLOT, path, keys->size, 0, flags));
 	close(ends[0]);
 	return err;
@@ -48,7 +48,7 @@ static int run(const struct state *state, const char *path, const char *name, ui
 	int err = bc_cryptsetup_init(&context, path);
 
 	if (!err)
-		err = BC_IN_TURN(crypt_format(context, CRYPT_LOOPAES, request->cipher, NULL, NULL, NULL, request->key_size, &params)) ?:
+		err = BC_SERIAL(crypt_format(context, CRYPT_LOOPAES, request->cipher, NULL, NULL, NULL, request->key_size, &params)) ?:
 			      activate(context, &state->keys, name, flags);
 	bc_cryptsetup_free(context);
 	return MIN(err, 0);

@@ -114,8 +114,8 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 	 * locks need root, too. A header read during a change fails its checksum, so none is misread.
 	 * This switch is for the whole process, and libcryptsetup cannot turn it on again.
 	 */
-	BC_IN_TURN(crypt_metadata_locking(context, 0));
-	err = BC_IN_TURN(crypt_load(context, CRYPT_LUKS, NULL));
+	BC_SERIAL(crypt_metadata_locking(context, 0));
+	err = BC_SERIAL(crypt_load(context, CRYPT_LUKS, NULL));
 	if (err)
 		return bc_fail(
 			err == -ENOMEM ? err : -ENODEV,
@@ -215,9 +215,9 @@ static int open_slot(const struct bc_luks *luks, const struct bc_secret *passphr
 	if (err)
 		return err;
 	bc_cryptsetup_listen();
-	err = BC_IN_TURN(crypt_volume_key_get(luks->context, slot < 0 ? CRYPT_ANY_SLOT : slot,
-					      (char *)key->data, &key->size,
-					      (const char *)passphrase->data, passphrase->size));
+	err = BC_SERIAL(crypt_volume_key_get(luks->context, slot < 0 ? CRYPT_ANY_SLOT : slot,
+					     (char *)key->data, &key->size,
+					     (const char *)passphrase->data, passphrase->size));
 	if (err >= 0 && opened)
 		*opened = err;
 	if (err >= 0)
@@ -263,7 +263,7 @@ int bc_luks_unlock(const struct bc_luks *luks, const struct bc_secret *passphras
 
 int bc_luks_check_key(const struct bc_luks *luks, const struct bc_secret *key)
 {
-	if (BC_IN_TURN(crypt_volume_key_verify(luks->context, (const char *)key->data, key->size)))
+	if (BC_SERIAL(crypt_volume_key_verify(luks->context, (const char *)key->data, key->size)))
 		return bc_fail(-EKEYREJECTED, "%s: that is not its volume key; check the file",
 			       luks->header->path);
 	return 0;

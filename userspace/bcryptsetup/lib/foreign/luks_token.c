@@ -71,7 +71,7 @@ static int open_by_keyring(const struct bc_luks *luks, const struct bc_token *to
 						  &source);
 	/* With "any" slot, libcryptsetup returns only the data's key, and no unbound one. */
 	if (!err)
-		err = BC_IN_TURN(crypt_volume_key_get_by_keyslot_context(
+		err = BC_SERIAL(crypt_volume_key_get_by_keyslot_context(
 			luks->context, CRYPT_ANY_SLOT, (char *)key->data, &key->size, source));
 	crypt_keyslot_context_free(source);
 	if (err >= 0 && opened)
@@ -111,7 +111,7 @@ static int open_by_plugin(const struct bc_luks *luks, const struct bc_token *tok
 int bc_token_unlock(const struct bc_luks *luks, const struct bc_token *token,
 		    const struct bc_secret *pin, struct bc_secret *key, int *opened)
 {
-	crypt_token_info status = BC_IN_TURN(crypt_token_status(luks->context, token->id, NULL));
+	crypt_token_info status = BC_SERIAL(crypt_token_status(luks->context, token->id, NULL));
 	struct bc_luks_turn turn;
 	int err;
 

@@ -43,12 +43,12 @@ int bc_plain_key(struct bc_secret *key, size_t size, const struct bc_secret *pas
 	if (err)
 		return err;
 	/* There is no device, so nothing is formatted, and the cipher has no part in the key. */
-	err = BC_IN_TURN(
+	err = BC_SERIAL(
 		crypt_format(context, CRYPT_PLAIN, "aes", "cbc-plain", NULL, NULL, size, &params));
 	if (!err)
-		err = BC_IN_TURN(crypt_volume_key_get(context, CRYPT_ANY_SLOT, (char *)key->data,
-						      &key->size, (const char *)passphrase->data,
-						      passphrase->size));
+		err = BC_SERIAL(crypt_volume_key_get(context, CRYPT_ANY_SLOT, (char *)key->data,
+						     &key->size, (const char *)passphrase->data,
+						     passphrase->size));
 	if (err < 0)
 		err = bc_fail(-EINVAL, "{hash} %s: %s; give one such as sha256 or ripemd160", hash,
 			      bc_cryptsetup_reason(err));

@@ -75,8 +75,8 @@ static int describe(struct crypt_device *context, uint64_t version, struct bc_la
 	err = bc_secret_init(&layout->key, crypt_get_volume_key_size(context));
 	if (err)
 		return err;
-	err = BC_IN_TURN(crypt_volume_key_get(context, CRYPT_ANY_SLOT, (char *)layout->key.data,
-					      &layout->key.size, NULL, 0));
+	err = BC_SERIAL(crypt_volume_key_get(context, CRYPT_ANY_SLOT, (char *)layout->key.data,
+					     &layout->key.size, NULL, 0));
 	return err < 0 ? bc_fail(-EIO, "libcryptsetup: %s", bc_cryptsetup_reason(err)) : 0;
 }
 
@@ -110,7 +110,7 @@ int bc_tcrypt_delegate(const struct bc_tcrypt_request *request, const struct bc_
 
 	if (err)
 		return err;
-	err = BC_IN_TURN(crypt_load(context, CRYPT_TCRYPT, &params));
+	err = BC_SERIAL(crypt_load(context, CRYPT_TCRYPT, &params));
 	if (err)
 		err = bc_fail(-EKEYREJECTED,
 			      "%s: no TrueCrypt or VeraCrypt header opens with this secret; "

@@ -130,7 +130,7 @@ static int set_kdf(struct crypt_device *context, const struct bc_luks_kdf *kdf)
 		type.time_ms = 0;
 		type.flags |= CRYPT_PBKDF_NO_BENCHMARK;
 	}
-	return BC_IN_TURN(crypt_set_pbkdf_type(context, &type));
+	return BC_SERIAL(crypt_set_pbkdf_type(context, &type));
 }
 
 /* The file stands in for the data device too, so libcryptsetup never sees the real one. */
@@ -150,12 +150,12 @@ static int format(struct bc_device *file, const struct bc_layout *layout,
 	if (!err)
 		err = set_kdf(context, kdf);
 	if (!err)
-		err = BC_IN_TURN(crypt_format(context, CRYPT_LUKS2, cipher, mode, layout->uuid,
-					      (const char *)layout->key.data, layout->key.size,
-					      &params));
+		err = BC_SERIAL(crypt_format(context, CRYPT_LUKS2, cipher, mode, layout->uuid,
+					     (const char *)layout->key.data, layout->key.size,
+					     &params));
 	if (!err && layout->allow_discards)
-		err = BC_IN_TURN(crypt_persistent_flags_set(context, CRYPT_FLAGS_ACTIVATION,
-							    CRYPT_ACTIVATE_ALLOW_DISCARDS));
+		err = BC_SERIAL(crypt_persistent_flags_set(context, CRYPT_FLAGS_ACTIVATION,
+							   CRYPT_ACTIVATE_ALLOW_DISCARDS));
 	bc_cryptsetup_free(context);
 	return err ? fail(file, err) : 0;
 }
@@ -168,13 +168,13 @@ static int add_key(struct bc_device *file, const struct bc_layout *layout,
 
 	if (err)
 		return err;
-	err = BC_IN_TURN(crypt_load(context, CRYPT_LUKS2, NULL));
+	err = BC_SERIAL(crypt_load(context, CRYPT_LUKS2, NULL));
 	if (!err)
 		err = set_kdf(context, kdf);
 	if (!err)
-		err = BC_IN_TURN(crypt_keyslot_set_encryption(context, "aes-xts-plain64", 64));
+		err = BC_SERIAL(crypt_keyslot_set_encryption(context, "aes-xts-plain64", 64));
 	if (!err)
-		err = BC_IN_TURN(crypt_keyslot_add_by_volume_key(
+		err = BC_SERIAL(crypt_keyslot_add_by_volume_key(
 			context, 0, (const char *)layout->key.data, layout->key.size,
 			(const char *)passphrase->data, passphrase->size));
 	bc_cryptsetup_free(context);

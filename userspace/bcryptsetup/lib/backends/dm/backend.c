@@ -77,9 +77,9 @@ static int wait_for_event(const struct bc_mapping *mapping)
 	return err == -ENXIO || err == -EINTR ? 0 : err;
 }
 
-#define SHARED_OPERATIONS                                                                      \
-	.find = bc_dm_find, .names = bc_dm_names, .close = bc_dm_close, .suspend = bc_dm_lock, \
-	.resume = bc_dm_unlock, .resize = resize, .reach = reach, .wait = wait_for_event
+#define SHARED_OPERATIONS                                                                          \
+	.find = bc_dm_find, .names = bc_dm_names, .close = bc_dm_close, .suspend = bc_dm_wipe_key, \
+	.resume = bc_dm_restore_key, .resize = resize, .reach = reach, .wait = wait_for_event
 
 /* Each is named after its target. */
 const struct bc_backend bc_backend_bcrypt = { .name = "bcrypt",

@@ -23,8 +23,8 @@ static int attach_exclusively(const struct bc_device *device, uint32_t block_siz
 	return loop;
 }
 
-int bc_dm_lower_get(struct bc_dm_lower *lower, struct bc_device *device,
-		    const struct bc_layout *layout, bool read_only)
+int bc_dm_backing_get(struct bc_dm_backing *lower, struct bc_device *device,
+		      const struct bc_layout *layout, bool read_only)
 {
 	uint64_t edges = layout->offset | layout->size | layout->integrity.area_size;
 	/* A table starts and ends on its device's blocks, which another enclosure may make larger. */
@@ -33,7 +33,7 @@ int bc_dm_lower_get(struct bc_dm_lower *lower, struct bc_device *device,
 	bool must_shield = read_only && layout->integrity.algorithm[0];
 	uint32_t block_size = edges % layout->sector_size ? BC_SECTOR : layout->sector_size;
 
-	*lower = (struct bc_dm_lower){ .devno = device->devno, .loop_fd = -1 };
+	*lower = (struct bc_dm_backing){ .devno = device->devno, .loop_fd = -1 };
 	bc_device_yield_to_kernel(device);
 	if (!device->is_block)
 		lower->loop_fd = bc_loop_attach(device, block_size, read_only, &lower->devno);
@@ -44,7 +44,7 @@ int bc_dm_lower_get(struct bc_dm_lower *lower, struct bc_device *device,
 	return MIN(lower->loop_fd, 0);
 }
 
-void bc_dm_lower_put(struct bc_dm_lower *lower, bool unused)
+void bc_dm_backing_put(struct bc_dm_backing *lower, bool unused)
 {
 	if (lower->loop_fd < 0)
 		return;

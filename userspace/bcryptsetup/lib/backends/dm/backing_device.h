@@ -6,14 +6,14 @@
 #include "lib/cipher/layout.h"
 #include "lib/device/device.h"
 
-struct bc_dm_lower {
+struct bc_dm_backing {
 	dev_t devno;
 	int loop_fd;
 };
 
-int bc_dm_lower_get(struct bc_dm_lower *lower, struct bc_device *device,
-		    const struct bc_layout *layout, bool read_only);
+int bc_dm_backing_get(struct bc_dm_backing *lower, struct bc_device *device,
+		      const struct bc_layout *layout, bool read_only);
 /* A loop device lives on while a table uses it. If @unused, wait until it is gone. */
-void bc_dm_lower_put(struct bc_dm_lower *lower, bool unused);
+void bc_dm_backing_put(struct bc_dm_backing *lower, bool unused);
 
 #endif

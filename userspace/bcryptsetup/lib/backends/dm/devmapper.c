@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "lib/backends/dm/turn.h"
+#include "lib/backends/dm/serial.h"
 #include "lib/device/mapper_names.h"
 #include "lib/device/sysfs.h"
 
@@ -25,15 +25,15 @@ static void free_task(struct dm_task *task)
 {
 	if (task)
 		dm_task_destroy(task);
-	bc_turn_end();
+	bc_serial_end();
 }
 
-/* Begins a turn, which free_task() ends even if the result is NULL. */
+/* Begins a serial section, which free_task() ends even if the result is NULL. */
 static struct dm_task *new_task(int type, const char *name)
 {
 	struct dm_task *task;
 
-	bc_turn_begin();
+	bc_serial_begin();
 	task = dm_task_create(type);
 	/* "Secure" makes the library and the kernel wipe their copies of the request. */
 	if (task && (!name || dm_task_set_name(task, name)) && dm_task_secure_data(task))
@@ -65,7 +65,7 @@ static bool wait_for_udev(uint32_t cookie)
 	dm_udev_complete(cookie);
 	dm_udev_wait_immediate(cookie, &ready);
 	/* This also keeps libcryptsetup, which has no such limit, from waiting. */
-	bc_turn_give_up_on_udev();
+	bc_serial_give_up_on_udev();
 	return false;
 }
 
@@ -351,12 +351,12 @@ int bc_dm_names(int (*visit)(const char *name, void *context), void *context)
 	task = new_task(DM_DEVICE_LIST, NULL);
 	result = run(task, "list", "its devices");
 	entry = result ? NULL : dm_task_get_names(task);
-	bc_turn_end(); /* @visit may call the host */
+	bc_serial_end(); /* @visit may call the host */
 	while (!result && entry && entry->dev) {
 		result = visit(entry->name, context);
 		entry = entry->next ? (const void *)((const char *)entry + entry->next) : NULL;
 	}
-	bc_turn_begin();
+	bc_serial_begin();
 	free_task(task);
 	return result;
 }

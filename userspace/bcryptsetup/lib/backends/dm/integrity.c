@@ -23,7 +23,7 @@ int bc_integrity_check(void)
 }
 
 static int create_layers(struct bc_layers *layers, const struct bc_layout *layout, dev_t lower,
-			 enum bc_tags_use use)
+			 enum bc_integrity_use use)
 {
 	if (strcmp(layout->integrity.algorithm, BC_INTEGRITY_ALGORITHM) != 0)
 		return bc_fail(-EPROTONOSUPPORT, "unknown integrity %s",
@@ -64,7 +64,8 @@ int bc_integrity_open(struct bc_layers *layers, const struct bc_layout *layout, 
 	if (layout->allow_discards)
 		return bc_fail(-EINVAL, "a volume with integrity takes no discards; leave "
 					"{BCS_ALLOW_DISCARDS} out");
-	err = create_layers(layers, layout, lower, read_only ? BC_TAGS_READ : BC_TAGS_WRITE);
+	err = create_layers(layers, layout, lower,
+			    read_only ? BC_INTEGRITY_TO_READ : BC_INTEGRITY_TO_WRITE);
 	if (err)
 		return err;
 	if (layers->size < layout->size)
@@ -103,17 +104,17 @@ static int write_every_tag(const struct bc_layers *layers)
 int bc_integrity_format(struct bc_device *device, struct bc_layout *layout)
 {
 	struct bc_layers layers;
-	struct bc_dm_lower lower;
-	int err = bc_dm_lower_get(&lower, device, layout, false);
+	struct bc_dm_backing lower;
+	int err = bc_dm_backing_get(&lower, device, layout, false);
 
 	if (err)
 		return err;
-	err = create_layers(&layers, layout, lower.devno, BC_TAGS_FORMAT);
+	err = create_layers(&layers, layout, lower.devno, BC_INTEGRITY_TO_FORMAT);
 	if (!err) {
 		err = write_every_tag(&layers);
 		layout->size = layers.size;
 		bc_layers_release(&layers);
 	}
-	bc_dm_lower_put(&lower, true);
+	bc_dm_backing_put(&lower, true);
 	return err ?: bc_device_flush(device);
 }

@@ -71,19 +71,19 @@ static int hold(struct bc_layers *layers, const struct layer *tags, bool read_on
 }
 
 static int create(struct bc_layers *layers, const struct bc_layout *layout, dev_t lower,
-		  enum bc_tags_use use)
+		  enum bc_integrity_use use)
 {
 	struct layer area, tags;
 	int err;
 
 	*layers = (struct bc_layers){ .fd = -1 };
 	err = name_layer(&tags, TAGS_PREFIX) ?:
-					       create_area(&area, layout, lower, use == BC_TAGS_READ);
+		      create_area(&area, layout, lower, use == BC_INTEGRITY_TO_READ);
 	if (err)
 		return err;
-	err = bc_tags_create(tags.name, area.path, layout, use);
+	err = bc_integrity_target_create(tags.name, area.path, layout, use);
 	if (!err) {
-		err = hold(layers, &tags, use == BC_TAGS_READ);
+		err = hold(layers, &tags, use == BC_INTEGRITY_TO_READ);
 		err = bc_dm_remove(tags.name, BC_DM_LATER) ?: err;
 	}
 	err = bc_dm_remove(area.name, BC_DM_LATER) ?: err;
@@ -94,7 +94,7 @@ static int create(struct bc_layers *layers, const struct bc_layout *layout, dev_
 
 /* Until both layers are marked for removal, nothing would clear them away after us. */
 int bc_layers_create(struct bc_layers *layers, const struct bc_layout *layout, dev_t lower,
-		     enum bc_tags_use use)
+		     enum bc_integrity_use use)
 {
 	sigset_t mask = bc_signals_hold();
 	int err = create(layers, layout, lower, use);

@@ -6,7 +6,7 @@
 #include <libcryptsetup.h>
 
 #include "base/error.h"
-#include "lib/backends/dm/turn.h"
+#include "lib/backends/dm/serial.h"
 #include "lib/device/device.h"
 
 #define KERNEL_ALGORITHM "hmac(sha256)"
@@ -21,7 +21,7 @@ static void drop_log(int level, const char *message, void *context)
 /* The kernel formats an area only if its superblock is all zero, which libcryptsetup sees to. */
 static int format(struct crypt_device *crypt, struct crypt_params_integrity *params)
 {
-	if (BC_IN_TURN(crypt_format(crypt, CRYPT_INTEGRITY, NULL, NULL, NULL, NULL, 0, params)))
+	if (BC_SERIAL(crypt_format(crypt, CRYPT_INTEGRITY, NULL, NULL, NULL, NULL, 0, params)))
 		return bc_fail(-EIO, "dm-integrity cannot format the volume; is it too small?");
 	return 0;
 }
@@ -43,7 +43,7 @@ static int load(struct crypt_device *crypt, const char *area, struct crypt_param
 	if (err)
 		return err;
 	if (le32toh(flags) != SUPERBLOCK_FLAGS ||
-	    BC_IN_TURN(crypt_load(crypt, CRYPT_INTEGRITY, params)) ||
+	    BC_SERIAL(crypt_load(crypt, CRYPT_INTEGRITY, params)) ||
 	    crypt_get_integrity_info(crypt, &found) || found.tag_size != wanted.tag_size ||
 	    found.sector_size != wanted.sector_size)
 		return bc_fail(-EBADMSG, "the volume's dm-integrity superblock is damaged or was "
@@ -51,8 +51,8 @@ static int load(struct crypt_device *crypt, const char *area, struct crypt_param
 	return 0;
 }
 
-int bc_tags_create(const char *name, const char *area, const struct bc_layout *layout,
-		   enum bc_tags_use use)
+int bc_integrity_target_create(const char *name, const char *area, const struct bc_layout *layout,
+			       enum bc_integrity_use use)
 {
 	const struct bc_secret *key = &layout->integrity.key;
 	struct crypt_params_integrity params = {
@@ -65,21 +65,21 @@ int bc_tags_create(const char *name, const char *area, const struct bc_layout *l
 		.journal_integrity_key_size = layout->integrity.journal_key.size,
 	};
 	uint32_t flags = CRYPT_ACTIVATE_PRIVATE |
-			 (use == BC_TAGS_READ ? CRYPT_ACTIVATE_READONLY : 0) |
-			 (use == BC_TAGS_FORMAT ? CRYPT_ACTIVATE_NO_JOURNAL : 0);
+			 (use == BC_INTEGRITY_TO_READ ? CRYPT_ACTIVATE_READONLY : 0) |
+			 (use == BC_INTEGRITY_TO_FORMAT ? CRYPT_ACTIVATE_NO_JOURNAL : 0);
 	struct crypt_device *crypt;
 	int err;
 
-	if (BC_IN_TURN(crypt_init(&crypt, area)))
+	if (BC_SERIAL(crypt_init(&crypt, area)))
 		return bc_fail(-EIO, "libcryptsetup cannot use %s", area);
 	crypt_set_log_callback(crypt, drop_log, NULL);
-	err = use == BC_TAGS_FORMAT ? format(crypt, &params) : load(crypt, area, &params);
-	if (!err && BC_IN_TURN(crypt_activate_by_volume_key(crypt, name, (const char *)key->data,
-							    key->size, flags)))
+	err = use == BC_INTEGRITY_TO_FORMAT ? format(crypt, &params) : load(crypt, area, &params);
+	if (!err && BC_SERIAL(crypt_activate_by_volume_key(crypt, name, (const char *)key->data,
+							   key->size, flags)))
 		err = bc_fail(-EBADMSG, "dm-integrity refuses the volume, so it is damaged or was "
 					"changed; dmesg says more");
-	bc_turn_begin();
+	bc_serial_begin();
 	crypt_free(crypt);
-	bc_turn_end();
+	bc_serial_end();
 	return err;
 }

@@ -8,14 +8,14 @@
 #define BC_INTEGRITY_ALGORITHM "hmac-sha256"
 #define BC_INTEGRITY_TAG_SIZE 32
 
-enum bc_tags_use {
-	BC_TAGS_READ,
-	BC_TAGS_WRITE,
-	BC_TAGS_FORMAT, /* anew, and with no journal: there is nothing to lose yet */
+enum bc_integrity_use {
+	BC_INTEGRITY_TO_READ,
+	BC_INTEGRITY_TO_WRITE,
+	BC_INTEGRITY_TO_FORMAT, /* anew, and with no journal: there is nothing to lose yet */
 };
 
 /* Map @name over the whole block device @area. -EBADMSG if its superblock is not as we made it. */
-int bc_tags_create(const char *name, const char *area, const struct bc_layout *layout,
-		   enum bc_tags_use use);
+int bc_integrity_target_create(const char *name, const char *area, const struct bc_layout *layout,
+			       enum bc_integrity_use use);
 
 #endif

@@ -143,10 +143,11 @@ static int create_over_integrity(const char *target, const struct bc_open_reques
 int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *request)
 {
 	int err = backend == &bc_backend_bcrypt ? check_bcrypt(request) : check_crypt(request);
-	struct bc_dm_lower lower;
+	struct bc_dm_backing lower;
 
 	if (!err)
-		err = bc_dm_lower_get(&lower, request->device, request->layout, request->read_only);
+		err = bc_dm_backing_get(&lower, request->device, request->layout,
+					request->read_only);
 	if (err)
 		return err;
 	if (request->layout->delegate.what[0])
@@ -155,7 +156,7 @@ int bc_dm_open(const struct bc_backend *backend, const struct bc_open_request *r
 		err = create_over_integrity(backend->name, request, lower.devno);
 	else
 		err = create(backend->name, request, request->layout, lower.devno);
-	bc_dm_lower_put(&lower, err != 0);
+	bc_dm_backing_put(&lower, err != 0);
 
 	/* The next back end needs the claim that we gave up for the kernel. */
 	if (err == -EOPNOTSUPP)

@@ -57,7 +57,7 @@ static int check_noted_key(const struct bc_mapping *mapping, const struct bc_dm_
 	return strcmp(source.key, key->reference) ? -EKEYREJECTED : 0;
 }
 
-int bc_dm_lock(const struct bc_mapping *mapping)
+int bc_dm_wipe_key(const struct bc_mapping *mapping)
 {
 	int err = mapping->backend == &bc_backend_crypt ? note_key(mapping) : 0;
 
@@ -72,7 +72,7 @@ int bc_dm_lock(const struct bc_mapping *mapping)
 	return err;
 }
 
-int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layout)
+int bc_dm_restore_key(const struct bc_mapping *mapping, const struct bc_layout *layout)
 {
 	struct bc_dm_key key;
 	char message[sizeof("key set ") + sizeof(key.reference)];

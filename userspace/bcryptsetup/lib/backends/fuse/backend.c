@@ -15,10 +15,10 @@
 
 int bc_fuse_reach(struct bc_fuse_volume *volume, const struct bc_mapping *mapping)
 {
-	int err = bc_fuse_record_open(volume, mapping->name);
+	int err = bc_fuse_state_open(volume, mapping->name);
 
-	if (!err && strcmp(volume->record->instance, mapping->instance) != 0) {
-		bc_fuse_record_close(volume);
+	if (!err && strcmp(volume->state->instance, mapping->instance) != 0) {
+		bc_fuse_state_close(volume);
 		err = -ENODEV;
 	}
 	return err == -ENODEV ? bc_fail(err, "%s has just been closed", mapping->name) : err;
@@ -31,68 +31,68 @@ static uint64_t seconds_left(uint64_t since, uint64_t timeout)
 	return timeout - MIN(passed, timeout);
 }
 
-static void describe_layout(const struct bc_fuse_record *record, struct bc_mapping *mapping)
+static void describe_layout(const struct bc_fuse_state *state, struct bc_mapping *mapping)
 {
 	struct bc_layout *layout = &mapping->layout;
 
-	bc_text_copy(mapping->type, sizeof(mapping->type), record->type);
-	bc_text_copy(mapping->engine, sizeof(mapping->engine), record->engine);
-	bc_text_copy(layout->uuid, sizeof(layout->uuid), record->uuid);
-	bc_text_copy(layout->cipher, sizeof(layout->cipher), record->cipher);
-	layout->key.size = record->key_size;
-	layout->sector_size = record->sector_size;
-	layout->iv_offset = record->iv_offset;
-	layout->iv_large_sectors = record->iv_large_sectors;
-	layout->offset = record->offset;
-	layout->size = record->size;
-	mapping->read_only = record->read_only;
+	bc_text_copy(mapping->type, sizeof(mapping->type), state->type);
+	bc_text_copy(mapping->engine, sizeof(mapping->engine), state->engine);
+	bc_text_copy(layout->uuid, sizeof(layout->uuid), state->uuid);
+	bc_text_copy(layout->cipher, sizeof(layout->cipher), state->cipher);
+	layout->key.size = state->key_size;
+	layout->sector_size = state->sector_size;
+	layout->iv_offset = state->iv_offset;
+	layout->iv_large_sectors = state->iv_large_sectors;
+	layout->offset = state->offset;
+	layout->size = state->size;
+	mapping->read_only = state->read_only;
 
-	bc_text_copy(mapping->device, sizeof(mapping->device), record->device);
-	mapping->device_devno = record->device_devno;
-	mapping->device_inode = record->device_inode;
-	mapping->direct_io = record->device_block_size;
+	bc_text_copy(mapping->device, sizeof(mapping->device), state->device);
+	mapping->device_devno = state->device_devno;
+	mapping->device_inode = state->device_inode;
+	mapping->direct_io = state->device_block_size;
 }
 
 static void describe_state(const struct bc_fuse_volume *volume, struct bc_mapping *mapping)
 {
-	const struct bc_fuse_record *record = volume->record;
+	const struct bc_fuse_state *state = volume->state;
 
 	/* The event first: one that is too old only makes ->wait() return early. */
-	mapping->event = record->event;
-	mapping->timeouts = record->timeouts;
+	mapping->event = state->event;
+	mapping->timeouts = state->timeouts;
 	if (!bc_fuse_is_served(volume) ||
-	    (record->device_in_sysfs && bc_sysfs_is_gone(record->device_devno))) {
+	    (state->device_in_sysfs && bc_sysfs_is_gone(state->device_devno))) {
 		mapping->state = BC_MAPPING_DISCONNECTED;
-	} else if (record->locked) {
+	} else if (state->locked) {
 		mapping->state = BC_MAPPING_LOCKED;
-		mapping->suspended = record->suspended;
+		mapping->suspended = state->suspended;
 	} else {
-		mapping->key_left = seconds_left(record->keyed_at, record->timeouts.key);
-		mapping->idle_left = seconds_left(record->used_at, record->timeouts.idle);
+		mapping->key_left = seconds_left(state->keyed_at, state->timeouts.key);
+		mapping->idle_left = seconds_left(state->used_at, state->timeouts.idle);
 	}
 	mapping->has_counters = true;
-	mapping->encrypted = record->encrypted;
-	mapping->decrypted = record->decrypted;
-	mapping->errors = record->errors;
+	mapping->encrypted = state->encrypted;
+	mapping->decrypted = state->decrypted;
+	mapping->errors = state->errors;
 }
 
 static int find(const char *name, struct bc_mapping *mapping)
 {
 	struct bc_fuse_volume volume;
-	int err = bc_fuse_record_open(&volume, name);
+	int err = bc_fuse_state_open(&volume, name);
 
 	if (err)
 		return err;
-	bc_text_copy(mapping->instance, sizeof(mapping->instance), volume.record->instance);
-	(volume.record->loop ? bc_fuse_node_path : bc_fuse_file_path)(volume.record, mapping->path);
-	if (bc_fuse_node_exists(volume.record) || !bc_sysfs_is_mounted())
-		mapping->devno = volume.record->loop;
+	bc_text_copy(mapping->instance, sizeof(mapping->instance), volume.state->instance);
+	(volume.state->loop ? bc_fuse_loop_path : bc_fuse_file_path)(volume.state, mapping->path);
+	if (bc_fuse_loop_exists(volume.state) || !bc_sysfs_is_mounted())
+		mapping->devno = volume.state->loop;
 	/* A deferred close, or the server's death, has taken the link away. */
 	if (mapping->devno && access(mapping->path, F_OK))
 		bc_sysfs_path(mapping->devno, mapping->path, sizeof(mapping->path));
-	describe_layout(volume.record, mapping);
+	describe_layout(volume.state, mapping);
 	describe_state(&volume, mapping);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	return 0;
 }
 
@@ -109,7 +109,7 @@ static int suspend(const struct bc_mapping *mapping)
 		bc_warn("without root, cached files in %s stay readable; {bcs_unmount()} removes them",
 			directory);
 	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_SUSPEND }, NULL);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	return err;
 }
 
@@ -122,7 +122,7 @@ static int resume(const struct bc_mapping *mapping, const struct bc_layout *layo
 		return err;
 	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_RESUME },
 			  &layout->key);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	return err;
 }
 
@@ -135,7 +135,7 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 
 	if (err)
 		return err;
-	bc_fuse_file_path(volume.record, path);
+	bc_fuse_file_path(volume.state, path);
 	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ BC_FUSE_RESIZE, layout->size },
 			  &layout->key);
 	/* The kernel learns the file's size by asking for it. */
@@ -143,7 +143,7 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 		err = bc_fail_errno("%s", path);
 	if (!err && mapping->devno)
 		err = bc_loop_follow_size(mapping->devno);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	return err;
 }
 
@@ -157,7 +157,7 @@ static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
 	if (err)
 		return err;
 	fd = bc_fuse_borrow_device(&volume);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	/* The server is dead or stuck, or has outlived an upgrade. */
 	if (fd < 0)
 		return bc_mapping_reach_by_path(mapping, access, device);
@@ -173,7 +173,7 @@ static void locate(struct bc_mapping *mapping)
 	if (!mapping->device_inode || bc_fuse_reach(&volume, mapping))
 		return;
 	bc_fuse_ask_path(&volume, mapping->device);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 }
 
 static int wait_for_event(const struct bc_mapping *mapping)
@@ -185,10 +185,10 @@ static int wait_for_event(const struct bc_mapping *mapping)
 		return err;
 	bc_fuse_await_event(&volume, mapping->event);
 	if (!bc_fuse_is_served(&volume)) {
-		bc_fuse_node_break_link(&volume);
+		bc_fuse_loop_break_link(&volume);
 		err = bc_fail(-ENODEV, "the FUSE server of %s has ended", mapping->name);
 	}
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	return err;
 }
 
@@ -196,7 +196,7 @@ const struct bc_backend bc_backend_fuse = {
 	.name = "fuse",
 	.open = bc_fuse_open,
 	.find = find,
-	.names = bc_fuse_record_names,
+	.names = bc_fuse_state_names,
 	.close = bc_fuse_close,
 	.reach = reach,
 	.locate = locate,

@@ -21,7 +21,7 @@ int bc_fuse_check(const struct bc_layout *layout);
 int bc_fuse_open(const struct bc_open_request *request);
 int bc_fuse_close(const struct bc_mapping *mapping, enum bc_close_mode mode);
 
-/* bc_fuse_record_open(), which also checks that the name has not been reused since. */
+/* bc_fuse_state_open(), which also checks that the name has not been reused since. */
 int bc_fuse_reach(struct bc_fuse_volume *volume, const struct bc_mapping *mapping);
 
 #endif

@@ -11,17 +11,17 @@
 
 #include "lib/backends/fuse/shared_state.h"
 
-int bc_fuse_node_create(struct bc_fuse_record *record);
+int bc_fuse_loop_create(struct bc_fuse_state *state);
 
-/* Whether the loop device in the record is still ours. */
-bool bc_fuse_node_exists(const struct bc_fuse_record *record);
-void bc_fuse_node_path(const struct bc_fuse_record *record, char path[PATH_MAX]);
-void bc_fuse_node_unlink(const struct bc_fuse_volume *volume);
-void bc_fuse_node_break_link(const struct bc_fuse_volume *volume);
+/* Whether the loop device in the shared state is still ours. */
+bool bc_fuse_loop_exists(const struct bc_fuse_state *state);
+void bc_fuse_loop_path(const struct bc_fuse_state *state, char path[PATH_MAX]);
+void bc_fuse_loop_unlink(const struct bc_fuse_volume *volume);
+void bc_fuse_loop_break_link(const struct bc_fuse_volume *volume);
 
 /* Detach it now, or when its last user closes it. These do nothing if there is none. */
-void bc_fuse_node_let_go(const struct bc_fuse_record *record);
+void bc_fuse_loop_let_go(const struct bc_fuse_state *state);
 /* Take that back. False if it is too late. Waits for I/O in flight. */
-bool bc_fuse_node_keep(const struct bc_fuse_record *record);
+bool bc_fuse_loop_keep(const struct bc_fuse_state *state);
 
 #endif

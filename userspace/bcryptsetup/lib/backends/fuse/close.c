@@ -25,7 +25,7 @@ static int ask(const struct bc_fuse_volume *volume, enum bc_fuse_verb verb)
 	int err = bc_fuse_ask(volume, (struct bc_fuse_request){ .verb = verb }, NULL);
 
 	/* It may have ended of its own accord meanwhile. */
-	return err == -ENOTCONN && (volume->record->ended || !bc_fuse_is_served(volume)) ? 0 : err;
+	return err == -ENOTCONN && (volume->state->ended || !bc_fuse_is_served(volume)) ? 0 : err;
 }
 
 /* Whether anyone is seen to use it, and words for that as from bc_holder_describe(). */
@@ -40,19 +40,19 @@ static bool find_user(const struct bc_fuse_volume *volume, const struct bc_mappi
 	}
 	if (mapping->devno)
 		return bc_holder_describe(mapping->devno, text, size) ||
-		       (volume->record->held && bc_fuse_is_served(volume));
-	if (!volume->record->opens || !bc_fuse_is_served(volume))
+		       (volume->state->held && bc_fuse_is_served(volume));
+	if (!volume->state->opens || !bc_fuse_is_served(volume))
 		return !bc_text_copy(text, size, "in use");
 	if (!bc_process_with_path(mapping->path, text, size))
 		bc_text_copy(text, size, "in use");
 	return true;
 }
 
-static bool await_detachment(const struct bc_fuse_record *record)
+static bool await_detachment(const struct bc_fuse_state *state)
 {
 	double deadline = bc_clock() + PATIENCE_SECONDS;
 
-	while (bc_fuse_node_exists(record)) {
+	while (bc_fuse_loop_exists(state)) {
 		if (bc_clock() > deadline)
 			return false;
 		usleep(POLL_US);
@@ -74,8 +74,8 @@ static int end_if_unused(const struct bc_fuse_volume *volume, const struct bc_ma
 		err = ask(volume, BC_FUSE_END_IF_UNUSED);
 	} else if (!used) {
 		/* Only trying shows a user that we cannot see, in another namespace for one. */
-		bc_fuse_node_let_go(volume->record);
-		if (await_detachment(volume->record) || !bc_fuse_node_keep(volume->record))
+		bc_fuse_loop_let_go(volume->state);
+		if (await_detachment(volume->state) || !bc_fuse_loop_keep(volume->state))
 			err = ask(volume, BC_FUSE_END_NOW);
 	}
 	return err == -EBUSY ? bc_backend_fail_busy(mapping, user) : err;
@@ -104,10 +104,10 @@ static int write_out(const struct bc_fuse_volume *volume, const struct bc_mappin
 
 	/* fuse2fs writes its last only after the unmount. */
 	for (double deadline = bc_clock() + PATIENCE_SECONDS;
-	     mounted && !mapping->devno && volume->record->opens && bc_clock() < deadline;)
+	     mounted && !mapping->devno && volume->state->opens && bc_clock() < deadline;)
 		usleep(POLL_US);
 	if (mounted && !mapping->devno)
-		synced = (synced || !volume->record->opens) && !volume->record->errors;
+		synced = (synced || !volume->state->opens) && !volume->state->errors;
 	if (!synced && !mapping->read_only)
 		bc_warn("%s could not be written out%s; recent changes may be lost, so run fsck",
 			mapping->name, bc_mount_fullness(mapping));
@@ -126,19 +126,19 @@ static int end_now(const struct bc_fuse_volume *volume, const struct bc_mapping 
 }
 
 /* What a killed server wrote to a file is still in the page cache. */
-static int flush_for_server(const struct bc_fuse_record *record)
+static int flush_for_server(const struct bc_fuse_state *state)
 {
-	int fd = open(record->device, O_RDONLY | O_NONBLOCK | O_CLOEXEC), err = 0;
+	int fd = open(state->device, O_RDONLY | O_NONBLOCK | O_CLOEXEC), err = 0;
 	struct stat st;
 
 	if (fd < 0 || fstat(fd, &st) ||
-	    (record->device_block_size ?
-		     st.st_rdev != record->device_devno :
-		     st.st_dev != record->device_devno || st.st_ino != record->device_inode))
+	    (state->device_block_size ?
+		     st.st_rdev != state->device_devno :
+		     st.st_dev != state->device_devno || st.st_ino != state->device_inode))
 		bc_warn("%s is no longer there to be flushed; if it was moved, run `sync`",
-			record->device);
+			state->device);
 	else
-		err = fdatasync(fd) ? -errno : record->flush_error;
+		err = fdatasync(fd) ? -errno : state->flush_error;
 	if (fd >= 0)
 		close(fd);
 	return err;
@@ -147,23 +147,23 @@ static int flush_for_server(const struct bc_fuse_record *record)
 /* The server does all of this itself, unless it was killed. */
 static int clean_up(const struct bc_fuse_volume *volume, const struct bc_mapping *mapping)
 {
-	const struct bc_fuse_record *record = volume->record;
+	const struct bc_fuse_state *state = volume->state;
 	int err = 0;
 
 	bc_fuse_await_end(volume);
-	if (!record->ended) {
-		bc_fuse_node_unlink(volume);
-		bc_cache_limit_device(record->loop, false);
-		bc_fuse_node_let_go(record);
-		err = bc_fuse_record_remove(volume);
+	if (!state->ended) {
+		bc_fuse_loop_unlink(volume);
+		bc_cache_limit_device(state->loop, false);
+		bc_fuse_loop_let_go(state);
+		err = bc_fuse_state_remove(volume);
 	}
-	await_detachment(record);
-	if (err || record->read_only)
+	await_detachment(state);
+	if (err || state->read_only)
 		return err;
 	if (mapping->state == BC_MAPPING_DISCONNECTED)
-		errno = record->ended ? 0 : -flush_for_server(record);
+		errno = state->ended ? 0 : -flush_for_server(state);
 	else
-		errno = record->ended ? -record->flush_error : ENOTCONN;
+		errno = state->ended ? -state->flush_error : ENOTCONN;
 	return errno ? bc_fail_errno("%s is closed, but %s could not be flushed", mapping->name,
 				     mapping->device) :
 		       0;
@@ -178,7 +178,7 @@ int bc_fuse_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 	if (err)
 		return err;
 	/* Its loop device would seem to be gone, and so unused. */
-	if (volume.record->loop && !bc_sysfs_is_mounted())
+	if (volume.state->loop && !bc_sysfs_is_mounted())
 		err = bc_fail(
 			-EBUSY,
 			"cannot tell whether %s is in use, because /sys cannot be read; mount sysfs there",
@@ -188,14 +188,13 @@ int bc_fuse_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 	else if (mode == BC_CLOSE_IF_UNUSED)
 		err = end_if_unused(&volume, mapping);
 	else if (bc_fuse_is_served(&volume)) {
-		bc_fuse_node_unlink(&volume);
-		bc_fuse_node_let_go(volume.record);
+		bc_fuse_loop_unlink(&volume);
+		bc_fuse_loop_let_go(volume.state);
 		err = ask(&volume, BC_FUSE_END_WHEN_UNUSED);
-		waiting =
-			mapping->devno ? bc_fuse_node_exists(volume.record) : volume.record->opens;
+		waiting = mapping->devno ? bc_fuse_loop_exists(volume.state) : volume.state->opens;
 	}
 	if (!err && !waiting)
 		err = clean_up(&volume, mapping);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	return err;
 }

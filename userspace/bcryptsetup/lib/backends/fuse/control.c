@@ -124,12 +124,12 @@ static bool collect(int connection, void *content, size_t size, int *fd, time_t 
 static int open_socket(const struct bc_fuse_volume *volume, bool listening, time_t seconds)
 {
 	const struct timeval patience = { .tv_sec = seconds };
-	int folder = open(volume->record->folder, O_PATH | O_DIRECTORY | O_CLOEXEC), fd;
+	int folder = open(volume->state->folder, O_PATH | O_DIRECTORY | O_CLOEXEC), fd;
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	char name[32];
 
 	if (folder < 0)
-		return bc_fail_errno("%s", volume->record->folder);
+		return bc_fail_errno("%s", volume->state->folder);
 	bc_fuse_socket_name(volume, name, sizeof(name));
 	bc_text_format(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", folder,
 		       name);
@@ -139,7 +139,7 @@ static int open_socket(const struct bc_fuse_volume *volume, bool listening, time
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
 	    (listening ? bind(fd, (void *)&address, sizeof(address)) || listen(fd, 16) :
 			 connect(fd, (void *)&address, sizeof(address)))) {
-		int err = bc_fail_errno("%s/%s", volume->record->folder, name);
+		int err = bc_fail_errno("%s/%s", volume->state->folder, name);
 
 		if (fd >= 0)
 			close(fd);
@@ -160,7 +160,7 @@ static int take_answer(const struct bc_fuse_volume *volume, const struct answer 
 	if (answer->err == -EKEYREJECTED)
 		return bc_fail(answer->err,
 			       "that is not the volume key that %s had; check {header}",
-			       volume->record->name);
+			       volume->state->name);
 	return answer->err ? bc_fail(answer->err, "%s", answer->message) : 0;
 }
 
@@ -173,7 +173,7 @@ int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request requ
 	struct answer answer;
 	int none;
 
-	bc_debug("sending request %d to the FUSE server of %s", request.verb, volume->record->name);
+	bc_debug("sending request %d to the FUSE server of %s", request.verb, volume->state->name);
 	if (connection >= 0 && post(connection, &request, sizeof(request), parcel.fd) &&
 	    collect(connection, &answer, sizeof(answer), &none, 0))
 		err = take_answer(volume, &answer);
@@ -181,7 +181,7 @@ int bc_fuse_ask(const struct bc_fuse_volume *volume, struct bc_fuse_request requ
 		err = bc_fail(
 			-ENOTCONN,
 			"the FUSE server of %s does not answer; close the volume and open it again",
-			volume->record->name);
+			volume->state->name);
 	if (connection >= 0)
 		close(connection);
 	parcel_wipe(&parcel);

@@ -13,42 +13,42 @@ static void on_read(fuse_req_t handle, fuse_ino_t inode, size_t size, off_t offs
 		    struct fuse_file_info *file)
 {
 	(void)inode, (void)file;
-	bc_fuse_gate_submit(fuse_req_userdata(handle),
-			    &(struct bc_fuse_access){ handle, NULL, size, offset });
+	bc_fuse_requests_submit(fuse_req_userdata(handle),
+				&(struct bc_fuse_access){ handle, NULL, size, offset });
 }
 
 static void on_write(fuse_req_t handle, fuse_ino_t inode, const char *data, size_t size,
 		     off_t offset, struct fuse_file_info *file)
 {
 	(void)inode, (void)file;
-	bc_fuse_gate_submit(fuse_req_userdata(handle),
-			    &(struct bc_fuse_access){ handle, data, size, offset });
+	bc_fuse_requests_submit(fuse_req_userdata(handle),
+				&(struct bc_fuse_access){ handle, data, size, offset });
 }
 
 static void on_fsync(fuse_req_t handle, fuse_ino_t inode, int data_only,
 		     struct fuse_file_info *file)
 {
-	struct bc_fuse_gate *gate = fuse_req_userdata(handle);
-	int err = bc_fuse_io_flush(gate->io);
+	struct bc_fuse_requests *requests = fuse_req_userdata(handle);
+	int err = bc_fuse_io_flush(requests->io);
 
 	(void)inode, (void)data_only, (void)file;
 	if (err)
-		bc_fuse_gate_fail(gate, handle, err);
+		bc_fuse_requests_fail(requests, handle, err);
 	else
 		fuse_reply_err(handle, 0);
 }
 
 static void on_getattr(fuse_req_t handle, fuse_ino_t inode, struct fuse_file_info *file)
 {
-	const struct bc_fuse_gate *gate = fuse_req_userdata(handle);
+	const struct bc_fuse_requests *requests = fuse_req_userdata(handle);
 	const struct stat st = {
 		.st_ino = inode,
-		.st_mode = S_IFREG | (gate->record->read_only ? 0400 : 0600),
+		.st_mode = S_IFREG | (requests->state->read_only ? 0400 : 0600),
 		.st_nlink = 1,
 		.st_uid = geteuid(),
 		.st_gid = getegid(),
-		.st_size = (off_t)gate->record->size,
-		.st_blocks = (blkcnt_t)(gate->record->size / BC_SECTOR),
+		.st_size = (off_t)requests->state->size,
+		.st_blocks = (blkcnt_t)(requests->state->size / BC_SECTOR),
 		.st_atime = mounted_at,
 		.st_mtime = mounted_at,
 		.st_ctime = mounted_at,
@@ -69,22 +69,22 @@ static void on_setattr(fuse_req_t handle, fuse_ino_t inode, struct stat *st, int
 		on_getattr(handle, inode, file);
 }
 
-static void count_close(struct bc_fuse_gate *gate)
+static void count_close(struct bc_fuse_requests *requests)
 {
-	if (--gate->record->opens == 0)
-		bc_fuse_gate_ring(gate);
+	if (--requests->state->opens == 0)
+		bc_fuse_requests_ring(requests);
 }
 
 static void on_open(fuse_req_t handle, fuse_ino_t inode, struct fuse_file_info *file)
 {
-	struct bc_fuse_gate *gate = fuse_req_userdata(handle);
+	struct bc_fuse_requests *requests = fuse_req_userdata(handle);
 
 	(void)inode;
 	/* The kernel caches no cleartext, and neither open() nor close() waits for held I/O. */
 	file->direct_io = file->keep_cache = file->noflush = true;
-	gate->record->opens++;
+	requests->state->opens++;
 	if (fuse_reply_open(handle, file))
-		count_close(gate);
+		count_close(requests);
 }
 
 static void on_release(fuse_req_t handle, fuse_ino_t inode, struct fuse_file_info *file)
@@ -94,9 +94,9 @@ static void on_release(fuse_req_t handle, fuse_ino_t inode, struct fuse_file_inf
 	fuse_reply_err(handle, 0);
 }
 
-static void on_init(void *gate, struct fuse_conn_info *connection)
+static void on_init(void *requests, struct fuse_conn_info *connection)
 {
-	(void)gate;
+	(void)requests;
 	mounted_at = time(NULL);
 	/* Without ASYNC_DIO, a write that fails half way is short, and a loop device calls that done. */
 	connection->want &= FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO;

@@ -5,7 +5,7 @@
 
 #include "lib/backends/fuse/requests.h"
 
-/* Their user data is a struct bc_fuse_gate. */
+/* Their user data is a struct bc_fuse_requests. */
 extern const struct fuse_lowlevel_ops bc_fuse_file_operations;
 
 #endif

@@ -49,7 +49,7 @@ int bc_fuse_check(const struct bc_layout *layout)
 					bc_cipher_check_userspace(layout->cipher, layout->key.size);
 }
 
-static int describe(struct bc_fuse_record *record, const struct bc_open_request *request)
+static int describe(struct bc_fuse_state *state, const struct bc_open_request *request)
 {
 	const struct bc_layout *layout = request->layout;
 	const struct bc_device *device = request->device;
@@ -57,7 +57,7 @@ static int describe(struct bc_fuse_record *record, const struct bc_open_request 
 	uint8_t instance[16];
 	int err;
 
-	*record = (struct bc_fuse_record){
+	*state = (struct bc_fuse_state){
 		.key_size = layout->key.size,
 		.sector_size = layout->sector_size,
 		.iv_offset = layout->iv_offset,
@@ -71,28 +71,28 @@ static int describe(struct bc_fuse_record *record, const struct bc_open_request 
 		.device_block_size = device->is_block ? device->block_size : 0,
 		.device_in_sysfs = bc_sysfs_is_present(device->devno),
 	};
-	bc_text_copy(record->name, sizeof(record->name), request->name);
-	bc_text_copy(record->type, sizeof(record->type), layout->type);
-	bc_text_copy(record->uuid, sizeof(record->uuid), layout->uuid);
-	bc_text_copy(record->cipher, sizeof(record->cipher), layout->cipher);
-	bc_device_locate(device, record->device);
+	bc_text_copy(state->name, sizeof(state->name), request->name);
+	bc_text_copy(state->type, sizeof(state->type), layout->type);
+	bc_text_copy(state->uuid, sizeof(state->uuid), layout->uuid);
+	bc_text_copy(state->cipher, sizeof(state->cipher), layout->cipher);
+	bc_device_locate(device, state->device);
 	err = bc_random(instance, sizeof(instance)) ?: bc_cipher_new(&cipher, layout);
 	if (err)
 		return err;
-	bc_hex(record->instance, instance, sizeof(instance));
-	bc_text_copy(record->engine, sizeof(record->engine), bc_cipher_engine(cipher));
+	bc_hex(state->instance, instance, sizeof(instance));
+	bc_text_copy(state->engine, sizeof(state->engine), bc_cipher_engine(cipher));
 	bc_cipher_free(cipher);
 	return 0;
 }
 
 static int launch(const struct bc_fuse_volume *volume, const struct bc_device *device)
 {
-	const char *const argv[] = { "bcryptsetup", BC_FUSE_SERVER_VERB, volume->record->name,
+	const char *const argv[] = { "bcryptsetup", BC_FUSE_SERVER_VERB, volume->state->name,
 				     NULL };
 	char path[PATH_MAX];
 	int listener, err;
 
-	bc_fuse_file_path(volume->record, path);
+	bc_fuse_file_path(volume->state, path);
 	if (mknod(path, S_IFREG | 0600, 0) && errno != EEXIST)
 		return bc_fail_errno("cannot create %s", path);
 	listener = bc_fuse_listen(volume);
@@ -106,15 +106,15 @@ static int launch(const struct bc_fuse_volume *volume, const struct bc_device *d
 }
 
 /* The first call on the file returns once the kernel and the server have agreed terms. */
-static int make_ready(struct bc_fuse_record *record)
+static int make_ready(struct bc_fuse_state *state)
 {
 	char path[PATH_MAX];
 	struct stat st;
 
-	bc_fuse_file_path(record, path);
+	bc_fuse_file_path(state, path);
 	if (stat(path, &st))
 		return bc_fail_errno("%s", path);
-	return geteuid() == 0 ? bc_fuse_node_create(record) : 0;
+	return geteuid() == 0 ? bc_fuse_loop_create(state) : 0;
 }
 
 static void undo(const struct bc_fuse_volume *volume, int err)
@@ -123,38 +123,38 @@ static void undo(const struct bc_fuse_volume *volume, int err)
 
 	bc_fuse_ask(volume, (struct bc_fuse_request){ .verb = BC_FUSE_END_NOW }, NULL);
 	bc_fuse_await_end(volume);
-	bc_fuse_node_unlink(volume);
-	bc_fuse_node_let_go(volume->record);
-	bc_fuse_record_remove(volume);
+	bc_fuse_loop_unlink(volume);
+	bc_fuse_loop_let_go(volume->state);
+	bc_fuse_state_remove(volume);
 	bc_failure_restore(&failure);
 }
 
 int bc_fuse_open(const struct bc_open_request *request)
 {
-	struct bc_fuse_record content;
+	struct bc_fuse_state content;
 	struct bc_fuse_volume volume;
 	int err = check_layout(request->layout) ?: check_system();
 
-	err = err ?: describe(&content, request) ?: bc_fuse_record_create(&volume, &content);
+	err = err ?: describe(&content, request) ?: bc_fuse_state_create(&volume, &content);
 	if (err)
 		return err;
 	err = launch(&volume, request->device);
 	if (err)
-		bc_fuse_record_remove(&volume);
+		bc_fuse_state_remove(&volume);
 	/* From here on, the server alone holds the locks that say that it lives. */
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	if (err)
 		return err;
 
-	err = bc_fuse_record_open(&volume, request->name);
+	err = bc_fuse_state_open(&volume, request->name);
 	if (err)
 		return err == -ENODEV ? bc_fail(err, "%s was closed at once", request->name) : err;
 	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_START },
-			  &request->layout->key) ?: make_ready(volume.record);
+			  &request->layout->key) ?: make_ready(volume.state);
 	if (err)
 		undo(&volume, err);
 	else if (request->layout->allow_discards)
 		bc_warn("the fuse back end passes no discards on to %s", request->device->path);
-	bc_fuse_record_close(&volume);
+	bc_fuse_state_close(&volume);
 	return err;
 }

@@ -16,10 +16,10 @@ struct bc_fuse_range {
 	bool writing;
 };
 
-void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_record *record, struct bc_device *device)
+void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_state *state, struct bc_device *device)
 {
 	*io = (struct bc_fuse_io){
-		.record = record,
+		.state = state,
 		.device = device,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.cipher_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
@@ -43,7 +43,7 @@ static bool must_wait(struct bc_fuse_io *io, const struct bc_fuse_range *range)
 static void range_enter(struct bc_fuse_io *io, struct bc_fuse_range *range, uint64_t start,
 			size_t span, bool writing)
 {
-	uint64_t block = io->device->block_size, at = io->record->offset + start;
+	uint64_t block = io->device->block_size, at = io->state->offset + start;
 
 	range->start = ROUND_DOWN(at, block);
 	range->end = ROUND_UP(at + span, block);
@@ -78,7 +78,7 @@ static int convert(struct bc_fuse_io *io, enum bcrypt_direction direction, uint8
 
 	pthread_rwlock_rdlock(&io->cipher_lock);
 	if (io->cipher) {
-		*(direction == BCRYPT_ENCRYPT ? &io->record->encrypted : &io->record->decrypted) +=
+		*(direction == BCRYPT_ENCRYPT ? &io->state->encrypted : &io->state->decrypted) +=
 			span / BC_SECTOR;
 		err = bc_cipher_crypt(io->cipher, direction, dst, src, span, start);
 	}
@@ -94,13 +94,13 @@ static int decrypt(struct bc_fuse_io *io, uint8_t *sectors, size_t span, uint64_
 int bc_fuse_io_read(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t **data, size_t size,
 		    uint64_t offset)
 {
-	uint64_t start = ROUND_DOWN(offset, io->record->sector_size);
-	size_t span = ROUND_UP(offset + size, io->record->sector_size) - start;
+	uint64_t start = ROUND_DOWN(offset, io->state->sector_size);
+	size_t span = ROUND_UP(offset + size, io->state->sector_size) - start;
 	struct bc_fuse_range range;
 	int err;
 
 	range_enter(io, &range, start, span, false);
-	err = bc_device_read(io->device, scratch, span, io->record->offset + start);
+	err = bc_device_read(io->device, scratch, span, io->state->offset + start);
 	range_leave(io, &range);
 	*data = scratch + (offset - start);
 	return err ?: decrypt(io, scratch, span, start);
@@ -108,16 +108,16 @@ int bc_fuse_io_read(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t **dat
 
 static int load_sector(struct bc_fuse_io *io, uint8_t *sector, uint64_t start)
 {
-	size_t size = io->record->sector_size;
+	size_t size = io->state->sector_size;
 
-	return bc_device_read(io->device, sector, size, io->record->offset + start) ?:
+	return bc_device_read(io->device, sector, size, io->state->offset + start) ?:
 		       decrypt(io, sector, size, start);
 }
 
 int bc_fuse_io_write(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t *data, size_t size,
 		     uint64_t offset)
 {
-	size_t sector = io->record->sector_size, head = offset % sector;
+	size_t sector = io->state->sector_size, head = offset % sector;
 	size_t span = ROUND_UP(head + size, sector), last = span - sector;
 	uint64_t start = offset - head;
 	struct bc_fuse_range range;
@@ -133,19 +133,19 @@ int bc_fuse_io_write(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t *dat
 		data = scratch;
 	}
 	err = err ?: convert(io, BCRYPT_ENCRYPT, scratch, data, span, start);
-	err = err ?: bc_device_write(io->device, scratch, span, io->record->offset + start);
+	err = err ?: bc_device_write(io->device, scratch, span, io->state->offset + start);
 	range_leave(io, &range);
 	return err;
 }
 
 int bc_fuse_io_flush(struct bc_fuse_io *io)
 {
-	if (io->record->read_only)
+	if (io->state->read_only)
 		return 0;
 	/* One at a time, or a second could report success before the first has noted its failure. */
 	pthread_mutex_lock(&io->flush_lock);
 	if (TEMP_FAILURE_RETRY(fdatasync(io->device->fd)))
-		io->record->flush_error = -errno;
+		io->state->flush_error = -errno;
 	pthread_mutex_unlock(&io->flush_lock);
-	return io->record->flush_error;
+	return io->state->flush_error;
 }

@@ -14,7 +14,7 @@
 #define BC_FUSE_SCRATCH_SIZE (BC_FUSE_IO_MAX + 8 * BC_KIB)
 
 struct bc_fuse_io {
-	struct bc_fuse_record *record; /* has the geometry, and takes the counts */
+	struct bc_fuse_state *state; /* has the geometry, and takes the counts */
 	struct bc_device *device;
 	struct bc_cipher *_Atomic cipher; /* NULL while locked */
 	pthread_rwlock_t cipher_lock; /* shared while it converts, and never across I/O */
@@ -24,8 +24,7 @@ struct bc_fuse_io {
 	TAILQ_HEAD(, bc_fuse_range) ranges; /* in use or waiting, oldest first */
 };
 
-void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_record *record,
-		     struct bc_device *device);
+void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_state *state, struct bc_device *device);
 
 /* Safe while workers run. */
 void bc_fuse_io_wipe_key(struct bc_fuse_io *io);

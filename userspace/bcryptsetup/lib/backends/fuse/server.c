@@ -23,11 +23,11 @@
 
 struct server {
 	struct bc_fuse_volume volume;
-	struct bc_fuse_record *record;
+	struct bc_fuse_state *state;
 	struct bc_device device;
 	struct bc_fuse_io io;
-	struct bc_fuse_gate gate;
-	struct bc_fuse_backstop backstop;
+	struct bc_fuse_requests requests;
+	struct bc_fuse_watchdog watchdog;
 	struct bc_fuse_session *session; /* NULL until the first key has come */
 	int bell, timer, signals;
 	uint64_t started;
@@ -47,34 +47,34 @@ static int start(struct server *server)
 	int err = take_key(server);
 
 	return err						 ?:
-		       bc_fuse_backstop_start(&server->backstop) ?:
-		       bc_fuse_session_new(&server->session, &server->gate);
+		       bc_fuse_watchdog_start(&server->watchdog) ?:
+		       bc_fuse_session_new(&server->session, &server->requests);
 }
 
-/* The backstop may have come first. */
+/* The watchdog may have come first. */
 static void lock(struct server *server, bool suspended)
 {
-	pthread_mutex_lock(&server->backstop.lock);
-	bc_fuse_gate_wipe_key(&server->gate);
-	if (!server->record->locked) {
-		server->record->suspended = suspended;
-		server->record->locked = true;
+	pthread_mutex_lock(&server->watchdog.lock);
+	bc_fuse_requests_wipe_key(&server->requests);
+	if (!server->state->locked) {
+		server->state->suspended = suspended;
+		server->state->locked = true;
 		bc_fuse_announce(&server->volume);
 	}
-	pthread_mutex_unlock(&server->backstop.lock);
+	pthread_mutex_unlock(&server->watchdog.lock);
 }
 
 static int resume(struct server *server)
 {
 	int err;
 
-	pthread_mutex_lock(&server->backstop.lock);
+	pthread_mutex_lock(&server->watchdog.lock);
 	err = take_key(server);
-	if (!err && server->record->locked) {
-		server->record->locked = server->record->suspended = server->gate.expired = false;
+	if (!err && server->state->locked) {
+		server->state->locked = server->state->suspended = server->requests.expired = false;
 		bc_fuse_announce(&server->volume);
 	}
-	pthread_mutex_unlock(&server->backstop.lock);
+	pthread_mutex_unlock(&server->watchdog.lock);
 	return err;
 }
 
@@ -82,15 +82,15 @@ static int renew_key(struct server *server)
 {
 	int err;
 
-	pthread_mutex_lock(&server->backstop.lock);
+	pthread_mutex_lock(&server->watchdog.lock);
 	/* It may have timed out since the command looked, and only `resume` unlocks. */
-	err = server->record->locked ?
-		      bc_fail(-EBUSY, "%s is locked; resume it first", server->record->name) :
+	err = server->state->locked ?
+		      bc_fail(-EBUSY, "%s is locked; resume it first", server->state->name) :
 		      take_key(server);
 	/* The key was given again, and the target starts its timeouts afresh too. */
 	if (!err)
-		server->record->keyed_at = server->record->used_at = bc_fuse_now();
-	pthread_mutex_unlock(&server->backstop.lock);
+		server->state->keyed_at = server->state->used_at = bc_fuse_now();
+	pthread_mutex_unlock(&server->watchdog.lock);
 	return err;
 }
 
@@ -99,11 +99,11 @@ static int resize(struct server *server, uint64_t size)
 	struct bc_device *device = &server->device;
 	int err = renew_key(server) ?: bc_device_measure(device);
 
-	if (!err && (size > device->size || server->record->offset > device->size - size))
+	if (!err && (size > device->size || server->state->offset > device->size - size))
 		return bc_fail(-ENODEV, "%s is too small for %s; grow it first", device->path,
 			       bc_size_text(size).text);
 	if (!err)
-		server->record->size = size;
+		server->state->size = size;
 	return err;
 }
 
@@ -111,7 +111,7 @@ static int resize(struct server *server, uint64_t size)
 static int obey(struct server *server, const struct bc_fuse_request *request)
 {
 	if (!server->session != (request->verb == BC_FUSE_START))
-		return bc_fail(-EBUSY, "%s is still being opened; try again", server->record->name);
+		return bc_fail(-EBUSY, "%s is still being opened; try again", server->state->name);
 	switch (request->verb) {
 	case BC_FUSE_START: {
 		int err = start(server);
@@ -127,11 +127,11 @@ static int obey(struct server *server, const struct bc_fuse_request *request)
 		lock(server, true);
 		errno = -bc_fuse_io_flush(&server->io);
 		return errno ? bc_fail_errno("%s is locked, but %s could not be flushed",
-					     server->record->name, server->device.path) :
+					     server->state->name, server->device.path) :
 			       0;
 	case BC_FUSE_END_IF_UNUSED:
-		server->ending = !server->record->opens;
-		return server->ending ? 0 : bc_fail(-EBUSY, "%s is in use", server->record->name);
+		server->ending = !server->state->opens;
+		return server->ending ? 0 : bc_fail(-EBUSY, "%s is in use", server->state->name);
 	case BC_FUSE_END_WHEN_UNUSED:
 		server->end_when_unused = true;
 		return 0;
@@ -194,8 +194,8 @@ static void take_signal(struct server *server)
 		return;
 	server->end_when_unused = true;
 	bc_fuse_io_flush(&server->io);
-	bc_fuse_node_unlink(&server->volume);
-	bc_fuse_node_let_go(server->record);
+	bc_fuse_loop_unlink(&server->volume);
+	bc_fuse_loop_let_go(server->state);
 }
 
 /* Do what is due, and return when to look again. */
@@ -210,16 +210,16 @@ static uint64_t keep_time(struct server *server)
 	}
 	/* Without its loop device, the link in /dev/mapper would lead to another's data. */
 	if (bc_fuse_session_is_unmounted(session) ||
-	    ((server->end_when_unused || server->record->loop) && !server->record->opens))
+	    ((server->end_when_unused || server->state->loop) && !server->state->opens))
 		server->ending = true;
-	if (bc_fuse_now() >= bc_fuse_gate_expiry(&server->gate)) {
+	if (bc_fuse_now() >= bc_fuse_requests_expiry(&server->requests)) {
 		bc_fuse_session_stop(session);
 		lock(server, false);
 		start_workers(server);
 		bc_fuse_io_flush(&server->io);
 	}
-	next = bc_fuse_gate_fail_overdue(&server->gate);
-	return MIN(next, bc_fuse_gate_expiry(&server->gate));
+	next = bc_fuse_requests_fail_overdue(&server->requests);
+	return MIN(next, bc_fuse_requests_expiry(&server->requests));
 }
 
 static void set_timer(int timer, uint64_t when)
@@ -257,12 +257,12 @@ static void run(struct server *server)
 
 static int set_up(struct server *server)
 {
-	struct bc_fuse_record *record = server->record;
+	struct bc_fuse_state *state = server->state;
 
 	/* fusermount3 has no need of them. */
-	for (int fd = BC_FUSE_FD_RECORD; fd <= BC_FUSE_FD_CLAIM; fd++)
+	for (int fd = BC_FUSE_FD_STATE; fd <= BC_FUSE_FD_CLAIM; fd++)
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
-	server->signals = bc_fuse_daemon_settle(record->folder);
+	server->signals = bc_fuse_daemon_settle(state->folder);
 	server->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	server->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
 	if (server->signals < 0 || server->bell < 0 || server->timer < 0)
@@ -270,51 +270,51 @@ static int set_up(struct server *server)
 	server->started = bc_fuse_now();
 
 	server->device = (struct bc_device){
-		.path = record->device,
+		.path = state->device,
 		.fd = BC_FUSE_FD_DEVICE,
-		.block_size = MAX(record->device_block_size, 1),
+		.block_size = MAX(state->device_block_size, 1),
 	};
-	bc_fuse_io_init(&server->io, record, &server->device);
-	bc_fuse_gate_init(&server->gate, &server->io, server->bell);
-	server->backstop = (struct bc_fuse_backstop){ PTHREAD_MUTEX_INITIALIZER, &server->gate,
+	bc_fuse_io_init(&server->io, state, &server->device);
+	bc_fuse_requests_init(&server->requests, &server->io, server->bell);
+	server->watchdog = (struct bc_fuse_watchdog){ PTHREAD_MUTEX_INITIALIZER, &server->requests,
 						      &server->volume };
 	return bc_device_measure(&server->device);
 }
 
 static void shut_down(struct server *server)
 {
-	bc_fuse_node_unlink(&server->volume);
+	bc_fuse_loop_unlink(&server->volume);
 	bc_fuse_session_free(server->session);
 	/* `open` may have made it meanwhile. */
-	bc_fuse_node_unlink(&server->volume);
-	/* For good: the backstop must not touch the record again. */
-	pthread_mutex_lock(&server->backstop.lock);
-	bc_fuse_gate_wipe_key(&server->gate);
+	bc_fuse_loop_unlink(&server->volume);
+	/* For good: the watchdog must not touch the shared state again. */
+	pthread_mutex_lock(&server->watchdog.lock);
+	bc_fuse_requests_wipe_key(&server->requests);
 	bc_fuse_io_flush(&server->io);
 	close(BC_FUSE_FD_DEVICE);
-	if (server->record->device_block_size)
+	if (server->state->device_block_size)
 		close(BC_FUSE_FD_CLAIM);
 	/* The loop device would keep it for its next user. */
-	bc_cache_limit_device(server->record->loop, false);
+	bc_cache_limit_device(server->state->loop, false);
 	/* With nothing left to serve it, the loop device must not stay. */
-	bc_fuse_node_let_go(server->record);
-	server->record->ended = true;
-	bc_fuse_record_remove(&server->volume);
+	bc_fuse_loop_let_go(server->state);
+	server->state->ended = true;
+	bc_fuse_state_remove(&server->volume);
 }
 
 int bc_fuse_serve(void)
 {
-	static struct server server = { .volume.fd = BC_FUSE_FD_RECORD };
+	static struct server server = { .volume.fd = BC_FUSE_FD_STATE };
 	int err;
 
-	if (bc_fuse_record_map(&server.volume))
+	if (bc_fuse_state_map(&server.volume))
 		return bc_fail(-EINVAL, "{bcs_serve()} is started by {bcs_open()}; run that");
-	server.record = server.volume.record;
+	server.state = server.volume.state;
 	err = set_up(&server);
 	if (err)
 		return err;
 	run(&server);
 	shut_down(&server);
-	bc_fuse_record_close(&server.volume);
+	bc_fuse_state_close(&server.volume);
 	return 0;
 }

@@ -8,7 +8,7 @@
 
 /* What it inherits. The last two carry the claim on the device; a file has only the first. */
 enum bc_fuse_server_fd {
-	BC_FUSE_FD_RECORD = 3,
+	BC_FUSE_FD_STATE = 3,
 	BC_FUSE_FD_LISTENER,
 	BC_FUSE_FD_DEVICE,
 	BC_FUSE_FD_CLAIM,

@@ -19,11 +19,11 @@ struct offer {
 /* Salted, as ESSIV's key is a plain hash of the key. */
 static int check(const struct offer *offer)
 {
-	const struct bc_fuse_record *record = offer->io->record;
+	const struct bc_fuse_state *state = offer->io->state;
 	EVP_MD_CTX *hash = EVP_MD_CTX_new();
 	uint8_t digest[SHA512_DIGEST_LENGTH];
 	bool ok = hash && EVP_DigestInit(hash, EVP_sha512()) &&
-		  EVP_DigestUpdate(hash, record->instance, sizeof(record->instance)) &&
+		  EVP_DigestUpdate(hash, state->instance, sizeof(state->instance)) &&
 		  EVP_DigestUpdate(hash, offer->key->data, offer->key->size) &&
 		  EVP_DigestFinal(hash, digest, NULL);
 
@@ -35,24 +35,24 @@ static int check(const struct offer *offer)
 	offer->first->noted = true;
 	if (CRYPTO_memcmp(offer->first->bytes, digest, sizeof(digest)))
 		return bc_fail(-EKEYREJECTED, "that is not the volume key that %s had",
-			       record->name);
+			       state->name);
 	return 0;
 }
 
 static int make_cipher(const struct offer *offer)
 {
-	struct bc_fuse_record *record = offer->io->record;
+	struct bc_fuse_state *state = offer->io->state;
 	struct bc_layout layout = {
 		.key = *offer->key,
-		.sector_size = record->sector_size,
-		.iv_offset = record->iv_offset,
-		.iv_large_sectors = record->iv_large_sectors,
+		.sector_size = state->sector_size,
+		.iv_offset = state->iv_offset,
+		.iv_large_sectors = state->iv_large_sectors,
 	};
 	struct bc_cipher *cipher;
 	int err;
 
-	bc_text_copy(layout.cipher, sizeof(layout.cipher), record->cipher);
-	record->keyed_at = record->used_at = bc_fuse_now();
+	bc_text_copy(layout.cipher, sizeof(layout.cipher), state->cipher);
+	state->keyed_at = state->used_at = bc_fuse_now();
 	err = bc_cipher_new(&cipher, &layout);
 	if (!err)
 		offer->io->cipher = cipher;

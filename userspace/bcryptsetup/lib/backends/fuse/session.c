@@ -29,7 +29,7 @@ struct worker {
 
 struct bc_fuse_session {
 	struct fuse_session *fuse;
-	struct bc_fuse_gate *gate;
+	struct bc_fuse_requests *requests;
 	struct worker workers[WORKERS_MAX];
 	int worker_count;
 	_Atomic bool stopping, unmounted;
@@ -42,7 +42,7 @@ static void *work(void *context)
 	struct fuse_buf buffer = { 0 };
 	int size, used = 0;
 
-	bc_fuse_gate_enter(session->gate, worker->scratch);
+	bc_fuse_requests_enter(session->requests, worker->scratch);
 	while (!session->stopping && !session->unmounted) {
 		worker->waiting = true;
 		size = fuse_session_receive_buf(session->fuse, &buffer);
@@ -52,7 +52,7 @@ static void *work(void *context)
 			fuse_session_process_buf(session->fuse, &buffer);
 		} else if (size != -EINTR && size != -EAGAIN && size != -ENOMEM) {
 			session->unmounted = true;
-			bc_fuse_gate_ring(session->gate);
+			bc_fuse_requests_ring(session->requests);
 		}
 	}
 	if (used)
@@ -121,7 +121,7 @@ static int mount_file(struct bc_fuse_session *session)
 	int output = memfd_create("output", MFD_CLOEXEC), err = 0;
 	char path[PATH_MAX], reason[256] = "";
 
-	bc_fuse_file_path(session->gate->record, path);
+	bc_fuse_file_path(session->requests->state, path);
 	if (output < 0 || dup2(output, STDERR_FILENO) < 0) {
 		err = bc_fail_errno("cannot mount %s", path);
 	} else if (fuse_session_mount(session->fuse, path)) {
@@ -135,7 +135,7 @@ static int mount_file(struct bc_fuse_session *session)
 	return err;
 }
 
-int bc_fuse_session_new(struct bc_fuse_session **made, struct bc_fuse_gate *gate)
+int bc_fuse_session_new(struct bc_fuse_session **made, struct bc_fuse_requests *requests)
 {
 	struct bc_fuse_session *session = calloc(1, sizeof(*session));
 	char options[128];
@@ -145,15 +145,15 @@ int bc_fuse_session_new(struct bc_fuse_session **made, struct bc_fuse_gate *gate
 	*made = session;
 	if (!session)
 		return bc_fail_memory();
-	session->gate = gate;
+	session->requests = requests;
 	sigaction(WAKE_SIGNAL, &(struct sigaction){ .sa_handler = on_wake_signal }, NULL);
 
 	/* The mode keeps others out; without allow_other, root with another group would be too. */
 	snprintf(options, sizeof(options),
 		 "-osubtype=" BC_FUSE_SUBTYPE ",default_permissions,noexec%s%s",
-		 gate->record->read_only ? ",ro" : "", geteuid() ? "" : ",allow_other");
+		 requests->state->read_only ? ",ro" : "", geteuid() ? "" : ",allow_other");
 	session->fuse = fuse_session_new(&args, &bc_fuse_file_operations,
-					 sizeof(bc_fuse_file_operations), gate);
+					 sizeof(bc_fuse_file_operations), requests);
 	fuse_opt_free_args(&args);
 	return session->fuse ? mount_file(session) : bc_fail_memory();
 }
@@ -163,7 +163,7 @@ void bc_fuse_session_free(struct bc_fuse_session *session)
 	if (!session)
 		return;
 	bc_fuse_session_stop(session);
-	bc_fuse_gate_fail_held(session->gate);
+	bc_fuse_requests_fail_held(session->requests);
 	if (session->fuse) {
 		fuse_session_unmount(session->fuse);
 		fuse_session_destroy(session->fuse);

@@ -13,7 +13,7 @@
 
 struct bc_fuse_session;
 
-int bc_fuse_session_new(struct bc_fuse_session **session, struct bc_fuse_gate *gate);
+int bc_fuse_session_new(struct bc_fuse_session **session, struct bc_fuse_requests *requests);
 /* Stop, fail what is held, and unmount. Takes NULL. */
 void bc_fuse_session_free(struct bc_fuse_session *session);
 
@@ -21,7 +21,7 @@ void bc_fuse_session_free(struct bc_fuse_session *session);
 int bc_fuse_session_start(struct bc_fuse_session *session);
 void bc_fuse_session_stop(struct bc_fuse_session *session);
 
-/* The gate's bell rings when this becomes true. */
+/* The requests's bell rings when this becomes true. */
 bool bc_fuse_session_is_unmounted(struct bc_fuse_session *session);
 
 #endif

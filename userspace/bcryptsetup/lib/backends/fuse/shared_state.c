@@ -15,11 +15,11 @@
 #include "lib/backends/fuse/runtime_folder.h"
 #include "lib/mapping/mounted.h"
 
-/* A server outlives an upgrade, so whoever changes the record or a request changes this. */
+/* A server outlives an upgrade, so whoever changes the shared state or a request changes this. */
 #define MAGIC 0x3130657375666362ull
 #define SUFFIX ".record"
 
-/* The server holds locks on the record: on one byte for life, and on another until the next event. */
+/* The server holds locks on the shared state: on one byte for life, and on another until the next event. */
 #define LIFE_BYTE 0
 #define EVENT_BYTE(event) (1 + (off_t)(event))
 
@@ -46,9 +46,9 @@ static void record_path(const char *folder, const char *name, char path[PATH_MAX
 	bc_text_format(path, PATH_MAX, "%s/.%s" SUFFIX, folder, name);
 }
 
-void bc_fuse_file_path(const struct bc_fuse_record *record, char path[PATH_MAX])
+void bc_fuse_file_path(const struct bc_fuse_state *state, char path[PATH_MAX])
 {
-	bc_text_format(path, PATH_MAX, "%s/%s", record->folder, record->name);
+	bc_text_format(path, PATH_MAX, "%s/%s", state->folder, state->name);
 }
 
 void bc_fuse_socket_name(const struct bc_fuse_volume *volume, char *name, size_t size)
@@ -80,10 +80,10 @@ void bc_fuse_await_end(const struct bc_fuse_volume *volume)
 
 void bc_fuse_announce(const struct bc_fuse_volume *volume)
 {
-	uint32_t event = volume->record->event;
+	uint32_t event = volume->state->event;
 
 	lock_byte(volume, F_OFD_SETLK, F_WRLCK, EVENT_BYTE(event + 1));
-	volume->record->event = event + 1;
+	volume->state->event = event + 1;
 	lock_byte(volume, F_OFD_SETLK, F_UNLCK, EVENT_BYTE(event));
 }
 
@@ -92,33 +92,33 @@ void bc_fuse_await_event(const struct bc_fuse_volume *volume, uint32_t event)
 	lock_byte(volume, F_OFD_SETLKW, F_RDLCK, EVENT_BYTE(event));
 }
 
-int bc_fuse_record_map(struct bc_fuse_volume *volume)
+int bc_fuse_state_map(struct bc_fuse_volume *volume)
 {
 	struct stat st;
 	uint64_t magic;
 	void *memory;
 
-	if (fstat(volume->fd, &st) || st.st_size != sizeof(*volume->record) ||
+	if (fstat(volume->fd, &st) || st.st_size != sizeof(*volume->state) ||
 	    pread(volume->fd, &magic, sizeof(magic), 0) != sizeof(magic) || magic != MAGIC)
 		return bc_fail(-EPROTONOSUPPORT,
 			       "not the record of a volume that this version opened");
 	memory = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, volume->fd, 0);
 	if (memory == MAP_FAILED)
 		return bc_fail_memory();
-	volume->record = memory;
+	volume->state = memory;
 	return 0;
 }
 
-void bc_fuse_record_close(struct bc_fuse_volume *volume)
+void bc_fuse_state_close(struct bc_fuse_volume *volume)
 {
-	if (volume->record)
-		munmap(volume->record, sizeof(*volume->record));
+	if (volume->state)
+		munmap(volume->state, sizeof(*volume->state));
 	if (volume->fd >= 0)
 		close(volume->fd);
 	*volume = (struct bc_fuse_volume){ .fd = -1 };
 }
 
-int bc_fuse_record_create(struct bc_fuse_volume *volume, struct bc_fuse_record *content)
+int bc_fuse_state_create(struct bc_fuse_volume *volume, struct bc_fuse_state *content)
 {
 	char draft[PATH_MAX], path[PATH_MAX];
 	int err = bc_fuse_folder_make(content->folder);
@@ -139,7 +139,7 @@ int bc_fuse_record_create(struct bc_fuse_volume *volume, struct bc_fuse_record *
 	    lock_byte(volume, F_OFD_SETLK, F_WRLCK, LIFE_BYTE) ||
 	    lock_byte(volume, F_OFD_SETLK, F_WRLCK, EVENT_BYTE(0)))
 		err = bc_fail_errno("cannot write to %s", content->folder);
-	err = err ?: bc_fuse_record_map(volume);
+	err = err ?: bc_fuse_state_map(volume);
 	if (!err && link(draft, path))
 		err = errno == EEXIST ?
 			      bc_fail(-EBUSY, "the name %s has just been taken; choose another",
@@ -147,7 +147,7 @@ int bc_fuse_record_create(struct bc_fuse_volume *volume, struct bc_fuse_record *
 			      bc_fail_errno("cannot write to %s", content->folder);
 	unlink(draft);
 	if (err)
-		bc_fuse_record_close(volume);
+		bc_fuse_state_close(volume);
 	return err;
 }
 
@@ -161,20 +161,20 @@ static int open_in(const char *folder, void *context)
 	lookup->volume->fd = open(path, O_RDWR | O_CLOEXEC);
 	if (lookup->volume->fd < 0)
 		return errno == ENOENT ? 0 : bc_fail_errno("cannot read %s", path);
-	err = bc_fuse_record_map(lookup->volume);
+	err = bc_fuse_state_map(lookup->volume);
 	if (!err)
 		return 1;
-	bc_fuse_record_close(lookup->volume);
+	bc_fuse_state_close(lookup->volume);
 	return bc_fail(err, "%s: %s", path, bc_error_message());
 }
 
-int bc_fuse_record_open(struct bc_fuse_volume *volume, const char *name)
+int bc_fuse_state_open(struct bc_fuse_volume *volume, const char *name)
 {
 	int result;
 
 	*volume = (struct bc_fuse_volume){ .fd = -1 };
 	result = bc_fuse_folder_each(open_in, &(struct lookup){ volume, name });
-	return volume->record ? 0 : result < 0 ? result : -ENODEV;
+	return volume->state ? 0 : result < 0 ? result : -ENODEV;
 }
 
 static int names_in(const char *folder, void *context)
@@ -197,26 +197,26 @@ static int names_in(const char *folder, void *context)
 	return result;
 }
 
-int bc_fuse_record_names(int (*visit)(const char *name, void *context), void *context)
+int bc_fuse_state_names(int (*visit)(const char *name, void *context), void *context)
 {
 	return bc_fuse_folder_each(names_in, &(struct listing){ visit, context });
 }
 
-bool bc_fuse_record_is_removed(const struct bc_fuse_volume *volume)
+bool bc_fuse_state_is_removed(const struct bc_fuse_volume *volume)
 {
 	struct stat st;
 
 	return !fstat(volume->fd, &st) && !st.st_nlink;
 }
 
-int bc_fuse_record_remove(const struct bc_fuse_volume *volume)
+int bc_fuse_state_remove(const struct bc_fuse_volume *volume)
 {
-	const struct bc_fuse_record *record = volume->record;
+	const struct bc_fuse_state *state = volume->state;
 	char path[PATH_MAX], socket[32];
 
-	if (bc_fuse_record_is_removed(volume))
+	if (bc_fuse_state_is_removed(volume))
 		return 0;
-	bc_fuse_file_path(record, path);
+	bc_fuse_file_path(state, path);
 	if (unlink(path) && errno == EBUSY) {
 		int err = bc_mount_detach(path, true);
 
@@ -225,8 +225,8 @@ int bc_fuse_record_remove(const struct bc_fuse_volume *volume)
 		unlink(path);
 	}
 	bc_fuse_socket_name(volume, socket, sizeof(socket));
-	bc_text_format(path, sizeof(path), "%s/%s", record->folder, socket);
+	bc_text_format(path, sizeof(path), "%s/%s", state->folder, socket);
 	unlink(path);
-	record_path(record->folder, record->name, path);
+	record_path(state->folder, state->name, path);
 	return unlink(path) && errno != ENOENT ? bc_fail_errno("cannot remove %s", path) : 0;
 }

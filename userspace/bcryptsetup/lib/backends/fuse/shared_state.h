@@ -3,8 +3,8 @@
  * What is known of an open volume. Each has three names in a folder that only its owner can enter:
  *
  *	NAME		where the cleartext is mounted
- *	.NAME.record	struct bc_fuse_record, which the server and the commands map
- *	.N.socket	the server's socket; N is the record's inode number, as socket names are short
+ *	.NAME.record	struct bc_fuse_state, which the server and the commands map
+ *	.N.socket	the server's socket; N is the shared state's inode number, as socket names are short
  *
  * So `status` works whatever the server is doing, and `close` knows what a dead one left behind.
  */
@@ -15,10 +15,10 @@
 
 #include "lib/mapping/mapping.h"
 
-struct bc_fuse_record {
+struct bc_fuse_state {
 	uint64_t magic;
 
-	/* Fixed before the record gets its name. */
+	/* Fixed before the shared state gets its name. */
 	char name[BC_NAME_MAX], instance[40], type[16], uuid[40];
 	char folder[PATH_MAX];
 	char cipher[BC_CIPHER_TEXT_MAX], engine[32];
@@ -46,8 +46,8 @@ struct bc_fuse_record {
 };
 
 struct bc_fuse_volume {
-	struct bc_fuse_record *record;
-	int fd; /* of the record */
+	struct bc_fuse_state *state;
+	int fd; /* of the shared state */
 };
 
 #define BC_FUSE_SECOND 1000000000ull
@@ -57,21 +57,21 @@ uint64_t bc_fuse_now(void);
 
 /*
  * Publish @content under its ->name; -EBUSY if that is taken. The volume counts as served for as
- * long as anyone keeps ->fd, a copy of it, or ->record.
+ * long as anyone keeps ->fd, a copy of it, or ->state.
  */
-int bc_fuse_record_create(struct bc_fuse_volume *volume, struct bc_fuse_record *content);
+int bc_fuse_state_create(struct bc_fuse_volume *volume, struct bc_fuse_state *content);
 /* -ENODEV, with no message, if there is none. */
-int bc_fuse_record_open(struct bc_fuse_volume *volume, const char *name);
-/* Map the record in ->fd. */
-int bc_fuse_record_map(struct bc_fuse_volume *volume);
-void bc_fuse_record_close(struct bc_fuse_volume *volume);
-int bc_fuse_record_names(int (*visit)(const char *name, void *context), void *context);
+int bc_fuse_state_open(struct bc_fuse_volume *volume, const char *name);
+/* Map the shared state in ->fd. */
+int bc_fuse_state_map(struct bc_fuse_volume *volume);
+void bc_fuse_state_close(struct bc_fuse_volume *volume);
+int bc_fuse_state_names(int (*visit)(const char *name, void *context), void *context);
 /* If so, its names may be another volume's by now. */
-bool bc_fuse_record_is_removed(const struct bc_fuse_volume *volume);
+bool bc_fuse_state_is_removed(const struct bc_fuse_volume *volume);
 /* Unmount the cleartext and remove the three names. */
-int bc_fuse_record_remove(const struct bc_fuse_volume *volume);
+int bc_fuse_state_remove(const struct bc_fuse_volume *volume);
 
-void bc_fuse_file_path(const struct bc_fuse_record *record, char path[PATH_MAX]);
+void bc_fuse_file_path(const struct bc_fuse_state *state, char path[PATH_MAX]);
 void bc_fuse_socket_name(const struct bc_fuse_volume *volume, char *name, size_t size);
 
 bool bc_fuse_is_served(const struct bc_fuse_volume *volume);

@@ -9,23 +9,23 @@
 #define GRACE (3 * BC_FUSE_SECOND)
 
 /* Returns when to look again. */
-static uint64_t look(struct bc_fuse_backstop *backstop)
+static uint64_t look(struct bc_fuse_watchdog *watchdog)
 {
-	struct bc_fuse_gate *gate = backstop->gate;
-	struct bc_fuse_record *record = gate->record;
-	const struct bc_timeouts *timeouts = &record->timeouts;
-	uint64_t expiry = bc_fuse_gate_deadline(gate), now = bc_fuse_now();
+	struct bc_fuse_requests *requests = watchdog->requests;
+	struct bc_fuse_state *state = requests->state;
+	const struct bc_timeouts *timeouts = &state->timeouts;
+	uint64_t expiry = bc_fuse_requests_deadline(requests), now = bc_fuse_now();
 
-	if (!record->locked && now < expiry + GRACE)
+	if (!state->locked && now < expiry + GRACE)
 		return expiry + GRACE;
-	if (!record->locked) {
-		bc_fuse_io_wipe_key(gate->io);
-		record->suspended = false;
-		record->locked = true;
-		bc_fuse_announce(backstop->volume);
+	if (!state->locked) {
+		bc_fuse_io_wipe_key(requests->io);
+		state->suspended = false;
+		state->locked = true;
+		bc_fuse_announce(watchdog->volume);
 		/* The workers' buffers are still to be wiped, as soon as they can stop. */
-		gate->expired = true;
-		bc_fuse_gate_ring(gate);
+		requests->expired = true;
+		bc_fuse_requests_ring(requests);
 	}
 	/* No key that is given from now on can expire sooner. */
 	return now +
@@ -34,27 +34,27 @@ static uint64_t look(struct bc_fuse_backstop *backstop)
 
 static _Noreturn void *keep_watch(void *context)
 {
-	struct bc_fuse_backstop *backstop = context;
+	struct bc_fuse_watchdog *watchdog = context;
 
 	for (;;) {
 		uint64_t next;
 
-		pthread_mutex_lock(&backstop->lock);
-		next = look(backstop);
-		pthread_mutex_unlock(&backstop->lock);
+		pthread_mutex_lock(&watchdog->lock);
+		next = look(watchdog);
+		pthread_mutex_unlock(&watchdog->lock);
 		clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME,
 				&(struct timespec){ next / BC_FUSE_SECOND, next % BC_FUSE_SECOND },
 				NULL);
 	}
 }
 
-int bc_fuse_backstop_start(struct bc_fuse_backstop *backstop)
+int bc_fuse_watchdog_start(struct bc_fuse_watchdog *watchdog)
 {
-	const struct bc_timeouts *timeouts = &backstop->gate->record->timeouts;
+	const struct bc_timeouts *timeouts = &watchdog->requests->state->timeouts;
 	pthread_t thread;
 	int err = 0;
 
 	if (timeouts->key || timeouts->idle)
-		err = pthread_create(&thread, NULL, keep_watch, backstop);
+		err = pthread_create(&thread, NULL, keep_watch, watchdog);
 	return err ? bc_fail(-ENOMEM, "cannot start a thread: %s", strerror(err)) : 0;
 }

@@ -9,13 +9,13 @@
 #include "lib/backends/fuse/requests.h"
 
 /* It never ends, so all of this must last as long as the process. */
-struct bc_fuse_backstop {
+struct bc_fuse_watchdog {
 	pthread_mutex_t lock; /* held to change the key or the state, and never across I/O */
-	struct bc_fuse_gate *gate;
+	struct bc_fuse_requests *requests;
 	struct bc_fuse_volume *volume;
 };
 
 /* Does nothing for a volume with no timeout. */
-int bc_fuse_backstop_start(struct bc_fuse_backstop *backstop);
+int bc_fuse_watchdog_start(struct bc_fuse_watchdog *watchdog);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/backends/dm/turn.h"
+#include "lib/backends/dm/serial.h"
 
 #include <pthread.h>
 
@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 
-/* After this long without a turn, a udev that was stuck gets another chance. */
+/* After this long without a serial section, a udev that was stuck gets another chance. */
 #define UDEV_RETRY_SECONDS 60
 
 /* libdevmapper exports these, and has no call that reads them. */
@@ -32,7 +32,7 @@ static void drop_log(int level, const char *file, int line, int code, const char
 	(void)level, (void)file, (void)line, (void)code, (void)format;
 }
 
-void bc_turn_give_up_on_udev(void)
+void bc_serial_give_up_on_udev(void)
 {
 	udev_is_stuck = true;
 	if (!dm_udev_get_sync_support())
@@ -41,7 +41,7 @@ void bc_turn_give_up_on_udev(void)
 	dm_udev_set_sync_support(0);
 }
 
-void bc_turn_begin(void)
+void bc_serial_begin(void)
 {
 	pthread_mutex_lock(&lock);
 	if (depth++)
@@ -53,10 +53,10 @@ void bc_turn_begin(void)
 	dm_log_with_errno_init(drop_log);
 	udev_is_stuck = udev_is_stuck && bc_clock() < last_ended + UDEV_RETRY_SECONDS;
 	if (udev_is_stuck)
-		bc_turn_give_up_on_udev();
+		bc_serial_give_up_on_udev();
 }
 
-void bc_turn_end(void)
+void bc_serial_end(void)
 {
 	if (!--depth) {
 		if (hosts.udev_sync)
