@@ -16,7 +16,7 @@ static int lock(struct bc_acceleration *state)
 	if (state->lock >= 0 && !flock(state->lock, LOCK_EX | LOCK_NB))
 		return 0;
 	if (errno == EWOULDBLOCK)
-		return bc_fail(-EBUSY, "another {bcs_accelerate()} is at work; wait for it to end");
+		return bc_fail(-EBUSY, "another {bcs_accelerate()} is running; wait for it to end");
 	return bc_fail_errno("cannot lock " LOCK_PATH);
 }
 
@@ -88,7 +88,7 @@ static int clear_images(const struct bc_acceleration *state, bc_rebuild_fn *tell
 	if (!failure.err)
 		return 0;
 	return bc_fail(-EIO,
-		       "%s, so it keeps the rule for dm-bcrypt; mend that, and run "
+		       "%s, so it keeps the rule for dm-bcrypt; fix that, and run "
 		       "{bcs_accelerate(false)}",
 		       failure.message);
 }
@@ -160,7 +160,7 @@ int bc_accelerate_on(struct bc_acceleration *state, bool force, bc_rebuild_fn *t
 			bc_crypt_name_give_back();
 	}
 	if (err && was_on)
-		return bc_fail(err, "%s; it stays on: mend that, and run this again",
+		return bc_fail(err, "%s; it stays on: fix that, and run this again",
 			       bc_error_message());
 	if (err || !loads)
 		return err;

@@ -57,8 +57,9 @@ static void add_kernel(char *line, void *context)
 	}
 	kernels->list = list;
 	if (!parse_kernel(&list[kernels->count++], line))
-		survey->err = bc_fail(-EINVAL,
-				      "/lib/modules/%s is no kernel's release; move it away", line);
+		survey->err = bc_fail(
+			-EINVAL,
+			"/lib/modules/%s is not the name of a kernel release; move it away", line);
 }
 
 static bool is_chroot(void)

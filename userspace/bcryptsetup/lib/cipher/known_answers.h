@@ -11,7 +11,7 @@
 #include "base/util.h"
 
 /*
- * The question is sector BC_ANSWER_SECTOR, with plain64 IVs. Byte n of its cleartext is n modulo
+ * The test input is sector BC_ANSWER_SECTOR, with plain64 IVs. Byte n of its cleartext is n modulo
  * 251. The key has ->key_max bytes, and its byte n is that of the cleartext at 3 * n.
  */
 #define BC_ANSWER_SECTOR 0x0123456789abcdefULL

@@ -102,7 +102,7 @@ static int set_data_key(struct bc_openssl_cipher *cipher, const struct bc_known_
 	return 0;
 }
 
-/* The question of known_answers.h, put through the same calls as a volume's sectors. */
+/* The test input of known_answers.h, run through the same calls as a volume's sectors. */
 static int check_answer(const struct bc_known_cipher *known)
 {
 	struct bc_openssl_cipher trial = {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finding keys in a sheet: a text file as people keep it, with titles, labels and comments. */
+/*
+ * Finding keys in a "sheet", which is a text file as people keep it, with titles, labels and
+ * comments.
+ */
 #ifndef BC_CRYPTO_KEY_SEARCH_H
 #define BC_CRYPTO_KEY_SEARCH_H
 

@@ -170,7 +170,10 @@ static int claim_block_device(struct bc_device *device)
 
 int bc_device_claim(struct bc_device *device)
 {
-	/* The lock first, so that nobody starts while we look; but a named holder tells more. */
+	/*
+	 * The lock first, so that nobody starts while we look; but an error that names the holder
+	 * is more useful.
+	 */
 	int lock_err = take_data_lock(device);
 	/* A loop device does not claim what it stands on, so O_EXCL would not find it. */
 	int err = check_loops_over(device);

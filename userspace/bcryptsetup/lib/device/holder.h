@@ -19,9 +19,9 @@ bool bc_holder_is_root(dev_t devno);
  * the message says what is in the way.
  */
 bool bc_holder_sees_all(dev_t devno);
-/* The least of that: every swap area is listed, if perhaps under a path that leads nowhere. */
+/* A weaker check: whether every swap area is listed, even if under a path that no longer exists. */
 bool bc_holder_sees_swap(void);
-/* Mounted, swap, or under another device: a hold that waiting will not end. */
+/* Mounted, swap, or under another device: a use that will not end by itself. */
 bool bc_holder_in_kernel(dev_t devno);
 
 /* Detach each mount of it that is not hidden. A file system that is in use lives on, unseen, until its users go. */

@@ -147,7 +147,7 @@ static const struct link *parent_of(const struct chain *chain, const struct link
 	return NULL;
 }
 
-/* Of the mounts on one file system, a path enters the one that it meets first. */
+/* Among mounts with the same parent, a path enters the one that is nearest to the root. */
 static const struct link *first_on(const struct chain *chain, const struct link *parent)
 {
 	const struct link *first = NULL;

@@ -13,7 +13,7 @@ bool bc_process_with_device(dev_t devno, char *text, size_t size);
 bool bc_process_with_path(const char *path, char *text, size_t size);
 /* One in whose mount namespace the device is mounted. */
 bool bc_process_with_mount(dev_t devno, char *text, size_t size);
-/* The same for btrfs or a FUSE driver, to which the kernel does not lead from the device. */
+/* The same for btrfs or a FUSE driver, whose mounts do not carry the number of the device. */
 bool bc_process_with_indirect_mount(dev_t devno, char *text, size_t size);
 
 /* Whether the process or thread @pid runs the program @name. */

@@ -98,7 +98,7 @@ int bc_fvault2_read(struct bc_desktop *volume, const struct bc_device *device)
 	layout->offset = crypt_get_data_offset(volume->context) * BC_SECTOR;
 	layout->iv_offset = crypt_get_iv_offset(volume->context);
 	layout->size = ROUND_DOWN(bc_dump_number(&size), BC_SECTOR);
-	/* To the device's end, a mapping would cover the metadata there. */
+	/* A mapping that ran to the device's end would cover the metadata there. */
 	if (!layout->size)
 		return bc_fail(
 			-EPROTONOSUPPORT,

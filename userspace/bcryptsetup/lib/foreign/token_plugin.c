@@ -53,7 +53,7 @@ static int ask(void *plugin, struct crypt_device *context, int id, const struct 
 			       NULL);
 	else if (!pin && without_pin)
 		err = without_pin(context, id, &bytes, &size, NULL);
-	/* A plugin may not speak of the key slot, which it has not tried. */
+	/* EPERM would mean a wrong passphrase for the key slot, which the plugin has not tried. */
 	if (err)
 		return err > 0 || err == -EPERM ? -ENOENT : err;
 	err = bc_secret_copy(passphrase, bytes, size);
@@ -71,7 +71,10 @@ int bc_plugin_ask(const struct bc_luks *luks, const struct bc_token *token,
 
 	bc_text_format(path, sizeof(path), "%s/libcryptsetup-token-%s.so",
 		       crypt_token_external_path() ?: "", token->type);
-	/* The type is the volume's text, so nothing is loaded that libcryptsetup has not. */
+	/*
+	 * The type comes from an untrusted header, so use only a plugin that libcryptsetup has
+	 * loaded.
+	 */
 	plugin = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
 	if (!plugin)
 		return err;

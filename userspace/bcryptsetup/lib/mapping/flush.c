@@ -16,7 +16,7 @@
 #include "lib/device/sysfs.h"
 #include "lib/mapping/mounted.h"
 
-/* The kernel does not lead from the device to btrfs, or to a FUSE driver. */
+/* Flushing the device does not reach btrfs or a FUSE driver on it. */
 static bool is_mounted_indirectly(const struct bc_mounted *mount, void *devno)
 {
 	return !major(mount->devno) && bc_mounts_is_of(mount, *(dev_t *)devno);

@@ -15,7 +15,10 @@
 #define STUCK_SECONDS 2
 #define POLL_MS 10
 
-/* In percent of the machine's allowance. Odd, so that it can be told from an administrator's. */
+/*
+ * In percent of the machine's limit on dirty pages. The number is unusual, so that we can tell it
+ * from one that an administrator has set.
+ */
 #define UNWRITTEN_LIMIT 9
 #define UNWRITTEN_DEFAULT 100
 #define HOLDING_MAX 256
@@ -157,7 +160,10 @@ static int fit_limits_above(void *fitting)
 	return bc_stack_each_above(((struct fitting *)fitting)->base, fit_limit, fitting);
 }
 
-/* Apart, since the search asks every loop device, and one may stand on something that is stuck. */
+/*
+ * In a separate process, since the search asks every loop device, and one may stand on something
+ * that is stuck.
+ */
 void bc_cache_fit_limits(const struct bc_mapping *mapping)
 {
 	struct fitting fitting = { .base = mapping->devno };

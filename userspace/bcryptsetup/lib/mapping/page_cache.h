@@ -9,8 +9,8 @@
 void bc_cache_drop(const struct bc_mapping *mapping);
 
 /*
- * Keep writers that wait for a device from using up the machine's allowance of unwritten pages. A
- * limit that the administrator has set is left alone.
+ * Keep writers that wait for a device from using up the machine's limit on dirty pages. A limit
+ * that the administrator has set is left alone.
  */
 void bc_cache_limit_device(dev_t devno, bool on);
 /* After a volume has locked or resumed, do that for it and for the devices on top. This forks. */

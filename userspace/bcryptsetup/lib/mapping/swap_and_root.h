@@ -7,7 +7,7 @@
 
 /*
  * Refuse to let a volume lock where the machine could not run `resume` afterwards: under swap
- * always, and under the root file system unless @force. If that cannot be told, it takes @force.
+ * always, and under the root file system unless @force. If we cannot tell, @force is needed.
  */
 int bc_hazard_check_lock(const struct bc_mapping *mapping, bool force);
 /* The same for a volume just opened, going by what it holds and by the kernel's root=. */

@@ -102,7 +102,10 @@ static int list_options(char list[OPTIONS_MAX], const struct bc_mapping *mapping
 	struct bc_owner owner = bc_owner_invoking();
 	char ours[64] = "";
 
-	/* Whoever has the key can read it all, so the numbers of another machine's users must not bar them. */
+	/*
+	 * Whoever has the key can read it all, so file owners from another machine must not keep
+	 * them out.
+	 */
 	if (geteuid() != 0)
 		bc_text_copy(ours, sizeof(ours), ",fakeroot");
 	else if (has_no_owners(type))
@@ -168,7 +171,10 @@ int bc_mount(const struct bc_mapping *mapping, const char *directory, const char
 			-EPERM,
 			"%s holds %s, and only ext2, ext3 and ext4 mount without root; run as root, or use {bcs_open()} or {bcs_export()}",
 			mapping->device, content.type);
-	/* It would take this for another path to the first, and might write either. */
+	/*
+	 * btrfs would take the copy for a second path to the same device, and might write to
+	 * either.
+	 */
 	if (!strcmp(content.type, "btrfs") && has_twin(mapping))
 		return bc_fail(
 			-EBUSY,
@@ -213,7 +219,8 @@ int bc_mount_find_mapping(const char *name, struct bc_mapping *mapping)
 	if (err == -ENODEV && geteuid() == 0 && bc_mapping_is_foreign(mounted ? source : name))
 		return err;
 	if (err == -ENODEV && mounted)
-		return bc_fail(err, "what is mounted at %s is no open volume; use umount(8)", name);
+		return bc_fail(err, "what is mounted at %s is not an open volume; use umount(8)",
+			       name);
 	if (err == -ENODEV)
 		return bc_fail(err, "no volume is mounted at %s; {bcs_list()} shows what is open",
 			       name);

@@ -34,9 +34,9 @@ static int check_blank(struct bc_device *device)
 }
 
 /*
- * Some formats leave no signature, and nobody chooses to unlock swap. So only four good bands show
- * that the device is still ours. Someone who asks by hand needs only the first, which nearly every
- * format overwrites.
+ * Some formats leave no signature, and swap is set up at boot with nobody watching. So only four
+ * good bands show that the device is still ours. When a person asks, the first band is enough,
+ * since nearly every format overwrites it.
  */
 static int examine_our_header(struct bc_swap_survey *survey, struct bc_device *device)
 {

@@ -131,7 +131,7 @@ int bc_pipeline_run(const struct bc_pipeline *pipeline, uint64_t *done)
 	if (!buffers)
 		return -ENOMEM;
 	bc_debug("copying with up to %zu threads", count);
-	/* Where threads are rationed, fewer do the same work. */
+	/* If a thread cannot be started, the others do its share. */
 	for (; started < count; started++) {
 		workers[started].run = &run;
 		workers[started].buffer = buffers + started * run.chunk_size;

@@ -73,7 +73,7 @@ static int open_descriptor(struct bc_stream *stream, const char *path, int stand
 	if (isatty(stream->fd))
 		return bc_fail(-EINVAL, "%s is a terminal; use a file or a pipe", stream->name);
 	stream->stored = is_stored(&st);
-	/* Fewer switches between the two ends. A limit may forbid it, which is as well. */
+	/* A larger pipe needs fewer context switches. It does no harm if a limit forbids that. */
 	if (S_ISFIFO(st.st_mode))
 		fcntl(stream->fd, F_SETPIPE_SZ, (int)BC_MIB);
 	return 0;

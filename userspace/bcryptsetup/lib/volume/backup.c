@@ -131,7 +131,7 @@ static bool tail_remains(const struct bc_volume *target, const struct bc_header 
 	return false;
 }
 
-/* With no header to believe: put the tail where no data can be. */
+/* There is no header to trust, so put the tail bands where no data can be. */
 static int infer_geometry(const struct bc_restore *restore, const struct bc_volume *target,
 			  struct bc_header *header)
 {
@@ -266,7 +266,10 @@ static int plan(const struct bc_restore *restore, struct bc_volume *target)
 			continue;
 		if (band->class != BC_HEADER_VALID || bc_header_is_relaxed(&band->header))
 			return bc_fail_unknown_feature(target);
-		/* The band to spare until last is the one that decides today, not a forged one. */
+		/*
+		 * The band that is overwritten last must be the one that readers use now, not a
+		 * forged one.
+		 */
 		if (!target->reference->authentic ||
 		    band->header.sequence > target->header.sequence)
 			bc_volume_refer_to(target, band);

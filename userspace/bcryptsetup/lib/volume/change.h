@@ -68,7 +68,7 @@ struct bc_geometry {
 int bc_volume_plan_resize(const struct bc_volume *volume, const struct bc_device *data,
 			  uint64_t size, struct bc_geometry *geometry);
 /*
- * A resize has steps outside this library (a file, a mapping), which need the same lock. This takes
+ * A resize has steps outside this folder (a file, a mapping), which need the same lock. This takes
  * it until the device is unlocked or closed, and fails if the size has changed since unlocking.
  */
 int bc_volume_hold(struct bc_volume *volume);

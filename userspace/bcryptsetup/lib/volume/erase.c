@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The two ends of a volume: "Erase and destroy" in format-spec/writing.md. */
+/* Making a volume unreadable for good: "Erase and destroy" in format-spec/writing.md. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,7 +8,7 @@
 
 static int write_ending(struct bc_volume *volume, enum bc_state state)
 {
-	/* The leftovers first: the new header no longer says where they are. */
+	/* Wipe the old bands first: the new header no longer says where they are. */
 	struct bc_failure leftovers = bc_failure_save(bc_volume_wipe_old_bands(volume, true));
 	int err;
 

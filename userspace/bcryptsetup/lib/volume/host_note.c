@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The host of a detached header's data: whatever else is on that device, and might be overwritten.
- * One that `format` was told to leave there is noted in the header, and is no sign of a mistake:
- * "The host note" in format-spec/header.md.
+ * With a detached header, the data's device may also hold something else, such as a partition
+ * table. The format calls that the "host". If formatting was told to leave it there, the header has
+ * a note of it, and finding it later is no sign of a wrong device. See "The host note" in
+ * format-spec/header.md.
  */
 #include <string.h>
 

@@ -10,7 +10,9 @@
 /* The part of a band that means something. */
 #define BC_BAND_USED (BC_HEADER_SIZE + BC_LOCK_FIELD_SIZE)
 #define BC_SPARE_SIZE (BC_BAND_SIZE - BC_BAND_USED)
-/* For a refusal to write. It names the verbs, since not every verb that writes has --readonly. */
+/*
+ * For a refusal to write. It names the calls, since not every call that writes takes BCS_READ_ONLY.
+ */
 #define BC_HOW_TO_READ "read it with {bcs_export()} or {bcs_open(BCS_READ_ONLY)}"
 /* The offset of a band that was put together in memory. */
 #define BC_NOWHERE UINT64_MAX
@@ -58,7 +60,7 @@ int bc_volume_new(struct bc_volume **volume, struct bc_device *device,
 		  const struct bc_volume_access *access);
 /* Reads the bands afresh. ->reference stays NULL if no header is valid. */
 int bc_volume_survey(struct bc_volume *volume);
-/* The result for a survey that found no valid header; 0 if it found one. */
+/* The failure to report if the bands have no valid header; 0 if they have one. */
 int bc_volume_require_header(const struct bc_volume *volume);
 enum bc_header_class bc_volume_best_class(const struct bc_volume *volume);
 void bc_volume_refer_to(struct bc_volume *volume, const struct bc_band *band);
@@ -97,7 +99,7 @@ bool bc_volume_salvage_header(const struct bc_volume *volume, uint8_t *bytes);
 const uint8_t *bc_volume_intact_lock(const struct bc_volume *volume, unsigned int position);
 /* Fills @locks for ->header. Returns a bit for each position that could not be made to match. */
 uint64_t bc_volume_gather_locks(const struct bc_volume *volume, uint8_t *locks);
-/* Makes the best of those @lost positions in ->locks, and warns of each key affected. */
+/* Salvages what it can of those @lost positions in ->locks, and warns of each key affected. */
 int bc_volume_mend_locks(struct bc_volume *volume, uint64_t lost);
 /* Clears each slot whose lock is not in ->locks. */
 void bc_volume_drop_lost_keys(struct bc_volume *volume);
@@ -105,7 +107,10 @@ void bc_volume_drop_lost_keys(struct bc_volume *volume);
 /* unlock.c */
 /* Sets ->authentic in each band, and returns how many are. */
 int bc_volume_authenticate(struct bc_volume *volume);
-/* Surveys again, and decides with the master key already held. ->keys->slot is -1 if it went. */
+/*
+ * Reads the bands again, and authenticates them with the master key already held. ->keys->slot is
+ * -1 if the caller's key has been removed.
+ */
 int bc_volume_reload(struct bc_volume *volume);
 
 /* commit.c */

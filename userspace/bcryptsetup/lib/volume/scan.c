@@ -114,7 +114,7 @@ int bc_volume_scan(struct bc_device *device, struct bc_findings *findings)
 	findings->count = 0;
 	if (!scan.chunk)
 		return -ENOMEM;
-	/* Partitions have started on a whole MiB for years, and that takes 1/256 of the reading. */
+	/* Modern partitions start on a whole MiB, and looking only there reads 1/256 as much. */
 	err = sweep(&scan, GLANCE);
 	if (!err && !found_enough(findings))
 		err = sweep(&scan, BC_MIB);

@@ -16,7 +16,7 @@ int bc_volume_place_second_lock(struct bc_volume *volume, unsigned int position)
 	struct bc_lock_key *key;
 	int err;
 
-	/* That of a destroyed volume, with which anybody could open the lock. */
+	/* A destroyed volume's key, with which anybody could open the lock sector. */
 	if (bc_all_zero(volume_key.data, volume_key.size))
 		return 0;
 	key = bc_secret_alloc(sizeof(*key));

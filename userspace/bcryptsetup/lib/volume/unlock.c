@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* From a secret to the deciding header: step 3 of format-spec/reading.md. */
+/* From a secret to the authentic, current header: step 3 of format-spec/reading.md. */
 #include <string.h>
 
 #include "base/text.h"
@@ -189,7 +189,10 @@ static int search(struct attempt *attempt, struct bc_credential *credential)
 	size_t end, count = attempt->profiles.count;
 	int result = 0;
 
-	/* Every candidate meets the profiles that most bands hold before any meets a doubtful one. */
+	/*
+	 * Try every candidate with the KDF profiles that most bands list, before any doubtful
+	 * profile.
+	 */
 	for (size_t start = 0; !result && start < count; start = end) {
 		for (end = start; end < count && ranked[end].holders == ranked[start].holders;)
 			end++;

@@ -57,7 +57,10 @@ int bc_band_write(struct bc_device *device, const struct bc_band_image *image)
 			 image->old ? image->old + BC_HEADER_SIZE : NULL);
 	if (!err)
 		err = image->spare ? bc_fill_random(device, spare, NULL) : bc_device_flush(device);
-	/* A header decides as soon as it is on the disk, so the locks that it lists came first. */
+	/*
+	 * A header takes effect as soon as it is on the disk, so it goes after the lock sectors
+	 * that it lists.
+	 */
 	if (!err)
 		err = write_part(device, image->offset, image->header, BC_HEADER_SIZE, image->old);
 	return err ?: bc_device_flush(device);
@@ -98,7 +101,7 @@ static enum worth worth_of(const struct bc_volume *volume, const struct bc_band 
 	return worth;
 }
 
-/* Without this band a conflict would vanish, and with it the news that a key was removed. */
+/* Whether this band alone shows one side of a conflict, such as that a key was removed. */
 static bool is_sole_side(const struct bc_volume *volume, const struct bc_band *band)
 {
 	unsigned int copies = 0;
@@ -164,7 +167,7 @@ static int report(const struct failures *failures, const struct bc_volume *volum
 		  unsigned int written, enum bc_commit mode)
 {
 	bool no_space = failures->first.err == -ENOSPC || failures->first.err == -EDQUOT;
-	const char *remedy = no_space ? "free some space" : "mend the device";
+	const char *remedy = no_space ? "free some space" : "fix the device";
 	bool again = mode == BC_COMMIT_REGARDLESS || is_moving(volume) || !written;
 
 	if (!failures->count)

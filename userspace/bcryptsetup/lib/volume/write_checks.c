@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* When a volume that reads well must still not be written. */
+/* Reasons not to write to a volume, even though it can be read. */
 #include "lib/device/claim.h"
 #include "lib/volume/internal.h"
 
@@ -14,7 +14,7 @@ int bc_volume_check_unreused(const struct bc_volume *volume)
 	/* A bad sector in a band is damage that we know of, and no sign of another owner. */
 	if (err ? err == -EIO && volume->read_failed : !signature.type[0])
 		return 0;
-	/* Even with --force, refuse a device that is mounted. */
+	/* Even with BCS_FORCE, refuse a device that is mounted. */
 	if (volume->access.force)
 		return bc_device_claim(volume->device);
 	if (err)

@@ -40,7 +40,9 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 		err = bc_dm_line_format(line, &tuned, &mapping->timeouts, &source);
 	if (!err && mapping->loop)
 		err = bc_loop_follow_size(mapping->loop);
-	/* No flush: were the key to expire now, it would wait for a `resume` that waits for us. */
+	/*
+	 * Do not flush. If the key expired now, the flush would wait for a resume, and that for us.
+	 */
 	if (!err)
 		err = bc_dm_reload(mapping->name,
 				   &(struct bc_dm_table){ mapping->backend->name,
@@ -64,7 +66,7 @@ static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
 
 	if (access != BC_DEVICE_READ || bc_dm_path_is_uncovered(mapping))
 		err = bc_mapping_reach_by_path(mapping, access, device);
-	/* The loop device shows the very file, but cannot change its size or share its locks. */
+	/* The loop device reads the same file, but cannot change its size or share its locks. */
 	if (err && access == BC_DEVICE_READ)
 		err = bc_device_open_number(device, mapping->loop, mapping->device, access);
 	return err;

@@ -72,7 +72,7 @@ static int create(const struct bc_open_request *request, const char *path, const
 	return bc_failure_restore(&failure);
 }
 
-/* Shared while layers are being made, so that they are not taken for orphans. -1 if not had. */
+/* Shared while layers are being made, so that they are not taken for orphans. -1 on failure. */
 static int lock_layers(int how)
 {
 	int fd = open(BC_MAPPER "/control", O_RDONLY | O_CLOEXEC);

@@ -20,7 +20,10 @@ static int read_table(struct bc_dm_device *dm, struct bc_mapping *mapping,
 
 	if (err)
 		return err;
-	/* Any bcrypt table is ours to show, even one from dmsetup; crypt has other masters. */
+	/*
+	 * We show any bcrypt table, even one from dmsetup. A crypt table may belong to another
+	 * tool.
+	 */
 	made_by_us = bc_dm_uuid_parse(dm->uuid, mapping);
 	bc_text_copy(mapping->instance, sizeof(mapping->instance), dm->uuid);
 	mapping->devno = dm->devno;
@@ -46,7 +49,10 @@ static int read_state(struct bc_dm_device *dm, struct bc_mapping *mapping,
 	if (err)
 		return err;
 	bc_dm_status_parse(dm->line, mapping);
-	/* dm-crypt tells no state, but wiping its key drops the keyring reference from its table. */
+	/*
+	 * dm-crypt does not report a wiped key, but wiping its key drops the keyring reference from
+	 * its table.
+	 */
 	if (!mapping->has_counters && mapping->suspended && !source->key[0])
 		mapping->state = BC_MAPPING_LOCKED;
 	return 0;

@@ -24,7 +24,7 @@ struct bc_layers {
 
 int bc_layers_create(struct bc_layers *layers, const struct bc_layout *layout, dev_t lower,
 		     enum bc_integrity_use use);
-/* They go, unless a table has been loaded over them. */
+/* The kernel then removes the layers, unless a table has been loaded over them. */
 void bc_layers_release(struct bc_layers *layers);
 
 /* The lowest layer, which goes last. It loses its name before it lets go of the device. */

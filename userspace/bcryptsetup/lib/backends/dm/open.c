@@ -67,7 +67,7 @@ static int check_bcrypt(const struct bc_open_request *request)
 	return err == -ENOENT ? load_our_module() : err;
 }
 
-/* Where our module holds this name, it takes no more than dm-crypt does. */
+/* Under the name crypt, our module accepts only what dm-crypt accepts. */
 static int check_crypt(const struct bc_open_request *request)
 {
 	const struct bc_layout *layout = request->layout;

@@ -12,8 +12,9 @@
 #include "lib/backends/dm/keyring.h"
 
 /*
- * The crypt target takes any key after a wipe, whichever module serves it, and a wrong one would ruin
- * the volume. So the reference of its old key, which holds a digest, waits here as the text of a link.
+ * The crypt target takes any key after a wipe, whichever module serves it, and a wrong one would
+ * ruin the volume. So we keep the old key's reference, which contains its digest, as a symbolic
+ * link in this folder.
  */
 #define NOTE_FOLDER "/run/bcryptsetup-locked"
 

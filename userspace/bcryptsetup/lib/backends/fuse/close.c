@@ -73,7 +73,10 @@ static int end_if_unused(const struct bc_fuse_volume *volume, const struct bc_ma
 	if (!used && !mapping->devno) {
 		err = ask(volume, BC_FUSE_END_IF_UNUSED);
 	} else if (!used) {
-		/* Only trying shows a user that we cannot see, in another namespace for one. */
+		/*
+		 * A user that we cannot see, as in another namespace, shows only when we try to
+		 * detach it.
+		 */
 		bc_fuse_loop_let_go(volume->state);
 		if (await_detachment(volume->state) || !bc_fuse_loop_keep(volume->state))
 			err = ask(volume, BC_FUSE_END_NOW);
@@ -94,7 +97,7 @@ static int detach_mounts(const struct bc_mapping *mapping)
 	return err;
 }
 
-/* What can still be written is; that would wait for ever on a locked volume. */
+/* Write out what is cached, unless the volume is locked: there that would wait for ever. */
 static int write_out(const struct bc_fuse_volume *volume, const struct bc_mapping *mapping)
 {
 	char directory[PATH_MAX];
@@ -102,7 +105,7 @@ static int write_out(const struct bc_fuse_volume *volume, const struct bc_mappin
 	bool synced = !bc_mapping_flush(mapping);
 	int err = detach_mounts(mapping);
 
-	/* fuse2fs writes its last only after the unmount. */
+	/* fuse2fs writes its last data only after the unmount. */
 	for (double deadline = bc_clock() + PATIENCE_SECONDS;
 	     mounted && !mapping->devno && volume->state->opens && bc_clock() < deadline;)
 		usleep(POLL_US);

@@ -35,7 +35,9 @@ int bc_fuse_daemon_settle(const char *folder)
 	sigset_t signals;
 
 	prctl(PR_SET_NAME, "bcryptsetup");
-	/* Whatever ages files out of /tmp leaves a locked folder alone. It stays open for life. */
+	/*
+	 * Cleaners of /tmp skip a folder that is locked. The descriptor stays open until we exit.
+	 */
 	flock(open(folder, O_RDONLY | O_CLOEXEC), LOCK_SH | LOCK_NB);
 	if (geteuid() == 0)
 		join_the_block_layer();

@@ -105,7 +105,9 @@ static int launch(const struct bc_fuse_volume *volume, const struct bc_device *d
 	return err ? bc_fail(err, "cannot start the FUSE server: %s", bc_error_message()) : 0;
 }
 
-/* The first call on the file returns once the kernel and the server have agreed terms. */
+/*
+ * The first call on the file returns once the kernel and the server have finished their handshake.
+ */
 static int make_ready(struct bc_fuse_state *state)
 {
 	char path[PATH_MAX];
@@ -141,7 +143,7 @@ int bc_fuse_open(const struct bc_open_request *request)
 	err = launch(&volume, request->device);
 	if (err)
 		bc_fuse_state_remove(&volume);
-	/* From here on, the server alone holds the locks that say that it lives. */
+	/* From here on, the server alone holds the file locks that show that it is running. */
 	bc_fuse_state_close(&volume);
 	if (err)
 		return err;

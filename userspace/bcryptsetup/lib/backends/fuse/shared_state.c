@@ -133,7 +133,10 @@ int bc_fuse_state_create(struct bc_fuse_volume *volume, struct bc_fuse_state *co
 	if (volume->fd < 0)
 		return bc_fail_errno("cannot write to %s", content->folder);
 
-	/* It takes its name whole and locked, and link() lets only one of two rivals have that. */
+	/*
+	 * It gets its name only once it is complete and locked; if two processes want that name,
+	 * link() fails for one.
+	 */
 	errno = ENOSPC;
 	if (write(volume->fd, content, sizeof(*content)) != sizeof(*content) ||
 	    lock_byte(volume, F_OFD_SETLK, F_WRLCK, LIFE_BYTE) ||

@@ -76,7 +76,10 @@ void bc_fuse_socket_name(const struct bc_fuse_volume *volume, char *name, size_t
 
 bool bc_fuse_is_served(const struct bc_fuse_volume *volume);
 void bc_fuse_await_end(const struct bc_fuse_volume *volume);
-/* The server steps ->event on, which wakes those who wait for it to leave @event. So does its end. */
+/*
+ * The server increments ->event. That wakes whoever waits for it to differ from @event, as does the
+ * server's exit.
+ */
 void bc_fuse_announce(const struct bc_fuse_volume *volume);
 void bc_fuse_await_event(const struct bc_fuse_volume *volume, uint32_t event);
 
