@@ -40,7 +40,9 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 		err = bc_dm_line_format(line, &tuned, &mapping->timeouts, &source);
 	if (!err && mapping->loop)
 		err = bc_loop_follow_size(mapping->loop);
-	/* No flush: were the key to expire now, it would wait for a `resume` that waits for us. */
+	/*
+	 * Do not flush. If the key expired now, the flush would wait for a resume, and that for us.
+	 */
 	if (!err)
 		err = bc_dm_reload(mapping->name,
 				   &(struct bc_dm_table){ mapping->backend->name,
@@ -64,7 +66,7 @@ static int reach(const struct bc_mapping *mapping, enum bc_device_access access,
 
 	if (access != BC_DEVICE_READ || bc_dm_path_is_uncovered(mapping))
 		err = bc_mapping_reach_by_path(mapping, access, device);
-	/* The loop device shows the very file, but cannot change its size or share its locks. */
+	/* The loop device reads the same file, but cannot change its size or share its locks. */
 	if (err && access == BC_DEVICE_READ)
 		err = bc_device_open_number(device, mapping->loop, mapping->device, access);
 	return err;
@@ -77,9 +79,9 @@ static int wait_for_event(const struct bc_mapping *mapping)
 	return err == -ENXIO || err == -EINTR ? 0 : err;
 }
 
-#define SHARED_OPERATIONS                                                                      \
-	.find = bc_dm_find, .names = bc_dm_names, .close = bc_dm_close, .suspend = bc_dm_lock, \
-	.resume = bc_dm_unlock, .resize = resize, .reach = reach, .wait = wait_for_event
+#define SHARED_OPERATIONS                                                                          \
+	.find = bc_dm_find, .names = bc_dm_names, .close = bc_dm_close, .suspend = bc_dm_wipe_key, \
+	.resume = bc_dm_restore_key, .resize = resize, .reach = reach, .wait = wait_for_event
 
 /* Each is named after its target. */
 const struct bc_backend bc_backend_bcrypt = { .name = "bcrypt",

@@ -12,8 +12,9 @@
 #include "lib/backends/dm/keyring.h"
 
 /*
- * The crypt target takes any key after a wipe, whichever module serves it, and a wrong one would ruin
- * the volume. So the reference of its old key, which holds a digest, waits here as the text of a link.
+ * The crypt target takes any key after a wipe, whichever module serves it, and a wrong one would
+ * ruin the volume. So we keep the old key's reference, which contains its digest, as a symbolic
+ * link in this folder.
  */
 #define NOTE_FOLDER "/run/bcryptsetup-locked"
 
@@ -57,7 +58,7 @@ static int check_noted_key(const struct bc_mapping *mapping, const struct bc_dm_
 	return strcmp(source.key, key->reference) ? -EKEYREJECTED : 0;
 }
 
-int bc_dm_lock(const struct bc_mapping *mapping)
+int bc_dm_wipe_key(const struct bc_mapping *mapping)
 {
 	int err = mapping->backend == &bc_backend_crypt ? note_key(mapping) : 0;
 
@@ -72,7 +73,7 @@ int bc_dm_lock(const struct bc_mapping *mapping)
 	return err;
 }
 
-int bc_dm_unlock(const struct bc_mapping *mapping, const struct bc_layout *layout)
+int bc_dm_restore_key(const struct bc_mapping *mapping, const struct bc_layout *layout)
 {
 	struct bc_dm_key key;
 	char message[sizeof("key set ") + sizeof(key.reference)];
