@@ -10,9 +10,10 @@
  *	-EPROTONOSUPPORT	recognised, but of a version or with a feature that we lack
  *	-EINVAL			bad usage
  *
- * A message of the library names no option or verb of the command. It names a field, a flag or a call
- * of bcryptsetup.h, in braces: "give {BCS_FORCE}", "run {bcs_resume(%s)}". The client may put its own
- * word there. Braces count only in the format, so text from a user or a volume stays as it is.
+ * A message of the library names no option or verb of the command. It names a field, a flag or a
+ * call of bcryptsetup.h, in braces: "give {BCS_FORCE}", "run {bcs_resume(%s)}". The client may put
+ * its own word there. Braces count only in the format, so text from a user or a volume stays as it
+ * is.
  */
 #ifndef BC_BASE_ERROR_H
 #define BC_BASE_ERROR_H
@@ -57,7 +58,9 @@ struct bc_failure bc_failure_save(int err);
 /* Records it again, unless it is none, and gives its err. */
 int bc_failure_restore(const struct bc_failure *failure);
 
-/* For the host's log. A warning is something that the user should know although the work goes on. */
+/*
+ * For the host's log. A warning is something that the user should know although the work goes on.
+ */
 void bc_log(enum bcs_log_level level, const char *format, ...) BC_PRINTF(2, 3);
 #define bc_warn(...) bc_log(BCS_LOG_WARNING, __VA_ARGS__)
 #define bc_note(...) bc_log(BCS_LOG_NOTICE, __VA_ARGS__)
@@ -65,7 +68,8 @@ void bc_log(enum bcs_log_level level, const char *format, ...) BC_PRINTF(2, 3);
 
 /*
  * For a setting, such as "{tries}", that can do nothing in this call; @when is such as "with
- * {key_file}". Refuse one without which the result is not what was asked for, and warn of the others.
+ * {key_file}". Refuse one without which the result is not what was asked for, and warn of the
+ * others.
  */
 int bc_refuse_setting(bool is_set, const char *setting, const char *when);
 void bc_ignore_setting(bool is_set, const char *setting, const char *when);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* OpenSSL keeps a queue of errors for each thread. The host may use it, so we leave it as it was. */
+/*
+ * OpenSSL keeps a queue of errors for each thread. The host may use it, so we leave it as it was.
+ */
 #ifndef BC_BASE_OPENSSL_ERRORS_H
 #define BC_BASE_OPENSSL_ERRORS_H
 

@@ -21,7 +21,10 @@ void bc_report_bool(json_object *report, const char *key, bool value);
 json_object *bc_report_object(json_object *report, const char *key);
 json_object *bc_report_array(json_object *report, const char *key);
 
-/* Frees @report. Unless @err, which it then returns, or a NULL @json, that gets its text for free(). */
+/*
+ * Frees @report. Unless @err, which it then returns, or a NULL @json, that gets its text for
+ * free().
+ */
 int bc_report_give(json_object *report, char **json, int err);
 
 #endif

@@ -78,7 +78,10 @@ static void take_answer(struct bcs_question *question)
 	memcpy(question->answer, start, MIN(question->answer_size, BCS_PASSPHRASE_MAX));
 }
 
-/* The passphrases just typed for other volumes are offered once. A PIN is neither taken nor put there. */
+/*
+ * The passphrases just typed for other volumes are offered once. A PIN is neither taken nor put
+ * there.
+ */
 static int ask_systemd(struct bcs_question *question, const char *text, const char *name)
 {
 	static bool cache_offered;

@@ -18,10 +18,10 @@
 
 static int fail_to_deliver(int err)
 {
-	return bc_fail(
-		err,
-		"%s, so no key was added; send the output to a terminal, or to a file on a disk with room",
-		bc_error_message());
+	return bc_fail(err,
+		       "%s, so no key was added; send the output to a terminal, or to a file on a "
+		       "disk with room",
+		       bc_error_message());
 }
 
 int cli_deliver_check(void)
@@ -48,7 +48,8 @@ static int wait_for_reader(void)
 			return bc_fail(-EPIPE,
 				       "the reader of standard output left without the key");
 		if (bc_clock() >= deadline) {
-			bc_warn("the new key waits unread in the pipe, and is enrolled all the same; "
+			bc_warn("the new key waits unread in the pipe, and is enrolled all the "
+				"same; "
 				"make sure that it arrives");
 			break;
 		}

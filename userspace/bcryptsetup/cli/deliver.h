@@ -7,7 +7,10 @@
 
 /* Refuses an output that is closed, or keeps nothing. For use before asking the user anything. */
 int cli_deliver_check(void);
-/* The library's `deliver` callback, for the key of @enrol. True only if it has arrived, as far as can be told. */
+/*
+ * The library's `deliver` callback, for the key of @enrol. True only if it has arrived, as far as
+ * can be told.
+ */
 bool cli_deliver(const char *text, size_t size, int slot, void *enrol);
 
 #endif

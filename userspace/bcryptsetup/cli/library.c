@@ -24,8 +24,11 @@ int cli_check(enum bcs_status status)
 
 int cli_check_and_print(const struct cli_call *call, enum bcs_status status)
 {
-	return (call->json ? cli_report_print(json_tokener_parse(call->json)) : 0) ?:
-		       cli_check(status);
+	int err = (call->json ? cli_report_print(json_tokener_parse(call->json)) : 0);
+
+	if (err)
+		return err;
+	return cli_check(status);
 }
 
 bool cli_answer(int err)

@@ -21,7 +21,9 @@ int cli_check(enum bcs_status status);
 /* The same, and print the report in call->json, which some failures have too. */
 int cli_check_and_print(const struct cli_call *call, enum bcs_status status);
 
-/* For a callback that has failed with @err: give the library our message. False, unless @err is 0. */
+/*
+ * For a callback that has failed with @err: give the library our message. False, unless @err is 0.
+ */
 bool cli_answer(int err);
 
 /* Make call->key from the options, and unless @device is NULL, call->volume. */

@@ -35,8 +35,8 @@ static int exit_code(int err)
 static int protect_process(void)
 {
 	/*
-	 * Were one of these closed, a volume could get its number and receive our messages. Input and
-	 * output are opened the wrong way round, so that to use them is still an error.
+	 * Were one of these closed, a volume could get its number and receive our messages. Input
+	 * and output are opened the wrong way round, so that to use them is still an error.
 	 */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 &&

@@ -52,7 +52,10 @@ void cli_option_forget(struct cli_option *option);
 /* @list ends with NULL, or is NULL. */
 bool cli_option_is_listed(struct cli_option *const *list, const struct cli_option *option);
 
-/* For options that the verb takes, but that do nothing in this call; @when is such as "with --scan". */
+/*
+ * For options that the verb takes, but that do nothing in this call; @when is such as "with
+ * --scan".
+ */
 int cli_options_refuse(struct cli_option *const *list, const char *when);
 void cli_options_warn(struct cli_option *const *list, const char *when);
 

@@ -165,7 +165,10 @@ static int check_call(const struct cli_verb *verb, const struct cli_call *call)
 	return 0;
 }
 
-/* cryptsetup's bitlkOpen and its like, which are a verb and a --type; and its `create` and `remove`. */
+/*
+ * cryptsetup's bitlkOpen and its like, which are a verb and a --type; and its `create` and
+ * `remove`.
+ */
 static int find_typed_verb(char **words, int count, const struct cli_verb **verb)
 {
 	const char *typed = words[0];
@@ -178,9 +181,8 @@ static int find_typed_verb(char **words, int count, const struct cli_verb **verb
 		char *name = words[1];
 
 		if (count != 3 && !opt_help.given)
-			return bc_fail(
-				-EINVAL,
-				"usage: bcryptsetup create NAME DEV, which is `open --type plain DEV NAME`");
+			return bc_fail(-EINVAL, "usage: bcryptsetup create NAME DEV, which is "
+						"`open --type plain DEV NAME`");
 		if (count == 3) {
 			words[1] = words[2];
 			words[2] = name;

@@ -10,7 +10,9 @@ bool cli_terminal_open(void);
 
 /* Shows the prompt and no echo, and puts the terminal back however the process ends. */
 bool cli_terminal_ask(struct bcs_question *question, void *unused);
-/* Asks for YES. -q stands in for that, but where the loss is certain, only together with --force. */
+/*
+ * Asks for YES. -q stands in for that, but where the loss is certain, only together with --force.
+ */
 bool cli_terminal_confirm(const struct bcs_hazard *hazard, void *unused);
 
 #endif

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Printing what a verb reports, on standard output: as JSON, or as text for people. In the text, keys
- * that end in "_bytes" or "_seconds" lose that ending and gain a unit, and an array of objects is a table.
+ * Printing what a verb reports, on standard output: as JSON, or as text for people. In the text,
+ * keys that end in "_bytes" or "_seconds" lose that ending and gain a unit, and an array of objects
+ * is a table.
  */
 #ifndef BC_CLI_REPORT_H
 #define BC_CLI_REPORT_H
@@ -11,8 +12,8 @@
 /* As --json says. Frees @report, which is NULL if memory ran out. */
 int cli_report_print(json_object *report);
 /*
- * The same, with @secret, which needs no escaping, in the place of the last value, which is "". No copy
- * of it leaves locked memory.
+ * The same, with @secret, which needs no escaping, in the place of the last value, which is "". No
+ * copy of it leaves locked memory.
  */
 int cli_report_print_with_secret(json_object *report, const char *secret, size_t size);
 /* A field as text, or "" if there is none. */

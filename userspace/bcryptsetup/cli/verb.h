@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * To add a verb, write its struct cli_verb in a file of verbs/, and list it in verb.c. The help, the man
- * page and the shells' completions follow from that. Its work belongs in the library (lib/ops).
+ * To add a verb, write its struct cli_verb in a file of verbs/, and list it in verb.c. The help,
+ * the man page and the shells' completions follow from that. Its work belongs in the library
+ * (lib/ops).
  */
 #ifndef BC_CLI_VERB_H
 #define BC_CLI_VERB_H

@@ -20,9 +20,9 @@
  *   and what it points to need not outlast the call. Sizes and offsets count bytes.
  * - A handle must not be NULL, with two exceptions: a NULL key means "ask", through the context's
  *   callback, and the _free() calls do nothing with NULL.
- * - A pointer for a result may be NULL, unless it is for a new handle or the comment says otherwise.
- * - A `json` result is NULL or a string for free(), also after a failure. Its fields are those of the
- *   command's --json, which the guide "scripting.md" lists.
+ * - A pointer for a result may be NULL, unless it is for a new handle or the comment forbids it.
+ * - A `json` result is NULL or a string for free(), also after a failure. Its fields are those of
+ *   the command's --json, which the guide "scripting.md" lists.
  * - `flags` is 0, or those of enum bcs_flag that the comment names. Any other is refused.
  * - A context and its handles belong to one thread at a time. Threads may use separate contexts.
  *   Free the other handles before their context.
@@ -79,7 +79,10 @@ enum bcs_status {
 	BCS_BUSY,
 	BCS_EXISTS, /* something is in the way; BCS_FORCE may override that */
 
-	/* The secret does not open the volume. For all of these, bcs_status_errno() is EKEYREJECTED. */
+	/*
+	 * The secret does not open the volume. For all of these, bcs_status_errno() is
+	 * EKEYREJECTED.
+	 */
 	BCS_WRONG_SECRET,
 	BCS_REMOVED_KEY,
 	BCS_MISTYPED_RECOVERY_KEY,
@@ -118,8 +121,8 @@ const char *bcs_version(void);
 
 enum bcs_flag {
 	/*
-	 * Go on where a safety check has a doubt, such as a header that may belong to other data. It
-	 * never overwrites a device that is in use, and it does not answer for `confirm`.
+	 * Go on where a safety check has a doubt, such as a header that may belong to other data.
+	 * It never overwrites a device that is in use, and it does not answer for `confirm`.
 	 */
 	BCS_FORCE = 1 << 0,
 	BCS_READ_ONLY = 1 << 1,
@@ -195,15 +198,17 @@ struct bcs_context_params {
 	bool (*confirm)(const struct bcs_hazard *hazard, void *user);
 	void *confirm_user;
 	/*
-	 * How many bytes of a long @step, such as "filling", are done. @total is 0 if it is unknown.
-	 * The calls come one at a time, but may come from one of the library's own threads.
+	 * How many bytes of a long @step, such as "filling", are done. @total is 0 if it is
+	 * unknown. The calls come one at a time, but may come from one of the library's own
+	 * threads.
 	 */
 	bool (*progress)(const char *step, uint64_t done, uint64_t total, void *user);
 	void *progress_user;
 	/*
-	 * Messages name this header's fields, flags and calls: "header", "BCS_FORCE", "bcs_repair()".
-	 * Return your program's own word for @name, such as "--force", or NULL to keep ours. If @name
-	 * has "%s", which stands for a volume's name, your word may have it too.
+	 * Messages name this header's fields, flags and calls: "header", "BCS_FORCE",
+	 * "bcs_repair()". Return your program's own word for @name, such as "--force", or NULL to
+	 * keep ours. If @name has "%s", which stands for a volume's name, your word may have it
+	 * too.
 	 */
 	const char *(*term)(const char *name, void *user);
 	void *term_user;
@@ -265,8 +270,8 @@ struct bcs_volume_params {
 	const char *cipher, *hash;
 	uint32_t key_bits, sector_size;
 	uint64_t offset, size; /* of the data on the device */
-	uint64_t
-		skip; /* added to each position before it becomes an IV; for loopaes, often `offset` */
+	/* Added to each position before it becomes an IV. For loopaes, it usually equals offset. */
+	uint64_t skip;
 	bool iv_large_sectors; /* IVs count sectors of sector_size, not of 512 bytes */
 	bool tcrypt_hidden, tcrypt_backup;
 	uint32_t veracrypt_pim;
@@ -300,7 +305,10 @@ struct bcs_key_params {
 	const char *volume_key_file; /* holds the key of the data itself, raw or in hex */
 
 	const char *factor_file; /* the key takes this file as well as the secret */
-	/* On a tcrypt volume, key_file goes with a passphrase too, and there may be more. Ends with NULL. */
+	/*
+	 * On a tcrypt volume, key_file goes with a passphrase too, and there may be more. Ends with
+	 * NULL.
+	 */
 	const char *const *more_key_files;
 
 	bool has_slot; /* accept only the key in this slot */
@@ -325,7 +333,8 @@ void bcs_key_free(struct bcs_key *key);
 enum bcs_generate {
 	BCS_GENERATE_NOTHING,
 	BCS_GENERATE_RECOVERY_KEY,
-	BCS_GENERATE_SHARES, /* a key in share_count shares, any `threshold` of which open the volume */
+	/* a key in share_count shares, any `threshold` of which open the volume */
+	BCS_GENERATE_SHARES,
 };
 
 /* How a new key is stored in the header. */
@@ -337,15 +346,14 @@ struct bcs_enrol_params {
 	uint32_t slot;
 
 	const char *pbkdf; /* "pbkdf2" (the default) or "argon2id" */
-	uint32_t
-		milliseconds; /* how long unlocking should take on this machine; the default is 2000 */
+	uint32_t milliseconds; /* how long unlocking should take here; the default is 2000 */
 	uint32_t iterations; /* instead, use this many (1000 or more for PBKDF2), with no timing */
 	uint32_t memory_kib, lanes; /* for Argon2id */
 
 	/*
-	 * For bcs_add_key() alone, with a NULL new_key: the library makes up the secret. `deliver` gets
-	 * it as @size bytes of text, a line for each share, and must hand it over or store it. The key
-	 * is added only if that returns true, so no key exists that nobody has.
+	 * For bcs_add_key() alone, with a NULL new_key: the library makes up the secret. `deliver`
+	 * gets it as @size bytes of text, a line for each share, and must hand it over or store it.
+	 * The key is added only if that returns true, so no key exists that nobody has.
 	 */
 	enum bcs_generate generate;
 	uint32_t threshold, share_count;
@@ -374,7 +382,7 @@ struct bcs_format_params {
 };
 
 /*
- * Make a new volume of our format, which @new_key opens. A file that does not exist is created,
+ * Make a new volume of our format, which @new_key opens. A file that does not exist is created, and is
  * 4 MiB larger than params->size. Anything that exists and is not empty needs `confirm`. Until it is
  * written, the cleartext reads as random bytes. @json is as for bcs_dump(), with the key's "slot".
  * Flags: BCS_SPARSE, BCS_WIPE, BCS_ALLOW_DISCARDS, BCS_FORCE.
@@ -387,8 +395,8 @@ enum bcs_status bcs_format(struct bcs_volume *volume, const struct bcs_format_pa
  * Managing keys
  * =============
  *
- * These work on our format only, open or closed. @key is any key that the volume has already. *@slot
- * gets the slot that was changed. All take BCS_FORCE. Removing the last key needs `confirm`.
+ * These work on our format only, open or closed. @key is any key that the volume has already.
+ * *@slot gets the slot that was changed. All take BCS_FORCE. Removing the last key needs `confirm`.
  */
 
 /*
@@ -417,7 +425,9 @@ enum bcs_status bcs_test_key(struct bcs_volume *volume, struct bcs_key *key, uns
 			     int *slot);
 /* Overwrite every key, which needs none. The volume must be closed. Needs `confirm`. */
 enum bcs_status bcs_erase(struct bcs_volume *volume, unsigned int flags);
-/* The same, but afterwards @key gives BCS_DESTROYED, which proves to its holder that it was done. */
+/*
+ * The same, but afterwards @key gives BCS_DESTROYED, which proves to its holder that it was done.
+ */
 enum bcs_status bcs_destroy(struct bcs_volume *volume, struct bcs_key *key, unsigned int flags);
 
 /*
@@ -425,19 +435,20 @@ enum bcs_status bcs_destroy(struct bcs_volume *volume, struct bcs_key *key, unsi
  * =============================
  *
  * These need neither root nor any help from the kernel. They refuse a volume that is open as a
- * mapping or otherwise in use, and one that only the kernel can decrypt, such as one with integrity.
+ * mapping or otherwise in use, and one that only the kernel can decrypt, such as one with
+ * integrity.
  */
 
 /*
- * Get the volume key, for the calls below. Until bcs_lock(), nobody else can unlock, open, resize or
- * format the volume; its keys can still be changed. Flags: BCS_READ_ONLY, BCS_FORCE.
+ * Get the volume key, for the calls below. Until bcs_lock(), nobody else can unlock, open, resize
+ * or format the volume; its keys can still be changed. Flags: BCS_READ_ONLY, BCS_FORCE.
  */
 enum bcs_status bcs_unlock(struct bcs_volume *volume, struct bcs_key *key, unsigned int flags);
 /* The size of the cleartext; 0 unless the volume is unlocked. */
 uint64_t bcs_size(const struct bcs_volume *volume);
 /*
- * Any offset and size will do. A range that passes the end is refused whole, with BCS_INVALID. After
- * another failure, a part of the range may have been written.
+ * Any offset and size will do. A range that passes the end is refused whole, with BCS_INVALID.
+ * After another failure, a part of the range may have been written.
  */
 enum bcs_status bcs_read(struct bcs_volume *volume, void *buffer, size_t size, uint64_t offset);
 enum bcs_status bcs_write(struct bcs_volume *volume, const void *buffer, size_t size,
@@ -489,8 +500,8 @@ struct bcs_open_params {
 };
 
 /*
- * Unlock the volume and map it. @mapping may be NULL. A write-protected device opens read-only, with
- * a warning. Flags: BCS_READ_ONLY, BCS_ALLOW_DISCARDS, BCS_PERSISTENT, BCS_FORCE.
+ * Unlock the volume and map it. @mapping may be NULL. A write-protected device opens read-only,
+ * with a warning. Flags: BCS_READ_ONLY, BCS_ALLOW_DISCARDS, BCS_PERSISTENT, BCS_FORCE.
  */
 enum bcs_status bcs_open(struct bcs_volume *volume, struct bcs_key *key,
 			 const struct bcs_open_params *params, unsigned int flags,
@@ -503,9 +514,9 @@ enum bcs_status bcs_mount(struct bcs_volume *volume, struct bcs_key *key,
 			  const struct bcs_open_params *params, const char *directory,
 			  const char *options, unsigned int flags, struct bcs_mapping **mapping);
 /*
- * Swap to the device under a random key that is stored nowhere. It must be blank or old swap, unless
- * BCS_FORCE. Of @params, this takes the name, which is required, and the backend; of @format, the
- * label, uuid, cipher, key_bits and sector_size. More flags: BCS_ALLOW_DISCARDS.
+ * Swap to the device under a random key that is stored nowhere. It must be blank or old swap,
+ * unless BCS_FORCE. Of @params, this takes the name, which is required, and the backend; of
+ * @format, the label, uuid, cipher, key_bits and sector_size. More flags: BCS_ALLOW_DISCARDS.
  */
 enum bcs_status bcs_swap(struct bcs_volume *volume, const struct bcs_format_params *format,
 			 const struct bcs_open_params *params, unsigned int flags);
@@ -541,8 +552,8 @@ enum bcs_status bcs_suspend(struct bcs_mapping *mapping, unsigned int flags);
 enum bcs_status bcs_resume(struct bcs_mapping *mapping, const struct bcs_volume_params *params,
 			   struct bcs_key *key, unsigned int flags);
 /*
- * Change the options of a volume that the kernel serves, as if it were opened again with @tuning and
- * @flags. @params is as for bcs_resume(). Flags: BCS_ALLOW_DISCARDS, BCS_FORCE.
+ * Change the options of a volume that the kernel serves, as if it were opened again with @tuning
+ * and @flags. @params is as for bcs_resume(). Flags: BCS_ALLOW_DISCARDS, BCS_FORCE.
  */
 enum bcs_status bcs_refresh(struct bcs_mapping *mapping, const struct bcs_volume_params *params,
 			    struct bcs_key *key, uint32_t tuning, unsigned int flags);
@@ -555,8 +566,9 @@ enum bcs_status bcs_refresh(struct bcs_mapping *mapping, const struct bcs_volume
  */
 
 /*
- * Whether the device holds a volume of ours, even a damaged, erased or newer one. This may search for
- * five seconds. A failure means that it could not look, so never format a device because of one.
+ * Whether the device holds a volume of ours, even a damaged, erased or newer one. This may search
+ * for five seconds. A failure means that it could not look, so never format a device because of
+ * one.
  */
 enum bcs_status bcs_probe(struct bcs_volume *volume, bool *ours, char **json);
 /* The "uuid" and "label" of a volume of ours. */
@@ -565,8 +577,8 @@ enum bcs_status bcs_identify(struct bcs_volume *volume, unsigned int flags, char
 enum bcs_status bcs_rename(struct bcs_volume *volume, struct bcs_key *key, const char *uuid,
 			   const char *label, unsigned int flags, char **json);
 /*
- * What the header says, in any format. This call, bcs_check() and bcs_backup() can do without a key,
- * so they use @key only if it names a source, or if it turns out to be needed.
+ * What the header says, in any format. This call, bcs_check() and bcs_backup() can do without a
+ * key, so they use @key only if it names a source, or if it turns out to be needed.
  */
 enum bcs_status bcs_dump(struct bcs_volume *volume, struct bcs_key *key, unsigned int flags,
 			 char **json);
@@ -589,8 +601,8 @@ enum bcs_status bcs_scan(struct bcs_volume *volume, struct bcs_key *key, const c
 enum bcs_status bcs_backup(struct bcs_volume *volume, struct bcs_key *key, const char *path,
 			   unsigned int flags);
 /*
- * Put them back, with a key of the backup. Needs `confirm`. @size is 0, unless the volume was shrunk
- * since the backup and has no band left to say so: then it is the size of the cleartext.
+ * Put them back, with a key of the backup. Needs `confirm`. @size is 0, unless the volume was
+ * shrunk since the backup and has no band left to say so: then it is the size of the cleartext.
  */
 enum bcs_status bcs_restore(struct bcs_volume *volume, struct bcs_key *key, const char *path,
 			    uint64_t size, unsigned int flags);
@@ -628,7 +640,9 @@ enum bcs_status bcs_to_luks(struct bcs_volume *volume, struct bcs_key *key, cons
 enum bcs_status bcs_attach(struct bcs_context *context, const char *tab, const char *name);
 /* Close the mapping @name if it is open. */
 enum bcs_status bcs_detach(struct bcs_context *context, const char *name);
-/* List the good lines in @json. Each bad one is logged, and they give BCS_INVALID together with it. */
+/*
+ * List the good lines in @json. Each bad one is logged, and they give BCS_INVALID together with it.
+ */
 enum bcs_status bcs_check_tab(struct bcs_context *context, const char *tab, char **json);
 
 /* Whether our kernel module serves dm-crypt's mappings, now and after a boot. Flags: BCS_FORCE. */
@@ -643,9 +657,9 @@ enum bcs_status bcs_benchmark(struct bcs_context *context, const struct bcs_form
 			      const struct bcs_enrol_params *enrol, char **json);
 
 /*
- * Only for a program that you name as a context's `helper`. The library starts it with the arguments
- * "serve NAME" to be a volume's FUSE server, or "watch NAME [--timeout-hook PROGRAM]" to act when a
- * key expires. Both calls take the process over, and return once the volume is closed.
+ * Only for a program that you name as a context's `helper`. The library starts it with the
+ * arguments "serve NAME" to be a volume's FUSE server, or "watch NAME [--timeout-hook PROGRAM]" to
+ * act when a key expires. Both calls take the process over, and return once the volume is closed.
  */
 enum bcs_status bcs_serve(struct bcs_context *context);
 enum bcs_status bcs_watch(struct bcs_context *context, const char *name, const char *timeout_hook);

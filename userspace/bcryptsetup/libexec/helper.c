@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The FUSE server and the timeout watcher, for clients of the library that bring no helper of their own. */
+/*
+ * The FUSE server and the timeout watcher, for clients of the library that bring no helper of their
+ * own.
+ */
 #include <bcryptsetup.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -77,8 +77,7 @@ int cli_open_params(struct bcs_open_params *params, const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(opt_perf); i++)
 		params->tuning |= !!opt_perf[i].given << i;
 	if (opt_on_timeout.given && !params->key_timeout && !params->idle_timeout)
-		return bc_fail(
-			-EINVAL,
-			"--on-timeout, --max-sleep and --timeout-hook need --key-timeout or --idle-timeout");
+		return bc_fail(-EINVAL, "--on-timeout, --max-sleep and --timeout-hook need "
+					"--key-timeout or --idle-timeout");
 	return 0;
 }

@@ -182,10 +182,10 @@ int cli_volume_params(struct bcs_volume_params *params, const char *device)
 	    (bc_parse_pair(opt_partition.text, ':', bc_parse_size, &params->partition_start,
 			   &params->partition_size) ||
 	     !params->partition_size))
-		return bc_fail(
-			-EINVAL,
-			"--partition takes START:LENGTH in sectors, as `repair --scan` prints it, not \"%s\"",
-			opt_partition.text);
+		return bc_fail(-EINVAL,
+			       "--partition takes START:LENGTH in sectors, as `repair --scan` "
+			       "prints it, not \"%s\"",
+			       opt_partition.text);
 	/* `resume` names no device, and knows the type of what is open. */
 	if (device && strcmp(opt_type.text ?: "", "tcrypt") != 0)
 		return cli_options_refuse(CLI_OPTIONS(&opt_veracrypt), "without --type tcrypt");

@@ -50,10 +50,12 @@ const struct cli_verb verb_adopt = {
 static int run_to_luks(struct cli_call *call)
 {
 	const struct bcs_enrol_params enrol = cli_enrol_params(NULL);
+	int err = take(call, opt_luks_header.text, opt_luks_header.name);
 
-	return take(call, opt_luks_header.text, opt_luks_header.name) ?:
-		       cli_check(bcs_to_luks(call->volume, call->key, opt_luks_header.text,
-					     call->new_key, &enrol, cli_flags()));
+	if (err)
+		return err;
+	return cli_check(bcs_to_luks(call->volume, call->key, opt_luks_header.text, call->new_key,
+				     &enrol, cli_flags()));
 }
 
 const struct cli_verb verb_to_luks = {
@@ -63,8 +65,10 @@ const struct cli_verb verb_to_luks = {
 	.details =
 		"Unlocks DEV, asks for a new passphrase, and creates the file of --luks-header, "
 		"which `cryptsetup open --header` takes. Its key is derived with Argon2id unless "
-		"--pbkdf or a bare --pbkdf-force-iterations is given. DEV is not written. The file unlocks the data whatever is later "
-		"done to our keys, even `erase`. It has room for one key slot only, so that cryptsetup cannot "
+		"--pbkdf or a bare --pbkdf-force-iterations is given. DEV is not written. The file "
+		"unlocks the data whatever is later "
+		"done to our keys, even `erase`. It has room for one key slot only, so that "
+		"cryptsetup cannot "
 		"re-encrypt through it.",
 	.example = "bcryptsetup to-luks /dev/sdb1 --luks-header sdb1.luks",
 	.options = CLI_OPTIONS(&opt_luks_header, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS,

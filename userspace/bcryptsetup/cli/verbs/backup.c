@@ -18,9 +18,11 @@ static int take(struct cli_call *call)
 
 static int run_header_backup(struct cli_call *call)
 {
-	return take(call) ?:
-			    cli_check(bcs_backup(call->volume, call->key, opt_backup_file.text,
-						 cli_flags()));
+	int err = take(call);
+
+	if (err)
+		return err;
+	return cli_check(bcs_backup(call->volume, call->key, opt_backup_file.text, cli_flags()));
 }
 
 const struct cli_verb verb_header_backup = {
@@ -40,10 +42,12 @@ const struct cli_verb verb_header_backup = {
 static int run_header_restore(struct cli_call *call)
 {
 	uint64_t size = cli_format_params().size;
+	int err = take(call);
 
-	return take(call) ?:
-			    cli_check(bcs_restore(call->volume, call->key, opt_backup_file.text, size,
-						  cli_flags()));
+	if (err)
+		return err;
+	return cli_check(
+		bcs_restore(call->volume, call->key, opt_backup_file.text, size, cli_flags()));
 }
 
 const struct cli_verb verb_header_restore = {
@@ -53,7 +57,8 @@ const struct cli_verb verb_header_restore = {
 	.summary = "put a backup's keys and header back",
 	.details =
 		"It takes a key of the backup. The volume keeps its present size, and its data is "
-		"not written. Restoring over another volume, or over headers with another volume key or "
+		"not written. Restoring over another volume, or over headers with another volume "
+		"key or "
 		"master key, needs --force.",
 	.example = "bcryptsetup header-restore /dev/sdb1 --header-backup-file sdb1.header",
 	.options = CLI_OPTIONS(&opt_backup_file, &opt_header, &opt_force, &opt_size,

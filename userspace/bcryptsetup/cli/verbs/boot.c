@@ -35,9 +35,9 @@ const struct cli_verb verb_detach = {
 	.name = "detach",
 	.operands = "NAME",
 	.summary = "close a volume if it is open",
-	.details =
-		"This is what the shutdown runs. Unlike `close`, it succeeds if the volume is "
-		"not open, and needs no --force for one whose device was pulled out. It fails if another tool has a volume open under that name.",
+	.details = "This is what the shutdown runs. Unlike `close`, it succeeds if the volume is "
+		   "not open, and needs no --force for one whose device was pulled out. It fails "
+		   "if another tool has a volume open under that name.",
 	.example = "bcryptsetup detach data",
 	.run = run_detach,
 };
@@ -63,9 +63,9 @@ const struct cli_verb verb_check_tab = {
 	.name = "check-tab",
 	.operands = "[FILE]",
 	.summary = "show how /etc/bcrypttab is understood",
-	.details =
-		"Prints each good line in a standard form, and reports the others with their "
-		"numbers. The exit code is 1 if a line is bad, or cannot open as it says. No device is looked at.",
+	.details = "Prints each good line in a standard form, and reports the others with their "
+		   "numbers. The exit code is 1 if a line is bad, or cannot open as it says. No "
+		   "device is looked at.",
 	.example = "bcryptsetup check-tab\nbcryptsetup check-tab --json bcrypttab.new",
 	.run = run_check_tab,
 };
@@ -92,11 +92,14 @@ const struct cli_verb verb_accelerate = {
 	.operands = "on|off|status",
 	.summary = "serve dm-crypt's volumes with dm-bcrypt",
 	.details =
-		"With `on`, cryptsetup, systemd and all other users of dm-crypt run on the dm-bcrypt "
+		"With `on`, cryptsetup, systemd and all other users of dm-crypt run on the "
+		"dm-bcrypt "
 		"module, which has not been audited. No volume, key or crypttab changes. It writes "
-		"a rule for modprobe and rebuilds each kernel's initramfs, and takes effect at once "
+		"a rule for modprobe and rebuilds each kernel's initramfs, and takes effect at "
+		"once "
 		"if dm-crypt is unused, or else at the next boot. Where the module does not load, "
-		"dm-crypt does. --force switches on although the module cannot be loaded now, as in "
+		"dm-crypt does. --force switches on although the module cannot be loaded now, as "
+		"in "
 		"a chroot. `status` shows which module serves each mapping, and which will after a "
 		"reboot.",
 	.example = "bcryptsetup accelerate on\nbcryptsetup accelerate status --json",

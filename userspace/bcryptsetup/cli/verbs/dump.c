@@ -72,11 +72,15 @@ static int dump_with_key(struct cli_call *call)
 
 static int run_dump(struct cli_call *call)
 {
+	int err;
+
 	if (opt_dump_volume_key.given)
 		return dump_with_key(call);
-	return cli_take_volume(call, call->operands[0]) ?:
-							  cli_check_and_print(
-								  call, bcs_dump(call->volume, call->key, cli_flags(), &call->json));
+	err = cli_take_volume(call, call->operands[0]);
+	if (err)
+		return err;
+	return cli_check_and_print(call,
+				   bcs_dump(call->volume, call->key, cli_flags(), &call->json));
 }
 
 const struct cli_verb verb_dump = {
@@ -96,10 +100,11 @@ const struct cli_verb verb_dump = {
 static int run_probe(struct cli_call *call)
 {
 	bool ours;
-	int err = cli_take_volume(call, call->operands[0]) ?:
-							     cli_check(bcs_probe(call->volume, &ours,
-						 opt_json.given ? &call->json : NULL));
+	int err = cli_take_volume(call, call->operands[0]);
 
+	if (!err)
+		err = cli_check(
+			bcs_probe(call->volume, &ours, opt_json.given ? &call->json : NULL));
 	/* Scripts format what gives 4, so only "looked, and found nothing" may give that. */
 	if (err)
 		return -EIO;
@@ -112,7 +117,8 @@ const struct cli_verb verb_probe = {
 	.summary = "tell by the exit code whether a device is one of ours",
 	.details =
 		"Exits 0 if it is, even damaged, erased or newer; 4 if it is not; and 1 if it is "
-		"missing or cannot be read. It needs no key. Before it gives 4, it searches for up to five "
+		"missing or cannot be read. It needs no key. Before it gives 4, it searches for up "
+		"to five "
 		"seconds for a volume that has lost its start on a device that has grown.",
 	.example = "bcryptsetup probe /dev/sdb1 && echo encrypted",
 	.options = CLI_OPTIONS(&opt_header),

@@ -4,8 +4,11 @@
 
 static int run_erase(struct cli_call *call)
 {
-	return cli_take_volume(call, call->operands[0]) ?:
-		       cli_check(bcs_erase(call->volume, cli_flags()));
+	int err = cli_take_volume(call, call->operands[0]);
+
+	if (err)
+		return err;
+	return cli_check(bcs_erase(call->volume, cli_flags()));
 }
 
 const struct cli_verb verb_erase = {
@@ -22,8 +25,11 @@ const struct cli_verb verb_erase = {
 
 static int run_destroy(struct cli_call *call)
 {
-	return cli_take_volume(call, call->operands[0]) ?:
-		       cli_check(bcs_destroy(call->volume, call->key, cli_flags()));
+	int err = cli_take_volume(call, call->operands[0]);
+
+	if (err)
+		return err;
+	return cli_check(bcs_destroy(call->volume, call->key, cli_flags()));
 }
 
 const struct cli_verb verb_destroy = {

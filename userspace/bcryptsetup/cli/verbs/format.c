@@ -38,7 +38,8 @@ static int tell(const struct cli_call *call)
 			.text,
 		cli_report_field(made, "cipher"), cli_report_field(made, "uuid"),
 		cli_report_field(made, "slot"));
-	bc_note("nobody can open it without that key; for a spare, run `bcryptsetup add-key --recovery` on it");
+	bc_note("nobody can open it without that key; for a spare, run `bcryptsetup add-key "
+		"--recovery` on it");
 	if (!strcmp(call->verb, "luksFormat"))
 		bc_note("%s is now a dm-bcrypt volume, not LUKS; to-luks lets cryptsetup open it",
 			name);
@@ -59,10 +60,11 @@ static int run_format(struct cli_call *call)
 	if (opt_key_file.given || opt_key_command.given)
 		cli_options_warn(CLI_OPTIONS(&opt_verify_passphrase), "on a key that is not typed");
 	if (!err)
-		err = cli_take_volume(call, call->operands[0]) ?:
-			      cli_check(bcs_format(call->volume, &params, call->key, &enrol,
-						   cli_flags() | (opt_wipe.given ? BCS_WIPE : 0),
-						   &call->json));
+		err = cli_take_volume(call, call->operands[0]);
+	if (!err)
+		err = cli_check(bcs_format(call->volume, &params, call->key, &enrol,
+					   cli_flags() | (opt_wipe.given ? BCS_WIPE : 0),
+					   &call->json));
 	return err ?: opt_json.given ? cli_check_and_print(call, BCS_OK) : tell(call);
 }
 
@@ -83,7 +85,8 @@ const struct cli_verb verb_format = {
 	.summary = "make a new, empty volume",
 	.details =
 		"With --size, a missing file is created and filled with random bytes. A device is "
-		"filled only with --wipe. The header is kept four times, in bands of 1 MiB: two at each end, "
+		"filled only with --wipe. The header is kept four times, in bands of 1 MiB: two at "
+		"each end, "
 		"unless --header puts them in a file of their own.",
 	.example = "bcryptsetup format /dev/sdb1\n"
 		   "bcryptsetup format vault.img --size 2G --label vault",

@@ -55,9 +55,9 @@ static int take_keys(struct cli_call *call)
 
 	if (!err && opt_new_keyfile.given && !opt_key_file.given &&
 	    (opt_keyfile_offset.given || opt_keyfile_size.given))
-		return bc_fail(
-			-EINVAL,
-			"--keyfile-offset and --keyfile-size need --key-file; for the new key, use --new-keyfile-offset and --new-keyfile-size");
+		return bc_fail(-EINVAL,
+			       "--keyfile-offset and --keyfile-size need --key-file; for the new "
+			       "key, use --new-keyfile-offset and --new-keyfile-size");
 	return err ?: cli_take_volume(call, call->operands[0]) ?: cli_take_new_key(call);
 }
 
@@ -70,9 +70,8 @@ static int take_generation(struct bcs_enrol_params *enrol)
 	if (!opt_recovery.given && !opt_shares.given)
 		return 0;
 	if (named || (opt_recovery.given && opt_shares.given))
-		return bc_fail(
-			-EINVAL,
-			"--recovery and --shares each generate the key, so they go with no other way of giving it");
+		return bc_fail(-EINVAL, "--recovery and --shares each generate the key, so they go "
+					"with no other way of giving it");
 	cli_options_warn(
 		CLI_OPTIONS(&opt_new_keyfile_offset, &opt_new_keyfile_size, &opt_verify_passphrase),
 		"on a key that is generated");
@@ -93,7 +92,10 @@ static int take_generation(struct bcs_enrol_params *enrol)
 
 static int run_add_key(struct cli_call *call)
 {
-	/* A script needs --force to drop the old keys, so there it cannot vouch for a volume key too. */
+	/*
+	 * A script needs --force to drop the old keys, so there it cannot vouch for a volume key
+	 * too.
+	 */
 	unsigned int flags = cli_flags() | (opt_if_missing.given ? BCS_UNIQUE_LABEL : 0) |
 			     (opt_force.given && !opt_batch.given ? BCS_ASSUME_VOLUME_KEY : 0);
 	struct bcs_enrol_params enrol;
@@ -119,7 +121,8 @@ static int run_add_key(struct cli_call *call)
 	if (status)
 		bc_note("key slot %d has that label already, so no key was added", slot);
 	else if (enrol.generate)
-		bc_note("added key slot %d; its key is shown only this once, so keep it, away from the volume",
+		bc_note("added key slot %d; its key is shown only this once, so keep it, away from "
+			"the volume",
 			slot);
 	else
 		bc_note("added key slot %d", slot);
@@ -131,9 +134,9 @@ const struct cli_verb verb_add_key = {
 	.alias = "luksAddKey",
 	.operands = "DEV [NEWKEYFILE]",
 	.summary = "add a passphrase or another kind of key",
-	.details =
-		"Any existing key allows it, and so does the volume key. From a pipe, the first line "
-		"is the existing key and the second is the new one. A volume holds 64 keys.",
+	.details = "Any existing key allows it, and so does the volume key. From a pipe, the first "
+		   "line "
+		   "is the existing key and the second is the new one. A volume holds 64 keys.",
 	.example = "bcryptsetup add-key /dev/sdb1 --key-label alice\n"
 		   "bcryptsetup add-key /dev/sdb1 --recovery\n"
 		   "bcryptsetup add-key /dev/sdb1 --shares 3/5",
@@ -197,15 +200,15 @@ static int run_kill_slot(struct cli_call *call)
 	int slot, err;
 
 	if (!number == !opt_key_label.given)
-		return bc_fail(
-			-EINVAL,
-			"kill-slot takes either a slot's number or --key-label; usage: bcryptsetup kill-slot DEV [SLOT]");
+		return bc_fail(-EINVAL, "kill-slot takes either a slot's number or --key-label; "
+					"usage: bcryptsetup kill-slot DEV [SLOT]");
 	if (number && (bc_parse_number(number, &value) || value >= BCS_SLOTS))
 		return bc_fail(-EINVAL, "\"%s\" is not a key slot; they go from 0 to %d", number,
 			       BCS_SLOTS - 1);
 	slot = (int)value;
-	err = cli_take_volume(call, call->operands[0]) ?:
-		      cli_check(number ? bcs_kill_slot(call->volume, call->key, slot, cli_flags()) :
+	err = cli_take_volume(call, call->operands[0]);
+	if (!err)
+		err = cli_check(number ? bcs_kill_slot(call->volume, call->key, slot, cli_flags()) :
 					 bcs_kill_label(call->volume, call->key, opt_key_label.text,
 							cli_flags(), &slot));
 	return err ?: report_slot(slot, NULL);
@@ -216,8 +219,8 @@ const struct cli_verb verb_kill_slot = {
 	.alias = "luksKillSlot",
 	.operands = "DEV [SLOT]",
 	.summary = "remove a key by its slot number or its label",
-	.details =
-		"Any key allows it, so a forgotten or stolen one can be removed. With --key-label, exactly one key must have that label.",
+	.details = "Any key allows it, so a forgotten or stolen one can be removed. With "
+		   "--key-label, exactly one key must have that label.",
 	.example = "bcryptsetup kill-slot /dev/sdb1 2\n"
 		   "bcryptsetup kill-slot /dev/sdb1 --key-label alice",
 	.options = CLI_OPTIONS(&opt_key_label, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS,
@@ -227,9 +230,12 @@ const struct cli_verb verb_kill_slot = {
 
 static int run_list_keys(struct cli_call *call)
 {
-	return cli_take_volume(call, call->operands[0]) ?:
-		       cli_check_and_print(call, bcs_list_keys(call->volume, call->key, cli_flags(),
-							       &call->json));
+	int err = cli_take_volume(call, call->operands[0]);
+
+	if (err)
+		return err;
+	return cli_check_and_print(
+		call, bcs_list_keys(call->volume, call->key, cli_flags(), &call->json));
 }
 
 const struct cli_verb verb_list_keys = {

@@ -62,12 +62,14 @@ static int run_open(struct cli_call *call)
 	if (!err && opt_test_passphrase.given)
 		return test_passphrase(call);
 	if (!err)
-		err = cli_open_params(&params, name) ?:
-			      cli_check(bcs_open(call->volume, call->key, &params, cli_flags(),
-						 &call->mapping));
-	return err   ?:
-		       tell_or_close(call, !name || !bc_text_after(bcs_mapping_path(call->mapping),
-								   "/dev/mapper/"));
+		err = cli_open_params(&params, name);
+	if (!err)
+		err = cli_check(
+			bcs_open(call->volume, call->key, &params, cli_flags(), &call->mapping));
+	if (err)
+		return err;
+	return tell_or_close(
+		call, !name || !bc_text_after(bcs_mapping_path(call->mapping), "/dev/mapper/"));
 }
 
 const struct cli_verb verb_open = {
@@ -75,13 +77,15 @@ const struct cli_verb verb_open = {
 	.alias = "luksOpen",
 	.operands = "DEV [NAME]",
 	.summary = "unlock a volume and map its cleartext",
-	.details =
-		"The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
-		"whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so on for copies, and the path is "
-		"printed. The first back end that works is used: bcrypt (our module), crypt "
-		"(stock dm-crypt, or our module under its name), then fuse. A write-protected device opens read-only. "
-		"LUKS2's tokens are tried before a passphrase is asked for, unless a secret is supplied. "
-		"cryptsetup's plainOpen, tcryptOpen and `create NAME DEV` work too.",
+	.details = "The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
+		   "whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so "
+		   "on for copies, and the path is "
+		   "printed. The first back end that works is used: bcrypt (our module), crypt "
+		   "(stock dm-crypt, or our module under its name), then fuse. A write-protected "
+		   "device opens read-only. "
+		   "LUKS2's tokens are tried before a passphrase is asked for, unless a secret is "
+		   "supplied. "
+		   "cryptsetup's plainOpen, tcryptOpen and `create NAME DEV` work too.",
 	.example = "bcryptsetup open /dev/sdb1 data\n"
 		   "bcryptsetup open --readonly --key-file disk.key vault.img",
 	.options = CLI_OPTIONS(CLI_OPEN_OPTIONS, &opt_test_passphrase),
@@ -127,7 +131,9 @@ static int run_swap(struct cli_call *call)
 	int err = cli_take_volume(call, call->operands[0]) ?:
 			  cli_open_params(&params, call->operands[1]);
 
-	return err ?: cli_check(bcs_swap(call->volume, &format, &params, cli_flags()));
+	if (err)
+		return err;
+	return cli_check(bcs_swap(call->volume, &format, &params, cli_flags()));
 }
 
 const struct cli_verb verb_swap = {
@@ -137,7 +143,8 @@ const struct cli_verb verb_swap = {
 	.details =
 		"The key is stored nowhere, so hibernation cannot use this swap. The device keeps "
 		"a header with a UUID and a label, by which it is found again. The first use takes "
-		"an old swap area or a blank device; anything else needs --force, and a volume with "
+		"an old swap area or a blank device; anything else needs --force, and a volume "
+		"with "
 		"keys is refused. `close` undoes it.",
 	.example = "bcryptsetup swap /dev/sda3 swap",
 	.options = CLI_OPTIONS(&opt_cipher, &opt_key_size, &opt_sector_size, &opt_label, &opt_uuid,

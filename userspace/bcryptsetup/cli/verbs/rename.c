@@ -18,11 +18,13 @@ static bool is_renaming(void)
 
 static int rename_or_read(struct cli_call *call)
 {
-	return cli_take_volume(call, call->operands[0]) ?:
-							  cli_check(is_renaming() ?
-									    bcs_rename(call->volume, call->key, opt_uuid.text,
-										       opt_label.text, cli_flags(), &call->json) :
-									    bcs_identify(call->volume, cli_flags(), &call->json));
+	int err = cli_take_volume(call, call->operands[0]);
+
+	if (err)
+		return err;
+	return cli_check(is_renaming() ? bcs_rename(call->volume, call->key, opt_uuid.text,
+						    opt_label.text, cli_flags(), &call->json) :
+					 bcs_identify(call->volume, cli_flags(), &call->json));
 }
 
 static int run_uuid(struct cli_call *call)

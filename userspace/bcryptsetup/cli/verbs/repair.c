@@ -13,17 +13,20 @@ static struct cli_option opt_scan = {
 
 static int run_check(struct cli_call *call)
 {
-	return cli_take_volume(call, call->operands[0]) ?:
-		       cli_check_and_print(call, bcs_check(call->volume, call->key, &call->json));
+	int err = cli_take_volume(call, call->operands[0]);
+
+	if (err)
+		return err;
+	return cli_check_and_print(call, bcs_check(call->volume, call->key, &call->json));
 }
 
 const struct cli_verb verb_check = {
 	.name = "check",
 	.operands = "DEV",
 	.summary = "report each copy of the header as good, stale or damaged",
-	.details =
-		"The header is kept four times, in bands of 1 MiB. Exits 0 only if all four are good, and 4 otherwise. It needs no key, but given a "
-		"key file it also finds a header that was changed on purpose.",
+	.details = "The header is kept four times, in bands of 1 MiB. Exits 0 only if all four are "
+		   "good, and 4 otherwise. It needs no key, but given a "
+		   "key file it also finds a header that was changed on purpose.",
 	.example = "bcryptsetup check /dev/sdb1",
 	.options = CLI_OPTIONS(&opt_header, CLI_UNLOCK_OPTIONS),
 	.run = run_check,
@@ -71,7 +74,8 @@ static int print_findings(json_object *found)
 		fputs(i ? "\n" : "", stdout);
 		err = cli_report_print(json_object_get(json_object_array_get_idx(found, i)));
 	}
-	bc_note("nothing was written; put the rescued copy on another disk, or use the same range with `open --readonly --partition`");
+	bc_note("nothing was written; put the rescued copy on another disk, or use the same range "
+		"with `open --readonly --partition`");
 	return err;
 }
 
@@ -101,8 +105,9 @@ static int run_repair(struct cli_call *call)
 	if (opt_uuid.given && !opt_scan.given)
 		return bc_fail(-EINVAL,
 			       "--uuid chooses among what --scan finds, so it needs --scan");
-	err = cli_take_volume(call, call->operands[0]) ?:
-		      cli_check(opt_scan.given ? bcs_scan(call->volume, call->key, opt_uuid.text,
+	err = cli_take_volume(call, call->operands[0]);
+	if (!err)
+		err = cli_check(opt_scan.given ? bcs_scan(call->volume, call->key, opt_uuid.text,
 							  cli_flags(), &call->json) :
 						 bcs_repair(call->volume, call->key, cli_flags(),
 							    &call->json));
@@ -113,10 +118,10 @@ const struct cli_verb verb_repair = {
 	.name = "repair",
 	.operands = "DEV",
 	.summary = "restore all four copies of the header from what is left",
-	.details =
-		"Each copy lies in a band of 1 MiB, and any one key restores them all. --scan finds the bands of a device that has grown "
-		"since, or of a partition whose table is lost; for a partition it only prints "
-		"where it is and what to do next.",
+	.details = "Each copy lies in a band of 1 MiB, and any one key restores them all. --scan "
+		   "finds the bands of a device that has grown "
+		   "since, or of a partition whose table is lost; for a partition it only prints "
+		   "where it is and what to do next.",
 	.example = "bcryptsetup repair /dev/sdb1\n"
 		   "bcryptsetup repair --scan /dev/sdb",
 	.options = CLI_OPTIONS(&opt_scan, &opt_uuid, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS),

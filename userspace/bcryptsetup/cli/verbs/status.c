@@ -6,8 +6,11 @@
 
 static int run_status(struct cli_call *call)
 {
-	return cli_take_mapping(call) ?:
-		       cli_check_and_print(call, bcs_mapping_describe(call->mapping, &call->json));
+	int err = cli_take_mapping(call);
+
+	if (err)
+		return err;
+	return cli_check_and_print(call, bcs_mapping_describe(call->mapping, &call->json));
 }
 
 const struct cli_verb verb_status = {

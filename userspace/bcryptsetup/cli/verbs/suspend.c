@@ -26,10 +26,12 @@ const struct cli_verb verb_suspend = {
 static int run_resume(struct cli_call *call)
 {
 	struct bcs_volume_params params;
-	int err = cli_take_mapping(call)	      ?:
-			  cli_take_volume(call, NULL) ?:
-							cli_volume_params(&params, NULL);
+	int err = cli_take_mapping(call);
 
+	if (!err)
+		err = cli_take_volume(call, NULL);
+	if (!err)
+		err = cli_volume_params(&params, NULL);
 	return err ?: cli_check(bcs_resume(call->mapping, &params, call->key, cli_flags()));
 }
 
@@ -38,9 +40,9 @@ const struct cli_verb verb_resume = {
 	.alias = "luksResume",
 	.operands = "NAME",
 	.summary = "give a suspended or timed-out volume its key back",
-	.details =
-		"Takes any key of the volume, and starts its timeouts afresh. Its file may have been moved, deleted or hidden. Repeat --header, and the "
-		"options of a plain or tcrypt volume, if it was opened with them.",
+	.details = "Takes any key of the volume, and starts its timeouts afresh. Its file may have "
+		   "been moved, deleted or hidden. Repeat --header, and the "
+		   "options of a plain or tcrypt volume, if it was opened with them.",
 	.example = "bcryptsetup resume data",
 	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS, &opt_disable_keyring),
 	.run = run_resume,
@@ -50,14 +52,17 @@ static int run_refresh(struct cli_call *call)
 {
 	struct bcs_volume_params params;
 	struct bcs_open_params open;
-	int err = cli_take_mapping(call)		   ?:
-			  cli_take_volume(call, NULL)	   ?:
-			  cli_volume_params(&params, NULL) ?:
-							     cli_open_params(&open, NULL);
+	int err = cli_take_mapping(call);
 
-	return err   ?:
-		       cli_check(bcs_refresh(call->mapping, &params, call->key, open.tuning,
-					     cli_flags()));
+	if (!err)
+		err = cli_take_volume(call, NULL);
+	if (!err)
+		err = cli_volume_params(&params, NULL);
+	if (!err)
+		err = cli_open_params(&open, NULL);
+	if (err)
+		return err;
+	return cli_check(bcs_refresh(call->mapping, &params, call->key, open.tuning, cli_flags()));
 }
 
 const struct cli_verb verb_refresh = {
@@ -65,7 +70,8 @@ const struct cli_verb verb_refresh = {
 	.operands = "NAME",
 	.summary = "change the options of an open volume",
 	.details =
-		"Takes a key, and sets --allow-discards and dm-crypt's scheduling options as if the volume were "
+		"Takes a key, and sets --allow-discards and dm-crypt's scheduling options as if "
+		"the volume were "
 		"opened again: those that you leave out are switched off, unless its header stores "
 		"them. It does not work on the fuse back end, or on a volume with integrity.",
 	.example = "bcryptsetup refresh --allow-discards data",

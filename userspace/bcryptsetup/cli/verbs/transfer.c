@@ -16,12 +16,14 @@ static bool is_stdout(const char *path)
 
 static int run_export(struct cli_call *call)
 {
+	int err = cli_take_volume(call, call->operands[0]);
+
+	if (err)
+		return err;
 	if (is_stdout(call->operands[1]))
 		cli_report_omit();
 	cli_ignore_write_signals();
-	return cli_take_volume(call, call->operands[0]) ?:
-							  cli_check(
-								  bcs_export(call->volume, call->key, call->operands[1], cli_flags()));
+	return cli_check(bcs_export(call->volume, call->key, call->operands[1], cli_flags()));
 }
 
 const struct cli_verb verb_export = {
@@ -40,10 +42,12 @@ const struct cli_verb verb_export = {
 
 static int run_import(struct cli_call *call)
 {
+	int err = cli_take_volume(call, call->operands[1]);
+
+	if (err)
+		return err;
 	cli_ignore_write_signals();
-	return cli_take_volume(call, call->operands[1]) ?:
-							  cli_check(
-								  bcs_import(call->volume, call->key, call->operands[0], cli_flags()));
+	return cli_check(bcs_import(call->volume, call->key, call->operands[0], cli_flags()));
 }
 
 const struct cli_verb verb_import = {

@@ -64,7 +64,10 @@ static int check_settings(const struct bc_format *format, const struct bc_reques
 		{ "{tcrypt_backup}", volume->tcrypt_backup, BC_TAKES_TCRYPT },
 		{ "{token_only}", key->token_only, BC_TAKES_TOKENS },
 		{ "{token_id}", key->has_token_id, BC_TAKES_TOKENS },
-		/* At boot, a volume of ours, which has no such token, must still open by its passphrase. */
+		/*
+		 * At boot, a volume of ours, which has no such token, must still open by its
+		 * passphrase.
+		 */
 		{ "{token_type}", key->token_type && !request->key->at_boot, BC_TAKES_TOKENS },
 		{ "{slot}", key->has_slot, BC_TAKES_SLOT },
 		{ "{factor_file}", key->factor_file, BC_TAKES_OUR_OWN },

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The formats that we can unlock. Each gives a layout, which any back end can use. To add one, write
- * its struct bc_format in a file of this folder, and list it in format.c. The code that reads another
- * system's header goes in lib/foreign.
+ * The formats that we can unlock. Each gives a layout, which any back end can use. To add one,
+ * write its struct bc_format in a file of this folder, and list it in format.c. The code that reads
+ * another system's header goes in lib/foreign.
  */
 #ifndef BC_FORMATS_FORMAT_H
 #define BC_FORMATS_FORMAT_H
@@ -68,7 +68,10 @@ struct bc_format {
 	bool headerless; /* so any key "opens" it */
 	unsigned int takes;
 
-	/* Get the secret and fill in ->layout. Call bc_format_check_usable(), before asking if possible. */
+	/*
+	 * Get the secret and fill in ->layout. Call bc_format_check_usable(), before asking if
+	 * possible.
+	 */
 	int (*unlock)(struct bc_source *source);
 	/* What its header says, for bcs_dump(). */
 	int (*describe)(struct bc_source *source, json_object *report);
@@ -91,7 +94,10 @@ int bc_format_check_usable(const struct bc_source *source);
 int bc_format_check_pairing(const struct bc_source *source);
 /* Take @err, the reason that the data cannot be written, as source->use says. */
 int bc_format_settle_for_reading(struct bc_source *source, int err);
-/* Returns @err, from reading the header as one of @signature, in libblkid's words. Says what is there. */
+/*
+ * Returns @err, from reading the header as one of @signature, in libblkid's words. Says what is
+ * there.
+ */
 int bc_format_blame_type(const struct bc_source *source, const char *signature, int err);
 /* The fields that all formats have. */
 void bc_format_describe_layout(json_object *report, const struct bc_layout *layout,

@@ -18,9 +18,8 @@ static int check_settings(const struct bc_source *source, const char *cipher)
 	if (source->header != source->data)
 		return bc_fail(-EINVAL, "a loop-AES volume has no header; leave that option out");
 	if (!key->params.key_file)
-		return bc_fail(
-			-EINVAL,
-			"a loop-AES volume needs {key_file}; for an encrypted one, pipe `gpg -d` to {key_file} -");
+		return bc_fail(-EINVAL, "a loop-AES volume needs {key_file}; for an encrypted one, "
+					"pipe `gpg -d` to {key_file} -");
 	if (!cipher[0] || cipher[strspn(cipher, CIPHER_CHARACTERS)])
 		return bc_fail(-EINVAL,
 			       "loop-AES has its own mode; give {cipher} a bare name, such as aes");
@@ -55,9 +54,8 @@ static int describe(struct bc_source *source, json_object *report)
 	int err = unlock(source);
 
 	if (!err && source->wants_key)
-		return bc_fail(
-			-EINVAL,
-			"a loop-AES volume has no key but its key file, so {bcs_dump_volume_key()} has none to give");
+		return bc_fail(-EINVAL, "a loop-AES volume has no key but its key file, so "
+					"{bcs_dump_volume_key()} has none to give");
 	if (!err)
 		bc_format_describe_layout(report, &source->layout,
 					  bc_loopaes_key_size(&source->layout));

@@ -32,7 +32,8 @@ static int read_volume_key(const struct bc_request *request, struct bc_secret *k
 	bc_ignore_setting(request->volume.hash, "{hash}", when);
 	err = bc_key_file_read(request->key, key, path, 0, request->volume.key_bits / 8);
 	if (!err && looks_like_hex(key))
-		bc_warn("%s looks like hexadecimal, but a plain volume takes the bytes as they are; "
+		bc_warn("%s looks like hexadecimal, but a plain volume takes the bytes as they "
+			"are; "
 			"if that gives garbage, convert it with `xxd -r -p`",
 			path);
 	if (!err && key->size > BCS_VOLUME_KEY_MAX)
@@ -55,7 +56,8 @@ static int get_key(const struct bc_request *request, struct bc_secret *key, cons
 	/* As in cryptsetup, a named key file holds the key itself, and only "-" is hashed. */
 	if (file && (!hash || strcmp(file, "-") != 0)) {
 		if ((hash && request->volume.hash) || params->key_file_size)
-			bc_warn("{hash} and {key_file_size} are ignored: a plain volume's key file is the key itself");
+			bc_warn("{hash} and {key_file_size} are ignored: a plain volume's key file "
+				"is the key itself");
 		return bc_key_file_read(request->key, key, file, params->key_file_offset, size);
 	}
 	if (!request->volume.hash)

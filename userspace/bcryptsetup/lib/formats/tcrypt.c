@@ -73,16 +73,15 @@ static int unlock(struct bc_source *source)
 	/* Key files go with a passphrase here, so they do not end the asking. */
 	bool asks = !key->params.secret && !passphrase_file(key);
 	unsigned int used = 0;
-	int err =
-		bc_refuse_setting(key->params.key_file_offset, "{key_file_offset}", "to tcrypt") ?:
-			bc_refuse_setting(key->params.key_file_size, "{key_file_size}",
-					  "to tcrypt");
+	int err = bc_refuse_setting(key->params.key_file_offset, "{key_file_offset}", "to tcrypt");
 
+	if (!err)
+		err = bc_refuse_setting(key->params.key_file_size, "{key_file_size}", "to tcrypt");
 	if (err)
 		return err;
 	do {
-		err = read_passphrase(key, &request.passphrase, source->data->path) ?:
-										      fill_pool(key);
+		err = read_passphrase(key, &request.passphrase, source->data->path);
+		err = err ?: fill_pool(key);
 		request.pool = key->tcrypt_pool;
 		if (!err)
 			err = bc_tcrypt_unlock(&request, &source->layout);

@@ -58,13 +58,11 @@ int bc_ask(struct bcs_key *key, enum bcs_question_kind kind, const char *what, c
 	else if (bc_ask_is_interactive())
 		err = ask_host(key, kind, prompt, line);
 	else if (bc_host()->stdin_is_taken)
-		err = bc_fail(
-			-ENODATA,
-			"standard input is taken, so the passphrase cannot be asked for; run this at a terminal");
+		err = bc_fail(-ENODATA, "standard input is taken, so the passphrase cannot be "
+					"asked for; run this at a terminal");
 	else
-		err = bc_fail(
-			-ENODATA,
-			"a secret is needed; give the key a {secret}, or the context an {ask} callback");
+		err = bc_fail(-ENODATA, "a secret is needed; give the key a {secret}, or the "
+					"context an {ask} callback");
 	if (err)
 		bc_secret_clear(line);
 	return err;
@@ -98,7 +96,8 @@ bool bc_ask_again(struct bcs_key *key, int err, unsigned int *used)
 		return true;
 	}
 	if (err == -EKEYREJECTED)
-		bc_warn("check Caps Lock and the keyboard layout, which may not be the one that the "
+		bc_warn("check Caps Lock and the keyboard layout, which may not be the one that "
+			"the "
 			"passphrase was set with");
 	return false;
 }

@@ -27,7 +27,9 @@ bool bc_ask_again(struct bcs_key *key, int err, unsigned int *used);
 /* The same, if @err is a wrong or empty secret that was asked for. */
 bool bc_ask_retry(struct bcs_key *key, int err, unsigned int *used);
 
-/* Gives @err, a question's. Where a file would have done better, the message names that @setting. */
+/*
+ * Gives @err, a question's. Where a file would have done better, the message names that @setting.
+ */
 int bc_ask_advise_file(const struct bcs_key *key, int err, const char *setting);
 
 #endif

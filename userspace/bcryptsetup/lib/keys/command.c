@@ -73,7 +73,8 @@ int bc_key_command_run(const struct bcs_key *key, struct bc_secret *answer,
 		err = bc_process_start(&pid, argv, input, output[1]);
 		close(output[1]);
 		err = err ? bc_fail(-EINVAL,
-				    "cannot run the key command %s: %s; give one program, with no arguments",
+				    "cannot run the key command %s: %s; give one program, with no "
+				    "arguments",
 				    argv[0], strerror(-err)) :
 			    collect(key, answer, pid, output[0]);
 		close(output[0]);
@@ -131,10 +132,10 @@ static int read_answer(struct bc_enrolment *enrolment, struct bc_secret *answer)
 
 	if (!err &&
 	    (again.size != answer->size || CRYPTO_memcmp(again.data, answer->data, again.size)))
-		err = bc_fail(
-			-EINVAL,
-			"the key command %s gave two different answers to one challenge, so it could never unlock the volume",
-			source->params.key_command);
+		err = bc_fail(-EINVAL,
+			      "the key command %s gave two different answers to one challenge, so "
+			      "it could never unlock the volume",
+			      source->params.key_command);
 	bc_secret_clear(&again);
 	return err;
 }

@@ -5,7 +5,10 @@
 
 #include "lib/keys/key.h"
 
-/* Runs the key's program, without a shell, on @challenge, which may be NULL. Its standard error is ours. */
+/*
+ * Runs the key's program, without a shell, on @challenge, which may be NULL. Its standard error is
+ * ours.
+ */
 int bc_key_command_run(const struct bcs_key *key, struct bc_secret *answer,
 		       const uint8_t *challenge);
 

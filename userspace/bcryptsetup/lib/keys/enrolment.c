@@ -21,13 +21,11 @@ static int check_source(const struct bcs_key_params *source)
 			       "give {new_key.key_file} or {new_key.key_command}, not both");
 	if (source->share_files || source->volume_key_file || source->token_only ||
 	    (source->secret && (source->key_file || source->key_command)))
-		return bc_fail(
-			-EINVAL,
-			"a new key comes from one of {secret}, {key_file} and {key_command}, or is asked for");
+		return bc_fail(-EINVAL, "a new key comes from one of {secret}, {key_file} and "
+					"{key_command}, or is asked for");
 	if (!source->key_file && (source->key_file_offset || source->key_file_size))
-		return bc_fail(
-			-EINVAL,
-			"{new_key.key_file_offset} and {new_key.key_file_size} need {new_key.key_file}");
+		return bc_fail(-EINVAL, "{new_key.key_file_offset} and {new_key.key_file_size} "
+					"need {new_key.key_file}");
 	return 0;
 }
 
@@ -71,6 +69,7 @@ int bc_enrolment_init(struct bc_enrolment *enrolment, const struct bcs_enrol_par
 {
 	struct bc_new_key *key = &enrolment->key;
 	const char *label = params->key_label ?: "";
+	int err;
 
 	*enrolment = (struct bc_enrolment){ .params = *params,
 					    .source = source,
@@ -81,20 +80,21 @@ int bc_enrolment_init(struct bc_enrolment *enrolment, const struct bcs_enrol_par
 		return bc_fail(-EINVAL, "{slot} needs {has_slot}");
 	key->slot = params->has_slot ? (int)params->slot : BC_ANY_SLOT;
 	bc_text_copy(key->description.label, sizeof(key->description.label), label);
-	if (params->generate ? check_generated(params, source) : check_source(&source->params))
-		return -EINVAL;
-	return bc_label_check(label)		   ?:
-		       take_kdf(&key->kdf, params) ?:
-		       bc_random(key->challenge, sizeof(key->challenge));
+	err = params->generate ? check_generated(params, source) : check_source(&source->params);
+	if (!err)
+		err = bc_label_check(label) ?: take_kdf(&key->kdf, params);
+	return err ?: bc_random(key->challenge, sizeof(key->challenge));
 }
 
 void bc_enrolment_release(struct bc_enrolment *enrolment, int err)
 {
 	if (!err && enrolment->is_short)
-		bc_warn("the new passphrase has fewer than %d characters, so it can be guessed; replace it with several random words, by {bcs_change_key()}",
+		bc_warn("the new passphrase has fewer than %d characters, so it can be guessed; "
+			"replace it with several random words, by {bcs_change_key()}",
 			BC_SHORT_PASSPHRASE);
 	if (err && enrolment->delivered)
-		bc_warn("the key that was handed over may not have been enrolled; do not rely on it");
+		bc_warn("the key that was handed over may not have been enrolled; do not rely on "
+			"it");
 	bc_secret_free(enrolment->key.credential);
 	bc_secret_clear(&enrolment->text);
 }
@@ -140,9 +140,9 @@ int bc_enrolment_generate(struct bc_enrolment *enrolment, uint8_t *secret, unsig
 	enrolment->text.size = 0;
 	enrolment->key.deliver = deliver;
 	enrolment->key.context = enrolment;
-	return err   ?:
-		       bc_credential_new(&enrolment->key.credential, &bytes, BC_SECRET_GENERATED,
-					 NULL);
+	if (err)
+		return err;
+	return bc_credential_new(&enrolment->key.credential, &bytes, BC_SECRET_GENERATED, NULL);
 }
 
 void bc_enrolment_add_line(struct bc_enrolment *enrolment, const struct bc_keytext_form *form,

@@ -30,9 +30,11 @@ static int try_credential(struct bc_unlocking *unlocking)
 int bc_keys_try_generated(struct bc_unlocking *unlocking, const uint8_t *secret)
 {
 	const struct bc_secret bytes = { (uint8_t *)secret, BC_GENERATED_SIZE };
+	int err = bc_credential_new(&unlocking->credential, &bytes, BC_SECRET_GENERATED, NULL);
 
-	return bc_credential_new(&unlocking->credential, &bytes, BC_SECRET_GENERATED, NULL) ?:
-		       try_credential(unlocking);
+	if (err)
+		return err;
+	return try_credential(unlocking);
 }
 
 int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *secret)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The kinds of key that our own format has. To add one, specify it in format-spec/keys.md, give it a
- * number in lib/codec/slots.h and its settings in bcryptsetup.h, write its struct bc_key_methods in a
- * file of this folder, and list that in kinds.c.
+ * The kinds of key that our own format has. To add one, specify it in format-spec/keys.md, give it
+ * a number in lib/codec/slots.h and its settings in bcryptsetup.h, write its struct bc_key_methods
+ * in a file of this folder, and list that in kinds.c.
  */
 #ifndef BC_KEYS_KINDS_H
 #define BC_KEYS_KINDS_H
@@ -70,7 +70,9 @@ void bc_enrolment_release(struct bc_enrolment *enrolment, int err);
 /* For the kinds: try a secret that a person or a file gave, or one that we once generated. */
 int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *secret);
 int bc_keys_try_generated(struct bc_unlocking *unlocking, const uint8_t *secret);
-/* The same for a new key. A generated one takes @count lines of text, which the caller then adds. */
+/*
+ * The same for a new key. A generated one takes @count lines of text, which the caller then adds.
+ */
 int bc_enrolment_take_secret(struct bc_enrolment *enrolment,
 			     int (*read)(struct bc_enrolment *enrolment, struct bc_secret *secret),
 			     enum bc_secret_form form);

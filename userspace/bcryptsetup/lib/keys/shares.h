@@ -5,7 +5,10 @@
 
 #include "lib/keys/kinds.h"
 
-/* Starts with the text @typed, or if that is NULL with the key's files, and asks for more as need be. */
+/*
+ * Starts with the text @typed, or if that is NULL with the key's files, and asks for more as need
+ * be.
+ */
 int bc_shares_unlock(struct bc_unlocking *unlocking, const struct bc_secret *typed);
 
 #endif

@@ -63,12 +63,14 @@ static int assume(const struct bc_unlocking *how, struct bc_secret key)
 	if (result < 0)
 		return result;
 	if (result)
-		bc_warn("%s has no lock for this volume key, so its header is not authenticated; the "
+		bc_warn("%s has no lock for this volume key, so its header is not authenticated; "
+			"the "
 			"key does fit the start of the data",
 			path);
 	else if (how->may_assume)
 		bc_warn("%s: nothing shows that this volume key is right, and the header is not "
-			"authenticated; a wrong key reads garbage, and writing with it destroys data",
+			"authenticated; a wrong key reads garbage, and writing with it destroys "
+			"data",
 			path);
 	else
 		return bc_fail_as(
@@ -85,7 +87,10 @@ static bool is_offered(const struct bcs_key_params *params)
 	return params->volume_key_file;
 }
 
-/* If it opens no lock sector, the key is taken on trust: where it fits the data, or the caller insists. */
+/*
+ * If it opens no lock sector, the key is taken on trust: where it fits the data, or the caller
+ * insists.
+ */
 static int unlock(struct bc_unlocking *how)
 {
 	static const char when[] = "with {volume_key_file}";

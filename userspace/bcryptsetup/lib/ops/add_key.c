@@ -11,7 +11,10 @@ static int unlock_for_adding(const struct bc_request *request, struct bc_volume 
 	int err;
 
 	how.prompt = "Any existing passphrase";
-	/* Not BCS_FORCE, which a script needs to drop the old keys: a wrong volume key loses the data. */
+	/*
+	 * Not BCS_FORCE, which a script needs to drop the old keys: a wrong volume key loses the
+	 * data.
+	 */
 	how.may_assume = request->flags & BCS_ASSUME_VOLUME_KEY;
 	how.how_to_assume = "{BCS_ASSUME_VOLUME_KEY}";
 	/* A detached header's keys can be managed while its data is elsewhere. */
@@ -23,10 +26,11 @@ static int unlock_for_adding(const struct bc_request *request, struct bc_volume 
 		return err;
 	/* That the key fits the data says nothing of a header from elsewhere. */
 	if (request->volume.header)
-		return bc_fail(
-			-EKEYREJECTED,
-			"%s has no lock for this volume key, and may be another volume's header; make a new one with {bcs_adopt(type plain)}, and the values that {bcs_dump()} shows",
-			volume->device->path);
+		return bc_fail(-EKEYREJECTED,
+			       "%s has no lock for this volume key, and may be another volume's "
+			       "header; make a new one with {bcs_adopt(type plain)}, and the "
+			       "values that {bcs_dump()} shows",
+			       volume->device->path);
 	if (volume->header.state != BC_STATE_LIVE)
 		return bc_volume_check_no_remnant(volume);
 	return bc_confirm(
@@ -103,7 +107,8 @@ static int change(const struct bc_request *request, struct bc_volume *volume,
 		err = bc_volume_change_key(volume, key) ?:
 			      bc_volume_find_key(volume, how.credential, &twin);
 	if (!err && twin != BC_ANY_SLOT && twin != key->slot)
-		bc_warn("%s: the old secret still opens key slot %d, in another spelling; remove that too",
+		bc_warn("%s: the old secret still opens key slot %d, in another spelling; remove "
+			"that too",
 			volume->device->path, twin);
 	bc_secret_free(how.credential);
 	return err;
@@ -117,8 +122,10 @@ static int change_key(const struct bc_request *request, struct bcs_key *source,
 	int err = bc_take_enrolment(&enrolment, enrol, source, false);
 
 	if (!err)
-		err = bc_refuse_setting(enrolment.params.has_slot, "{has_slot}", "to a key that is replaced") ?:
-			      bc_check_key_has_slot(request->key);
+		err = bc_refuse_setting(enrolment.params.has_slot, "{has_slot}",
+					"to a key that is replaced");
+	if (!err)
+		err = bc_check_key_has_slot(request->key);
 	if (!err)
 		err = bc_load_volume(request, &volume, BC_DEVICE_WRITE) ?:
 			      change(request, volume, &enrolment);

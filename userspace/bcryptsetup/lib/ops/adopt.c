@@ -53,8 +53,10 @@ static int unlock_foreign(struct bc_source *source)
 	if (!err && source->format == &bc_format_bcrypt)
 		err = fail_not_luks(source->header);
 	if (!err)
-		err = bc_refuse_setting(header && source->format->headerless, "{header}", "to a volume with no header") ?:
-			      source->format->unlock(source);
+		err = bc_refuse_setting(header && source->format->headerless, "{header}",
+					"to a volume with no header");
+	if (!err)
+		err = source->format->unlock(source);
 	bc_device_close(header);
 	return err;
 }
@@ -62,7 +64,8 @@ static int unlock_foreign(struct bc_source *source)
 static void warn_of_old_secret(const struct bc_source *source, const char *path)
 {
 	if (!strcmp(source->layout.type, "plain"))
-		bc_warn("the old passphrase or key of %s still unlocks the data, whatever is done to "
+		bc_warn("the old passphrase or key of %s still unlocks the data, whatever is done "
+			"to "
 			"%s; nothing could check it, so try {bcs_open(BCS_READ_ONLY)} first",
 			source->data->path, path);
 	else
@@ -76,10 +79,12 @@ static int adopt(struct bc_request *request, const char *path, struct bc_volume_
 	struct bc_source source = { .request = request };
 	struct bc_enrolment enrolment = { 0 };
 	struct bc_device *file = NULL;
-	int err = check_new_file(path)					       ?:
-			  bc_take_enrolment(&enrolment, enrol, new_key, false) ?:
-			  unlock_foreign(&source);
+	int err = check_new_file(path);
 
+	if (!err)
+		err = bc_take_enrolment(&enrolment, enrol, new_key, false);
+	if (!err)
+		err = unlock_foreign(&source);
 	plan.layout = &source.layout;
 	if (!plan.uuid && source.layout.uuid[0])
 		plan.uuid = source.layout.uuid;
@@ -131,7 +136,7 @@ static void warn_of_luks_header(const struct bc_source *source, const char *path
 static int take_kdf(struct bc_luks_kdf *kdf, const struct bcs_enrol_params *theirs,
 		    const struct bcs_key_params *new_key)
 {
-	static const char when[] = "to a LUKS key";
+	static const char when[] = "to a LUKS key", no_file[] = "without {new_key.key_file}";
 	struct bcs_enrol_params params;
 	int err = bc_params_take(&params, theirs);
 	/* A bare count is PBKDF2's, as for our own keys. As Argon2id's it could take hours. */
@@ -143,14 +148,13 @@ static int take_kdf(struct bc_luks_kdf *kdf, const struct bcs_enrol_params *thei
 	bc_ignore_setting(params.iterations && params.milliseconds, "{milliseconds}",
 			  "with {iterations}");
 	if (!err)
-		err = bc_refuse_setting(new_key->factor_file, "{new_key.factor_file}", when) ?:
-			      bc_refuse_setting(new_key->key_command, "{new_key.key_command}",
-						when);
+		err = bc_refuse_setting(new_key->factor_file, "{new_key.factor_file}", when);
+	if (!err)
+		err = bc_refuse_setting(new_key->key_command, "{new_key.key_command}", when);
 	if (err || new_key->key_file)
 		return err;
-	return bc_refuse_setting(new_key->key_file_offset, "{new_key.key_file_offset}", "without {new_key.key_file}") ?:
-		       bc_refuse_setting(new_key->key_file_size, "{new_key.key_file_size}",
-					 "without {new_key.key_file}");
+	err = bc_refuse_setting(new_key->key_file_offset, "{new_key.key_file_offset}", no_file);
+	return err ?: bc_refuse_setting(new_key->key_file_size, "{new_key.key_file_size}", no_file);
 }
 
 static int to_luks(struct bc_request *request, const char *path, struct bcs_key *new_key,
@@ -160,14 +164,18 @@ static int to_luks(struct bc_request *request, const char *path, struct bcs_key 
 	struct bc_secret passphrase = { 0 };
 	struct bc_device *file = NULL;
 	struct bc_luks_kdf kdf;
-	int err = check_new_file(path) ?:
-			  take_kdf(&kdf, enrol, &new_key->params) ?:
-			  bc_source_unlock(&source);
+	int err = check_new_file(path);
 
+	if (!err)
+		err = take_kdf(&kdf, enrol, &new_key->params);
+	if (!err)
+		err = bc_source_unlock(&source);
 	if (!err && strcmp(source.layout.type, "bcrypt") != 0)
 		err = bc_fail(-ENODEV, "%s is LUKS already; open it with cryptsetup as it is",
 			      source.data->path);
-	/* The passphrase is taken as it is: cryptsetup does not normalise one, so neither may we. */
+	/*
+	 * The passphrase is taken as it is: cryptsetup does not normalise one, so neither may we.
+	 */
 	if (!err)
 		err = bc_to_luks_check(&source.layout, source.data->path) ?:
 			      bc_passphrase_read_new(new_key, &passphrase, path);

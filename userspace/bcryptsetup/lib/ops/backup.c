@@ -20,8 +20,9 @@ static int back_up(const struct bc_request *request, const char *path)
 		bc_keys_warn_of_bands(volume);
 	}
 	if (!err)
-		err = bc_device_open(&file, path, BC_DEVICE_CREATE) ?:
-								      bc_volume_back_up(volume, file);
+		err = bc_device_open(&file, path, BC_DEVICE_CREATE);
+	if (!err)
+		err = bc_volume_back_up(volume, file);
 	return bc_unload_volume(volume, bc_close_new_file(file, err));
 }
 

@@ -54,10 +54,10 @@ int bc_params_copy(void *ours, size_t size, const void *theirs)
 	if (!theirs)
 		return 0;
 	if (given < 2 * sizeof(size_t) || given % sizeof(size_t) || given > 4 * BC_KIB)
-		return bc_fail(
-			-EINVAL,
-			"a struct has a {struct_size} of %zu; set that to the size of the whole struct",
-			given);
+		return bc_fail(-EINVAL,
+			       "a struct has a {struct_size} of %zu; set that to the size of the "
+			       "whole struct",
+			       given);
 	if (given > size && !bc_all_zero((const char *)theirs + size, given - size))
 		return bc_fail(
 			-EPROTONOSUPPORT,

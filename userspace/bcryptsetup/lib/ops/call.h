@@ -40,7 +40,9 @@ struct bcs_mapping {
 	struct bc_mapping state; /* when it was opened or found */
 };
 
-/* Evaluate @operation for @context, unless @flags has more than is @allowed, and give its status. */
+/*
+ * Evaluate @operation for @context, unless @flags has more than is @allowed, and give its status.
+ */
 #define BC_CALL(context, flags, allowed, operation)                                          \
 	({                                                                                   \
 		struct bcs_context *context_ = (context);                                    \

@@ -82,9 +82,12 @@ static int check_range(const struct bcs_volume *volume, size_t size, uint64_t of
 static int decrypt(const struct bc_transfer *transfer, uint8_t *sectors, size_t size,
 		   uint64_t offset)
 {
-	return bc_device_read(transfer->device, sectors, size, transfer->layout->offset + offset) ?:
-		       bc_cipher_crypt(transfer->cipher, BCRYPT_DECRYPT, sectors, sectors, size,
-				       offset);
+	int err =
+		bc_device_read(transfer->device, sectors, size, transfer->layout->offset + offset);
+
+	if (err)
+		return err;
+	return bc_cipher_crypt(transfer->cipher, BCRYPT_DECRYPT, sectors, sectors, size, offset);
 }
 
 /* A part of a request, and the whole sectors around it. */
@@ -122,9 +125,12 @@ static int write_piece(struct bc_cleartext *cleartext, const uint8_t *in, struct
 	if (err)
 		return err;
 	memcpy(buffer + piece.skipped, in, piece.size);
-	return bc_cipher_crypt(transfer->cipher, BCRYPT_ENCRYPT, buffer, buffer, piece.span, piece.start) ?:
-		       bc_device_write(transfer->device, buffer, piece.span,
-				       transfer->layout->offset + piece.start);
+	err = bc_cipher_crypt(transfer->cipher, BCRYPT_ENCRYPT, buffer, buffer, piece.span,
+			      piece.start);
+	if (err)
+		return err;
+	return bc_device_write(transfer->device, buffer, piece.span,
+			       transfer->layout->offset + piece.start);
 }
 
 /* Into @out, or else from @in. */

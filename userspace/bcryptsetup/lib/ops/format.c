@@ -73,16 +73,15 @@ static int check_params(const struct job *job)
 	unsigned int flags = job->request->flags;
 
 	if (volume->type && strcmp(volume->type, "bcrypt") != 0)
-		return bc_fail(
-			-EINVAL,
-			"{bcs_format()} makes only dm-bcrypt volumes, not %s; use cryptsetup for that",
-			volume->type);
+		return bc_fail(-EINVAL,
+			       "{bcs_format()} makes only dm-bcrypt volumes, not %s; use "
+			       "cryptsetup for that",
+			       volume->type);
 	/* It would be ignored, and an offset that is ignored overwrites the wrong place. */
 	if (volume->partition_size || volume->cipher || volume->key_bits || volume->sector_size ||
 	    volume->offset || volume->size)
-		return bc_fail(
-			-EINVAL,
-			"a new volume's size, offset and cipher belong in {bcs_format_params}, not in {bcs_volume_params}");
+		return bc_fail(-EINVAL, "a new volume's size, offset and cipher belong in "
+					"{bcs_format_params}, not in {bcs_volume_params}");
 	if ((flags & BCS_SPARSE) && ((flags & BCS_WIPE) || params->integrity))
 		return bc_fail(-EINVAL,
 			       "{BCS_SPARSE} does not go with %s, which writes every sector",
@@ -97,17 +96,22 @@ static int check_params(const struct job *job)
 									       0;
 }
 
-static int look_at(const struct bc_request *request, struct place *place)
+static int look_at(const struct job *job, struct place *place)
 {
+	const struct bcs_key volume_key = { .params.volume_key_file = job->params.volume_key_file };
 	struct bc_signature signature;
 	struct bc_identity identity;
-	int err = bc_check_not_key_file(request->key, place->device) ?:
-								       bc_device_claim(place->device);
+	int err = bc_check_not_key_file(job->request->key, place->device);
 
+	if (!err)
+		err = bc_check_not_key_file(&volume_key, place->device);
+	if (!err)
+		err = bc_device_claim(place->device);
 	/* The long search only decides whether {BCS_FORCE} is needed. */
 	if (!err)
-		err = bc_forced(request) ? bc_volume_identify(place->device, &identity) :
-					   bc_volume_identify_thoroughly(place->device, &identity);
+		err = bc_forced(job->request) ?
+			      bc_volume_identify(place->device, &identity) :
+			      bc_volume_identify_thoroughly(place->device, &identity);
 	if (err)
 		return err;
 	if (identity.class == BC_HEADER_ABSENT) {
@@ -130,7 +134,9 @@ static bool can_be_created(const char *name)
 	bool is_tag = name[strspn(name, "ABDEILPRTU")] == '=';
 	struct stat st;
 
-	/* A mistyped /dev/sdX must not become a file in memory, nor UUID=... a file by that name. */
+	/*
+	 * A mistyped /dev/sdX must not become a file in memory, nor UUID=... a file by that name.
+	 */
 	if (bc_text_after(name, "/dev/") && !bc_text_after(name, "/dev/shm/"))
 		return false;
 	return !is_tag && lstat(name, &st) && errno == ENOENT;
@@ -142,13 +148,6 @@ static int open_place(struct place *place, const char *name, bool may_create)
 	if (may_create && can_be_created(name))
 		return 0;
 	return bc_load_device(&place->device, name, BC_DEVICE_WRITE);
-}
-
-static int check_not_volume_key(const struct job *job, const struct bc_device *device)
-{
-	const struct bcs_key holder = { .params.volume_key_file = job->params.volume_key_file };
-
-	return bc_check_not_key_file(&holder, device);
 }
 
 static int open_places(struct job *job)
@@ -167,11 +166,10 @@ static int open_places(struct job *job)
 		     !strcmp(name, header)))
 		return bc_fail(-EINVAL, "%s cannot be its own {header}; leave that out", name);
 	if (!err && job->data.device)
-		err = check_not_volume_key(job, job->data.device) ?:
-								    look_at(job->request, &job->data);
+		err = look_at(job, &job->data);
 	if (err || !job->header.device)
 		return err;
-	err = check_not_volume_key(job, job->header.device) ?: look_at(job->request, &job->header);
+	err = look_at(job, &job->header);
 	if (!err && !job->header.content[0] && bc_content_is_no_header_file(job->header.device))
 		bc_text_copy(job->header.content, sizeof(job->header.content),
 			     "data, and no header");
@@ -238,8 +236,11 @@ static int wipe_ends(struct bc_device *device, struct bc_range range)
 {
 	struct bc_range start = { range.offset, MIN(range.length, BC_BAND_PAIR) };
 	struct bc_range end = { range.offset + range.length - start.length, start.length };
+	int err = bc_fill_random(device, start, NULL);
 
-	return bc_fill_random(device, start, NULL) ?: bc_fill_random(device, end, NULL);
+	if (err)
+		return err;
+	return bc_fill_random(device, end, NULL);
 }
 
 static int prepare_space(struct job *job)
@@ -267,7 +268,8 @@ static int prepare_space(struct job *job)
 	if ((job->request->flags & BCS_WIPE) || (sized && !had_data && !sparse))
 		return bc_fill_random(device, range, "filling");
 	if (had_data && !job->params.integrity)
-		bc_warn("%s is not wiped, so any old cleartext remains on it until it is overwritten; "
+		bc_warn("%s is not wiped, so any old cleartext remains on it until it is "
+			"overwritten; "
 			"{BCS_WIPE} does that",
 			job->data.name);
 	return job->header.name && job->data.content[0] && !range.offset ?

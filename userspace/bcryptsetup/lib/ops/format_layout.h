@@ -10,8 +10,8 @@
 int bc_new_layout_cipher(struct bc_layout *layout, const struct bcs_format_params *params,
 			 struct bcs_key *reader);
 /*
- * The data's sector size, offset and size on @name, which has @size bytes now. If it @can_grow, *@size
- * may be raised to what the parameters need.
+ * The data's sector size, offset and size on @name, which has @size bytes now. If it @can_grow,
+ * *@size may be raised to what the parameters need.
  */
 int bc_new_layout_geometry(struct bc_layout *layout, const struct bcs_format_params *params,
 			   bool detached, const char *name, uint64_t *size, bool can_grow);

@@ -29,10 +29,12 @@ int bc_params_check_cipher(uint32_t key_bits, uint32_t sector_size)
 
 int bc_params_take_volume(struct bcs_volume_params *ours, const struct bcs_volume_params *theirs)
 {
-	int err = bc_params_take(ours, theirs)		   ?:
-			  bc_format_check_type(ours->type) ?:
-			  bc_params_check_cipher(ours->key_bits, ours->sector_size);
+	int err = bc_params_take(ours, theirs);
 
+	if (!err)
+		err = bc_format_check_type(ours->type);
+	if (!err)
+		err = bc_params_check_cipher(ours->key_bits, ours->sector_size);
 	if (err)
 		return err;
 	if (ours->offset > INT64_MAX || ours->size > INT64_MAX || ours->skip > INT64_MAX ||
@@ -40,9 +42,8 @@ int bc_params_take_volume(struct bcs_volume_params *ours, const struct bcs_volum
 		return bc_fail(-EINVAL, "{offset}, {size}, {skip} or {veracrypt_pim} is too large");
 	if ((ours->partition_start && !ours->partition_size) || ours->partition_start % BC_SECTOR ||
 	    MAX(ours->partition_start, ours->partition_size) > BC_VOLUME_SIZE_MAX)
-		return bc_fail(
-			-EINVAL,
-			"{partition_start} takes a start and a length in whole sectors, as {bcs_scan()} gives them");
+		return bc_fail(-EINVAL, "{partition_start} takes a start and a length in whole "
+					"sectors, as {bcs_scan()} gives them");
 	if (ours->partition_size && ours->header)
 		return bc_fail(-EINVAL, "give {partition_start} or {header}, not both");
 	return 0;
@@ -53,9 +54,10 @@ static int make_volume(struct bcs_context *context, const struct bcs_volume_para
 {
 	struct bcs_volume_params params;
 	struct bc_strings strings = { 0 };
-	int err = bc_params_take_volume(&params, theirs) ?:
-							   bc_params_require(params.device, "device");
+	int err = bc_params_take_volume(&params, theirs);
 
+	if (!err)
+		err = bc_params_require(params.device, "device");
 	if (err)
 		return err;
 	bc_strings_keep(&strings, &params.device);

@@ -31,7 +31,8 @@ int bc_load_bands(const struct bc_request *request, struct bc_device **device,
 	if (!err && params->header && access == BC_DEVICE_WRITE &&
 	    !bc_volume_identify(*device, &identity) && identity.class == BC_HEADER_VALID &&
 	    identity.backup && strcmp(params->device, params->header) != 0)
-		bc_warn("%s is a backup, and only that is changed; to change %s itself, leave out {header}",
+		bc_warn("%s is a backup, and only that is changed; to change %s itself, leave out "
+			"{header}",
 			params->header, params->device);
 	return err;
 }
@@ -101,9 +102,10 @@ int bc_take_enrolment(struct bc_enrolment *enrolment, const struct bcs_enrol_par
 		      struct bcs_key *source, bool may_generate)
 {
 	struct bcs_enrol_params ours;
+	int err = bc_params_take(&ours, params);
 
 	*enrolment = (struct bc_enrolment){ 0 };
-	return bc_params_take(&ours, params) ?:
-		       bc_refuse_setting(ours.generate && !may_generate, "{generate}", "except to {bcs_add_key()}") ?:
-		       bc_enrolment_init(enrolment, &ours, source);
+	if (!err && ours.generate && !may_generate)
+		return bc_fail(-EINVAL, "only {bcs_add_key()} can {generate} a key");
+	return err ?: bc_enrolment_init(enrolment, &ours, source);
 }

@@ -34,9 +34,8 @@ static int take_params(struct bcs_open_params *params, const struct bcs_open_par
 		return bc_fail(-EINVAL, "a timeout can be 366 days at most");
 	if (!params->key_timeout && !params->idle_timeout &&
 	    (params->fail_on_timeout || params->max_sleep || params->timeout_hook))
-		return bc_fail(
-			-EINVAL,
-			"{fail_on_timeout}, {max_sleep} and {timeout_hook} need {key_timeout} or {idle_timeout}");
+		return bc_fail(-EINVAL, "{fail_on_timeout}, {max_sleep} and {timeout_hook} need "
+					"{key_timeout} or {idle_timeout}");
 	if (params->fail_on_timeout && params->max_sleep)
 		return bc_fail(-EINVAL, "{max_sleep} does not go with {fail_on_timeout}");
 	return bc_watch_check_hook(params->timeout_hook);
@@ -107,10 +106,12 @@ static int open_for_client(struct bcs_context *context, struct bc_request *reque
 	struct bcs_open_params params;
 	struct bc_mapping mapping;
 	char directory[PATH_MAX];
-	int err = (path ? bc_mount_check(path, directory) : 0) ?:
-			  take_params(&params, theirs)	       ?:
-								 bc_open(request, &params, &mapping);
+	int err = (path ? bc_mount_check(path, directory) : 0);
 
+	if (!err)
+		err = take_params(&params, theirs);
+	if (!err)
+		err = bc_open(request, &params, &mapping);
 	if (err)
 		return err;
 	err = (path ? bc_mount(&mapping, directory, options) : 0) ?:
@@ -174,9 +175,10 @@ static int swap(const struct bc_request *request, const struct bcs_format_params
 	if (!err)
 		err = bc_params_require(params.name, "name") ?:
 			      bc_params_check_cipher(format.key_bits, format.sector_size);
-	return err   ?:
-		       bc_open_swap(request, &format, &params,
-				    bc_forced(request) ? BC_SWAP_ANY : BC_SWAP_UNUSED);
+	if (err)
+		return err;
+	return bc_open_swap(request, &format, &params,
+			    bc_forced(request) ? BC_SWAP_ANY : BC_SWAP_UNUSED);
 }
 
 enum bcs_status bcs_swap(struct bcs_volume *volume, const struct bcs_format_params *format,

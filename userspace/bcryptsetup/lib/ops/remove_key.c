@@ -55,7 +55,8 @@ static int remove_own_key(const struct bc_request *request, struct bc_volume *vo
 			      bc_volume_find_key(volume, how.credential, &twin);
 	}
 	if (!err && twin != BC_ANY_SLOT)
-		bc_warn("%s: that secret still opens key slot %d, in another spelling; run {bcs_remove_key()} again",
+		bc_warn("%s: that secret still opens key slot %d, in another spelling; run "
+			"{bcs_remove_key()} again",
 			volume->device->path, twin);
 	bc_secret_free(how.credential);
 	return err;
@@ -87,10 +88,10 @@ static int find_label(const struct bc_volume *volume, const char *label, int *sl
 			       volume->device->path, label);
 	other = bc_slot_labelled(sealed, label, *slot + 1);
 	if (other >= 0)
-		return bc_fail(
-			-EINVAL,
-			"%s: key slots %d and %d both have the label \"%s\"; remove one by its number",
-			volume->device->path, *slot, other, label);
+		return bc_fail(-EINVAL,
+			       "%s: key slots %d and %d both have the label \"%s\"; remove one by "
+			       "its number",
+			       volume->device->path, *slot, other, label);
 	return 0;
 }
 
@@ -184,9 +185,11 @@ static int destroy(const struct bc_request *request)
 	how.no_warning = true;
 	err = bc_volume_check_keyed(volume) ?: bc_device_claim(volume->device);
 	if (!err)
-		err = bc_keys_unlock(&how)		    ?:
-			      confirm_erase(volume->device) ?:
-							      bc_volume_destroy(volume);
+		err = bc_keys_unlock(&how);
+	if (!err)
+		err = confirm_erase(volume->device);
+	if (!err)
+		err = bc_volume_destroy(volume);
 	if (!err)
 		warn_if_adopted(volume);
 	return bc_unload_volume(volume, err);

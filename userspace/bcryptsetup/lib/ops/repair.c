@@ -89,10 +89,10 @@ static int mend(const struct bc_request *request, struct bc_volume *volume, char
 	if (err)
 		return err;
 	if (bc_volume_count_bands(volume, BC_BAND_GOOD) < BC_BANDS)
-		return bc_fail(
-			-EIO,
-			"%s: a band does not read back as it was written; copy the volume to another device",
-			volume->device->path);
+		return bc_fail(-EIO,
+			       "%s: a band does not read back as it was written; copy the volume "
+			       "to another device",
+			       volume->device->path);
 	report = describe_health(volume);
 	bc_report_number(report, "repaired", bad);
 	return bc_report_give(report, json, 0);
@@ -175,10 +175,11 @@ static int scan(const struct bc_request *request, const char *uuid, char **json)
 	struct bc_findings findings;
 	struct bc_content content;
 	struct bc_device *device = NULL;
-	int err =
-		bc_refuse_setting(request->volume.header, "{header}", "to a scan, which looks for bands on the device itself") ?:
-			bc_load_bands(request, &device, BC_DEVICE_READ);
+	int err = bc_refuse_setting(request->volume.header, "{header}",
+				    "to a scan, which looks for bands on the device itself");
 
+	if (!err)
+		err = bc_load_bands(request, &device, BC_DEVICE_READ);
 	if (!err)
 		err = bc_volume_scan(device, &findings);
 	if (!err)

@@ -31,8 +31,8 @@ static bool holds_volume(struct bc_device *device)
 }
 
 /*
- * @name leads to job->mapping, and may also be the path of a volume. That volume is meant if it lies
- * in the mapping's cleartext; if it is some other, nobody can tell which is meant.
+ * @name leads to job->mapping, and may also be the path of a volume. That volume is meant if it
+ * lies in the mapping's cleartext; if it is some other, nobody can tell which is meant.
  */
 static int weigh_path(struct job *job, const char *name)
 {
@@ -110,9 +110,11 @@ static int read_volume(struct job *job)
 			       "%s is a %s volume, which is resized only while bcryptsetup has it "
 			       "open; opening it takes all of a grown device",
 			       job->data->path, format->title);
-	return err							 ?:
-		       bc_bcrypt_read(job->request, &job->volume, bands) ?:
-		       bc_volume_check_changeable(job->volume);
+	if (!err)
+		err = bc_bcrypt_read(job->request, &job->volume, bands);
+	if (err)
+		return err;
+	return bc_volume_check_changeable(job->volume);
 }
 
 static int load(struct job *job, const char *name)
@@ -188,7 +190,9 @@ static int shrink(struct job *job)
 							   err;
 }
 
-/* Nothing that was seen before a prompt is relied on: all of it is looked at again, under the lock. */
+/*
+ * Nothing that was seen before a prompt is relied on: all of it is looked at again, under the lock.
+ */
 static int carry_out(struct job *job)
 {
 	int err = bc_volume_hold(job->volume);

@@ -63,10 +63,12 @@ int bc_resize_foreign(struct bc_request *request, const struct bc_mapping *mappi
 	if (!err)
 		err = bc_source_unlock_open(&source, mapping) ?:
 								choose_size(mapping, &source, size);
-	if (!err && source.layout.size < mapping->layout.size)
-		err = bc_confirm_shrink(mapping->name, mapping->layout.size, source.layout.size, true) ?:
-			      bc_mapping_refresh(&now) ?:
-							 bc_mapping_flush(&now);
+	if (!err && source.layout.size < mapping->layout.size) {
+		err = bc_confirm_shrink(mapping->name, mapping->layout.size, source.layout.size,
+					true);
+		if (!err)
+			err = bc_mapping_refresh(&now) ?: bc_mapping_flush(&now);
+	}
 	if (!err)
 		err = bc_mapping_resize(mapping, &source.layout);
 	bc_source_release(&source);

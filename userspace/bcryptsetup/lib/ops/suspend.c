@@ -69,10 +69,10 @@ static int check_key_outside(const struct bc_request *request, const struct bc_m
 
 	if (!setting || bc_forced(request))
 		return 0;
-	return bc_fail(
-		-EINVAL,
-		"the file of %s lies on %s itself, which is locked; use another copy or key, or give {BCS_FORCE} if the file is held in memory",
-		bc_words_of(setting), mapping->name);
+	return bc_fail(-EINVAL,
+		       "the file of %s lies on %s itself, which is locked; use another copy or "
+		       "key, or give {BCS_FORCE} if the file is held in memory",
+		       bc_words_of(setting), mapping->name);
 }
 
 static int resume(struct bc_mapping *mapping, struct bc_request *request)
@@ -114,10 +114,10 @@ static int check_refreshable(const struct bc_mapping *mapping)
 {
 	if (mapping->backend == &bc_backend_fuse || mapping->layout.integrity.algorithm[0] ||
 	    mapping->layout.delegate.what[0])
-		return bc_fail(
-			-EOPNOTSUPP,
-			"%s is served by FUSE or by several layers, so its options cannot change; close it, and open it again",
-			mapping->name);
+		return bc_fail(-EOPNOTSUPP,
+			       "%s is served by FUSE or by several layers, so its options cannot "
+			       "change; close it, and open it again",
+			       mapping->name);
 	if (mapping->state == BC_MAPPING_LOCKED || mapping->suspended)
 		return bc_fail(-EBUSY, "%s is locked; run {bcs_resume(%s)} first", mapping->name,
 			       mapping->name);
@@ -128,10 +128,12 @@ static int check_refreshable(const struct bc_mapping *mapping)
 static int refresh(struct bc_mapping *mapping, struct bc_request *request, uint32_t tuning)
 {
 	struct bc_source source = { .request = request };
-	int err = bc_open_check_tuning(tuning)	     ?:
-			  check_refreshable(mapping) ?:
-						       bc_source_unlock_open(&source, mapping);
+	int err = bc_open_check_tuning(tuning);
 
+	if (!err)
+		err = check_refreshable(mapping);
+	if (!err)
+		err = bc_source_unlock_open(&source, mapping);
 	if (!err)
 		err = bc_mapping_refresh(mapping) ?: check_refreshable(mapping);
 	if (!err) {

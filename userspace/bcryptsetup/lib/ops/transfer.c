@@ -72,10 +72,10 @@ static int take_stdin(const struct bcs_key *key)
 	const char *setting = bc_key_find_file(key, is_stdin, NULL);
 
 	if (setting)
-		return bc_fail(
-			-EINVAL,
-			"standard input cannot carry both the data and %s; give one of them as a file",
-			bc_words_of(setting));
+		return bc_fail(-EINVAL,
+			       "standard input cannot carry both the data and %s; give one of them "
+			       "as a file",
+			       bc_words_of(setting));
 	bc_host()->stdin_is_taken = true;
 	return 0;
 }

@@ -85,10 +85,10 @@ int bc_source_blame_header(const struct bc_request *request, const struct bc_map
 {
 	if (err != -ENODEV || request->volume.header || !bc_failed_as(BCS_NOT_A_VOLUME))
 		return err;
-	return bc_fail_as(
-		BCS_NOT_A_VOLUME,
-		"%s has no header; name the one that %s was opened with, or a backup, with {header}",
-		mapping->device, mapping->name);
+	return bc_fail_as(BCS_NOT_A_VOLUME,
+			  "%s has no header; name the one that %s was opened with, or a backup, "
+			  "with {header}",
+			  mapping->device, mapping->name);
 }
 
 void bc_source_release(struct bc_source *source)
@@ -109,10 +109,10 @@ static int test_key(struct bc_request *request, int *slot)
 	int err;
 
 	if (format && format->headerless)
-		return bc_fail(
-			-EINVAL,
-			"a %s volume takes any passphrase, so none can be tested; open it with {BCS_READ_ONLY} and look at the data",
-			format->type);
+		return bc_fail(-EINVAL,
+			       "a %s volume takes any passphrase, so none can be tested; open it "
+			       "with {BCS_READ_ONLY} and look at the data",
+			       format->type);
 	err = bc_source_unlock(&source);
 	if (!err)
 		BC_GIVE(slot, source.slot);

@@ -9,7 +9,9 @@
 int bc_source_unlock(struct bc_source *source);
 /* The key of a volume that is open, from the very device that it stands on. */
 int bc_source_unlock_open(struct bc_source *source, const struct bc_mapping *mapping);
-/* Returns @err, from reading the header of an open volume. If it found none, asks for the header. */
+/*
+ * Returns @err, from reading the header of an open volume. If it found none, asks for the header.
+ */
 int bc_source_blame_header(const struct bc_request *request, const struct bc_mapping *mapping,
 			   int err);
 void bc_source_release(struct bc_source *source);

@@ -43,7 +43,9 @@ int bc_watch_start(const struct bc_mapping *mapping, const char *given)
 		hook,	       NULL,
 	};
 
-	return err ?: bc_process_start_helper(argv);
+	if (err)
+		return err;
+	return bc_process_start_helper(argv);
 }
 
 static void log_warning(enum bcs_log_level level, const char *message, void *unused)

@@ -79,7 +79,8 @@ static int switch_on(struct bc_acceleration *state, bool force)
 
 	if (err)
 		return err;
-	bc_warn("this puts unaudited code under every LUKS and other dm-crypt volume; keep backups. "
+	bc_warn("this puts unaudited code under every LUKS and other dm-crypt volume; keep "
+		"backups. "
 		"{bcs_accelerate(false)} goes back");
 	if (!state->kernels.running)
 		bc_note("switched on; it takes effect at the next boot");
@@ -110,7 +111,8 @@ static int switch_off(struct bc_acceleration *state)
 	if (bc_crypt_name_is_ours())
 		bc_note("switched off; it takes effect at the next boot");
 	else if (ours)
-		bc_note("switched off; volumes that are open stay on dm-bcrypt until they are closed "
+		bc_note("switched off; volumes that are open stay on dm-bcrypt until they are "
+			"closed "
 			"or reloaded");
 	else
 		bc_note("switched off");
@@ -120,10 +122,10 @@ static int switch_off(struct bc_acceleration *state)
 static int accelerate(bool on, bool force)
 {
 	struct bc_acceleration state;
-	int err = bc_acceleration_begin(&state, true) ?:
-			  on			      ? switch_on(&state, force) :
-							switch_off(&state);
+	int err = bc_acceleration_begin(&state, true);
 
+	if (!err)
+		err = on ? switch_on(&state, force) : switch_off(&state);
 	bc_acceleration_end(&state);
 	return err;
 }

@@ -64,7 +64,10 @@ static int attach_volume(struct bc_request *request, struct bc_copies *copies,
 	else
 		request->key->params.key_file = entry->key_file;
 	err = open_entry(request, entry);
-	/* It has asked already, if there is no key file, or if that is TrueCrypt's, which goes with a passphrase. */
+	/*
+	 * It has asked already, if there is no key file, or if that is TrueCrypt's, which goes with
+	 * a passphrase.
+	 */
 	if ((entry->options[BC_TAB_TCRYPT] && !entry->tcrypt_key_file_count) ||
 	    (!entry->key_file && !entry->options[BC_TAB_KEY_COMMAND]))
 		return err;

@@ -104,7 +104,9 @@ int bc_line_request(struct bc_line_request *line, const struct bc_tab_entry *ent
 	return check_numbers(entry);
 }
 
-/* The format's registry knows the usual ciphers on any machine. Others must be tried on this one. */
+/*
+ * The format's registry knows the usual ciphers on any machine. Others must be tried on this one.
+ */
 static int check_plain_cipher(const char *cipher, size_t key_size)
 {
 	struct bc_suite suite;
@@ -175,6 +177,11 @@ static int check_kind(const struct bc_tab_entry *entry)
 int bc_line_check(const struct bc_tab_entry *entry)
 {
 	struct bc_unit_names names;
+	int err = check_numbers(entry);
 
-	return check_numbers(entry) ?: check_kind(entry) ?: bc_unit_names(&names, entry);
+	if (!err)
+		err = check_kind(entry);
+	if (err)
+		return err;
+	return bc_unit_names(&names, entry);
 }

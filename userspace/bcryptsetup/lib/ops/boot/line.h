@@ -14,7 +14,9 @@ struct bc_line_request {
 };
 
 int bc_line_request(struct bc_line_request *line, const struct bc_tab_entry *entry);
-/* Whatever would keep it from opening at boot, as far as that shows without its devices and files. */
+/*
+ * Whatever would keep it from opening at boot, as far as that shows without its devices and files.
+ */
 int bc_line_check(const struct bc_tab_entry *entry);
 
 #endif
