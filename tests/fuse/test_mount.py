@@ -155,6 +155,19 @@ def test_format_checks_before_it_writes(native):
     )
 
 
+def test_ignoring_sigchld_does_not_hide_a_failed_mkfs(native):
+    run(
+        native,
+        """
+        mkdir bin; ln -s /bin/false bin/mkfs.ext4
+        PATH=$PWD/bin:$PATH fails 1 'cannot tell whether mkfs' env --ignore-signal=CHLD \\
+            bcryptsetup format -q -d key --pbkdf-force-iterations 1000 --size 8M --fs ext4 v.img
+        nothing_left
+        """,
+        user=True,
+    )
+
+
 def test_an_interrupted_mkfs_leaves_nothing_open(native):
     run(
         native,

@@ -23,11 +23,11 @@
 #define DEV_NULL (-2)
 
 struct child {
-	const char *path;
 	const char *const *argv;
 	int fds[3 + BC_PROCESS_FDS_MAX], fd_count; /* what it gets as number 0, 1 and so on */
 	bool close_others, detached;
 
+	char path[PATH_MAX];
 	pid_t pid;
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
@@ -109,7 +109,7 @@ static char **make_environment(void)
 static int plan_files(struct child *child)
 {
 	posix_spawn_file_actions_t *files = &child->files;
-	int spare = child->fd_count, copies[ARRAY_SIZE(child->fds)], err = 0;
+	int spare = child->fd_count, copies[ARRAY_SIZE(child->fds)] = { 0 }, err = 0;
 
 	for (int i = 0; i < child->fd_count; i++) {
 		/* Not a number that the child should inherit. */
@@ -142,13 +142,13 @@ static int launch(void *context)
 
 static int spawn(struct child *child, const char *program)
 {
-	char path[PATH_MAX];
 	sigset_t signals;
 	int err;
 
-	if (!strchr(program, '/') && !bc_process_find(program, path, sizeof(path)))
+	if (strchr(program, '/'))
+		bc_text_copy(child->path, sizeof(child->path), program);
+	else if (!bc_process_find(program, child->path, sizeof(child->path)))
 		return bc_fail(-ENOENT, "%s is not installed; install it and try again", program);
-	child->path = strchr(program, '/') ? program : path;
 	bc_debug("running %s", child->path);
 	child->environment = make_environment();
 	if (!child->environment)
@@ -171,7 +171,6 @@ static int spawn(struct child *child, const char *program)
 	posix_spawnattr_destroy(&child->attributes);
 	free(child->environment[0]);
 	free(child->environment);
-	child->path = NULL;
 	return err;
 }
 

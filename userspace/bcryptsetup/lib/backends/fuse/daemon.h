@@ -3,7 +3,7 @@
 #ifndef BC_BACKENDS_FUSE_DAEMON_H
 #define BC_BACKENDS_FUSE_DAEMON_H
 
-/* @folder is that of its shared state. Returns a signalfd for SIGTERM and SIGINT, or -1 with errno. */
+/* @folder holds its shared state. Returns a signalfd for SIGTERM and SIGINT, or -1 with errno. */
 int bc_fuse_daemon_settle(const char *folder);
 
 #endif

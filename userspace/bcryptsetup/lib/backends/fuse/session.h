@@ -21,7 +21,7 @@ void bc_fuse_session_free(struct bc_fuse_session *session);
 int bc_fuse_session_start(struct bc_fuse_session *session);
 void bc_fuse_session_stop(struct bc_fuse_session *session);
 
-/* The requests's bell rings when this becomes true. */
+/* The bell of struct bc_fuse_requests rings when this becomes true. */
 bool bc_fuse_session_is_unmounted(struct bc_fuse_session *session);
 
 #endif

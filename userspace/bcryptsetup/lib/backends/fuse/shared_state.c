@@ -19,7 +19,7 @@
 #define MAGIC 0x3130657375666362ull
 #define SUFFIX ".record"
 
-/* The server holds locks on the shared state: on one byte for life, and on another until the next event. */
+/* The server locks two bytes of the file: one until it exits, and one until the next event. */
 #define LIFE_BYTE 0
 #define EVENT_BYTE(event) (1 + (off_t)(event))
 
