@@ -219,8 +219,7 @@ int bc_mount_find_mapping(const char *name, struct bc_mapping *mapping)
 	if (err == -ENODEV && geteuid() == 0 && bc_mapping_is_foreign(mounted ? source : name))
 		return err;
 	if (err == -ENODEV && mounted)
-		return bc_fail(err, "what is mounted at %s is not an open volume; use umount(8)",
-			       name);
+		return bc_fail(err, "what is mounted at %s is no open volume; use umount(8)", name);
 	if (err == -ENODEV)
 		return bc_fail(err, "no volume is mounted at %s; {bcs_list()} shows what is open",
 			       name);
