@@ -127,17 +127,21 @@ int bc_cryptsetup_mapped(const struct bc_layout *layout, int err)
 		       layout->delegate.what, bc_cryptsetup_reason(err));
 }
 
-static int map_loaded(const struct bc_layout *layout, const char *path, const char *name,
-		      bool read_only)
+int bc_cryptsetup_map(struct crypt_device *context, const struct bc_layout *layout,
+		      const char *path, const char *name, bool read_only)
 {
-	struct crypt_device *context = layout->delegate.state;
-
 	bc_cryptsetup_listen();
 	return bc_cryptsetup_mapped(
 		layout, BC_SERIAL(crypt_set_data_device(context, path)) ?:
 				BC_SERIAL(crypt_activate_by_volume_key(
 					context, name, (const char *)layout->key.data,
 					layout->key.size, bc_cryptsetup_flags(layout, read_only))));
+}
+
+static int map_loaded(const struct bc_layout *layout, const char *path, const char *name,
+		      bool read_only)
+{
+	return bc_cryptsetup_map(layout->delegate.state, layout, path, name, read_only);
 }
 
 static void free_context(void *context)

@@ -34,6 +34,9 @@ uint64_t bc_dump_number(const struct bc_dump_field *field);
 /* For a struct bc_delegate: its flags, and the failure @err of an activation, or 0 for a success. */
 uint32_t bc_cryptsetup_flags(const struct bc_layout *layout, bool read_only);
 int bc_cryptsetup_mapped(const struct bc_layout *layout, int err);
+/* Activate the header that @context has loaded, with the key of @layout. */
+int bc_cryptsetup_map(struct crypt_device *context, const struct bc_layout *layout,
+		      const char *path, const char *name, bool read_only);
 /* Hand *@context, with a header loaded, to @layout. It is mapped with the layout's key. */
 void bc_cryptsetup_delegate(struct bc_layout *layout, struct crypt_device **context);
 

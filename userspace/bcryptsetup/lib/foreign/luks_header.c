@@ -2,6 +2,7 @@
 #include "lib/foreign/luks_header.h"
 
 #include <json.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -9,6 +10,7 @@
 #include "lib/cipher/crypt_flags.h"
 #include "lib/foreign/libcryptsetup.h"
 
+#define SEE_REPAIR "if it had one, see `cryptsetup repair`"
 #define OBSTACLE(luks, ...) bc_text_format((luks)->obstacle, sizeof((luks)->obstacle), __VA_ARGS__)
 
 static json_object *member(json_object *object, const char *key)
@@ -96,6 +98,19 @@ static int read_luks2(struct bc_luks *luks)
 	return 0;
 }
 
+static int fail_to_load(const struct bc_luks *luks, int err)
+{
+	const char *reason = bc_cryptsetup_reason(err), *name = luks->header->path;
+	const char *copy = strstr(reason, luks->copy.path);
+
+	/* libcryptsetup knows only the copy's name. */
+	if (copy)
+		return bc_fail(-ENODEV, "%s has no valid LUKS header (%.*s%s%s); " SEE_REPAIR, name,
+			       (int)(copy - reason), reason, name, copy + strlen(luks->copy.path));
+	return bc_fail(err == -ENOMEM ? err : -ENODEV,
+		       "%s has no valid LUKS header (%s); " SEE_REPAIR, name, reason);
+}
+
 int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 {
 	struct bc_layout *layout = &luks->layout;
@@ -105,22 +120,14 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 	int err;
 
 	*luks = (struct bc_luks){ .header = header, .label = "" };
-	err = bc_cryptsetup_init(&luks->context, header->route ?: header->path);
+	err = bc_luks_copy_make(&luks->copy, header) ?:
+		      bc_cryptsetup_init(&luks->context, luks->copy.path);
 	if (err)
 		return err;
 	context = luks->context;
-	/*
-	 * With locking on, merely loading a LUKS2 header rewrites a damaged or stale copy of it. The
-	 * locks need root, too. A header read during a change fails its checksum, so none is misread.
-	 * This switch is for the whole process, and libcryptsetup cannot turn it on again.
-	 */
-	BC_SERIAL(crypt_metadata_locking(context, 0));
 	err = BC_SERIAL(crypt_load(context, CRYPT_LUKS, NULL));
 	if (err)
-		return bc_fail(
-			err == -ENOMEM ? err : -ENODEV,
-			"%s has no valid LUKS header (%s); if it had one, see `cryptsetup repair`",
-			header->path, bc_cryptsetup_reason(err));
+		return fail_to_load(luks, err);
 
 	bc_debug("%s: read a %s header", header->path, crypt_get_type(context));
 	luks2 = !strcmp(crypt_get_type(context), CRYPT_LUKS2);
@@ -135,8 +142,11 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 	luks->key_size = MAX(crypt_get_volume_key_size(context), 0);
 	for (int slot = 0; slot < BC_LUKS_SLOTS; slot++) {
 		crypt_keyslot_info info = crypt_keyslot_status(context, slot);
+		uint64_t offset, size;
 
 		luks->slots[slot] = info == CRYPT_SLOT_ACTIVE || info == CRYPT_SLOT_ACTIVE_LAST;
+		if (luks->slots[slot] && !crypt_keyslot_area(context, slot, &offset, &size))
+			bc_luks_copy_add(&luks->copy, header, offset, size);
 	}
 	/* Nothing authenticates a LUKS header, and this change to it would have us write cleartext. */
 	if (strstr(layout->cipher, "cipher_null") || bc_text_after(layout->cipher, "null-"))
@@ -147,9 +157,36 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 void bc_luks_release(struct bc_luks *luks)
 {
 	bc_cryptsetup_free(luks->context);
+	bc_luks_copy_release(&luks->copy);
 	json_object_put(luks->metadata);
 	luks->context = NULL;
 	luks->metadata = NULL;
+}
+
+static int map_delegated(const struct bc_layout *layout, const char *path, const char *name,
+			 bool read_only)
+{
+	const struct bc_luks *luks = layout->delegate.state;
+
+	return bc_cryptsetup_map(luks->context, layout, path, name, read_only);
+}
+
+static void release_delegated(void *luks)
+{
+	bc_luks_release(luks);
+	free(luks);
+}
+
+int bc_luks_delegate(struct bc_luks *luks, struct bc_layout *layout)
+{
+	layout->delegate.state = malloc(sizeof(*luks));
+	if (!layout->delegate.state)
+		return bc_fail_memory();
+	memcpy(layout->delegate.state, luks, sizeof(*luks));
+	layout->delegate.map = map_delegated;
+	layout->delegate.release = release_delegated;
+	*luks = (struct bc_luks){ 0 };
+	return 0;
 }
 
 int bc_luks_layout(const struct bc_luks *luks, const struct bc_device *data,

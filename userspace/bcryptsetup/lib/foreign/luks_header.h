@@ -4,7 +4,7 @@
 #define BC_FOREIGN_LUKS_HEADER_H
 
 #include "lib/cipher/layout.h"
-#include "lib/device/device.h"
+#include "lib/foreign/luks_copy.h"
 #include "lib/crypto/memory_hard.h"
 
 #define BC_LUKS_SLOTS 32
@@ -12,6 +12,7 @@
 struct bc_luks {
 	struct crypt_device *context;
 	const struct bc_device *header;
+	struct bc_luks_copy copy;
 	struct json_object *metadata; /* NULL in LUKS1 */
 
 	/* As the header says: no key, and a size of 0 for "to the device's end". */
@@ -25,6 +26,9 @@ struct bc_luks {
 /* Release it after a failure too. */
 int bc_luks_read(struct bc_luks *luks, const struct bc_device *header);
 void bc_luks_release(struct bc_luks *luks);
+
+/* Hand all that @luks holds to @layout, which only libcryptsetup can map. */
+int bc_luks_delegate(struct bc_luks *luks, struct bc_layout *layout);
 
 /* All of the layout but its key, or the reason that it cannot be mapped exactly. */
 int bc_luks_layout(const struct bc_luks *luks, const struct bc_device *data,

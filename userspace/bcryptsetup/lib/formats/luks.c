@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
-#include "lib/foreign/libcryptsetup.h"
 #include "lib/formats/foreign_secret.h"
 #include "lib/formats/luks_tokens.h"
 #include "lib/keys/key_file.h"
@@ -69,7 +68,7 @@ static int unlock(struct bc_source *source)
 	if (!err)
 		err = get_key(source, &luks);
 	if (!err && layout->delegate.what[0])
-		bc_cryptsetup_delegate(layout, &luks.context);
+		err = bc_luks_delegate(&luks, layout);
 	bc_luks_release(&luks);
 	return err;
 }

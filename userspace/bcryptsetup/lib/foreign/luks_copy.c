@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/foreign/luks_copy.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define BLOCK (4 * BC_KIB)
+#define USUAL_METADATA (32 * BC_KIB)
+#define METADATA_MAX (8 * BC_MIB)
+#define KEY_SLOTS_MAX (128 * BC_MIB)
+
+void bc_luks_copy_add(struct bc_luks_copy *copy, const struct bc_device *header, uint64_t offset,
+		      uint64_t size)
+{
+	struct bc_device *device = (struct bc_device *)header;
+	uint64_t end = MIN(offset + size, copy->size);
+
+	if (offset >= end)
+		return;
+	/* Key material that reached swap would outlive its key slot. Sanitizers replace mlock(). */
+	if (offset)
+		syscall(SYS_mlock, copy->bytes + offset, end - offset);
+	if (!bc_device_read(device, copy->bytes + offset, end - offset, offset))
+		return;
+	for (; offset < end; offset += BLOCK)
+		bc_device_read(device, copy->bytes + offset, MIN(BLOCK, end - offset), offset);
+}
+
+int bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header)
+{
+	/* The magic and version of LUKS1; and of LUKS2, with two halves of 16 KiB. */
+	static const char luks1[] = "LUKS\xba\xbe\0\1",
+			  luks2[] = "LUKS\xba\xbe\0\2\0\0\0\0\0\0\x40\0";
+	size_t size = MIN(MAX(header->size, BLOCK), METADATA_MAX + KEY_SLOTS_MAX);
+	int fd = memfd_create("LUKS header", MFD_CLOEXEC);
+	void *bytes = MAP_FAILED;
+	struct rlimit limit;
+	int err;
+
+	/* To pass `ulimit -f` would raise a signal. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit))
+		size = MIN(size, limit.rlim_cur);
+	if (fd >= 0 && !ftruncate(fd, (off_t)size))
+		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (bytes == MAP_FAILED) {
+		err = bc_fail_errno("cannot copy the LUKS header of %s to memory", header->path);
+		close(fd);
+		return err;
+	}
+	*copy = (struct bc_luks_copy){ bytes, size, fd, "" };
+	bc_text_format(copy->path, sizeof(copy->path), "/proc/self/fd/%d", fd);
+	bc_luks_copy_add(copy, header, 0, USUAL_METADATA);
+	if (memcmp(bytes, luks1, sizeof(luks1) - 1) != 0 &&
+	    memcmp(bytes, luks2, sizeof(luks2) - 1) != 0)
+		bc_luks_copy_add(copy, header, 0, METADATA_MAX);
+	return 0;
+}
+
+void bc_luks_copy_release(struct bc_luks_copy *copy)
+{
+	if (copy->bytes) {
+		munmap(copy->bytes, copy->size);
+		close(copy->fd);
+	}
+	copy->bytes = NULL;
+}
