@@ -163,3 +163,13 @@ def test_debug_logs_the_steps_and_no_secret(cli, tmp_path):
 def test_braces_in_a_name_stay_text(cli, tmp_path):
     name = tmp_path / "{BCS_FORCE} {bcs_resume(%s)} %n"
     assert str(name) in cli("dump", name, code=4).err
+
+
+def test_one_piped_factor_serves_the_old_key_and_the_new(cli, tmp_path):
+    old, new, factor, volume = (tmp_path / name for name in ("old", "new", "factor", "volume"))
+    for path in (old, new, factor):
+        path.write_text(path.name)
+    cli("format", volume, "--size", "1M", *FAST, "-d", old, "--factor-file", factor)
+    piped = ("--factor-file", "-", "--new-factor-file", "-")
+    cli("add-key", volume, new, *FAST, "-d", old, *piped, stdin=b"factor")
+    assert "slot 1" in cli("open", "--test-passphrase", volume, "-d", new, *piped[:1], factor).err

@@ -56,10 +56,13 @@ def test_refresh_refuses_another_volumes_key(sh):
     assert sh(TABLE).out == before
 
 
-def test_a_test_of_a_luks_passphrase_reports_its_slot(sh):
+def test_a_luks_passphrase_tells_its_slot_even_in_a_rescue_shell(sh):
     script = """
         truncate -s 4M luks
         cryptsetup luksFormat -q --type luks1 --pbkdf-force-iterations 1000 -S 5 -d key luks
         unlock --test-passphrase --json luks
     """
     assert json.loads(sh(script).out) == {"slot": 5}
+    test = "bcryptsetup open -d key --test-passphrase luks"
+    for limit in ("ulimit -f 100", "umount -l /proc"):
+        assert "slot 5" in sh(f"unshare -m sh -c '{limit}; {test}'").err

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/host.h"
+#include "base/secure_memory.h"
 #include "base/text.h"
 
 #define SYSTEM_FOLDERS "/usr/sbin:/sbin:/usr/bin:/bin"
@@ -69,7 +70,7 @@ int bc_process_fork(int (*job)(void *context), void *context)
 	*shared = -EINTR;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	pid = fork();
+	pid = bc_secret_fork();
 	if (!pid) {
 		bc_host_switch(NULL);
 		*shared = job(context);

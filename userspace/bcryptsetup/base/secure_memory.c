@@ -80,6 +80,21 @@ void bc_secret_free(void *memory)
 	free(region);
 }
 
+pid_t bc_secret_fork(void)
+{
+	pid_t pid;
+
+	pthread_mutex_lock(&regions_lock);
+	pid = fork();
+	for (struct region *region = LIST_FIRST(&regions); !pid && region;
+	     region = LIST_NEXT(region, link))
+		munmap(region->memory, region->size);
+	if (!pid)
+		LIST_INIT(&regions);
+	pthread_mutex_unlock(&regions_lock);
+	return pid;
+}
+
 int bc_secret_init(struct bc_secret *secret, size_t size)
 {
 	secret->data = bc_secret_alloc(size);

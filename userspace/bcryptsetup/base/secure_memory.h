@@ -3,12 +3,17 @@
 #ifndef BC_BASE_SECURE_MEMORY_H
 #define BC_BASE_SECURE_MEMORY_H
 
+#include <sys/types.h>
+
 #include "base/util.h"
 
 /* Zeroed and page-aligned. NULL, with the message recorded, when memory is out. */
 void *bc_secret_alloc(size_t size);
 /* Takes NULL. */
 void bc_secret_free(void *memory);
+
+/* fork(), but the child, whose memory is not locked, has none of the secrets. */
+pid_t bc_secret_fork(void);
 
 /* A secret of any length. All zero is the empty state; @size may be lowered at will. */
 struct bc_secret {

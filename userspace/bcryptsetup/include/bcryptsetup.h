@@ -26,6 +26,8 @@
  * - `flags` is 0, or those of enum bcs_flag that the comment names. Any other is refused.
  * - A context and its handles belong to one thread at a time. Threads may use separate contexts.
  *   Free the other handles before their context.
+ * - Handles do not cross fork(). A child that does not exec keeps a copy of their secrets, and
+ *   keeps an unlocked volume busy.
  */
 #ifndef BCRYPTSETUP_H
 #define BCRYPTSETUP_H
@@ -163,7 +165,7 @@ struct bcs_question {
 
 	char *answer; /* has room for BCS_PASSPHRASE_MAX bytes, and is kept out of swap */
 	size_t answer_size; /* set this; the answer needs no NUL */
-	bool guessed; /* set this if nobody typed the answer, so that it uses up no try */
+	bool guessed; /* set this if you did guess, so that it uses up no try */
 };
 
 /* What would be lost. */
@@ -194,7 +196,10 @@ struct bcs_context_params {
 	/* Ask a person for a secret. Without it, every key must name its source. */
 	bool (*ask)(struct bcs_question *question, void *user);
 	void *ask_user;
-	/* Return true to allow the loss. Without it, nothing that exists is ever overwritten. */
+	/*
+	 * Return true to allow the loss. Without it, each call whose comment says that it needs
+	 * `confirm` fails before it writes.
+	 */
 	bool (*confirm)(const struct bcs_hazard *hazard, void *user);
 	void *confirm_user;
 	/*
@@ -382,10 +387,10 @@ struct bcs_format_params {
 };
 
 /*
- * Make a new volume of our format, which @new_key opens. A file that does not exist is created, and is
- * 4 MiB larger than params->size. Anything that exists and is not empty needs `confirm`. Until it is
- * written, the cleartext reads as random bytes. @json is as for bcs_dump(), with the key's "slot".
- * Flags: BCS_SPARSE, BCS_WIPE, BCS_ALLOW_DISCARDS, BCS_FORCE.
+ * Make a new volume of our format, which @new_key opens. A file that does not exist is created, and
+ * is 4 MiB larger than params->size. Anything that exists and is not empty needs `confirm`. Until
+ * it is written, the cleartext reads as random bytes. @json is as for bcs_dump(), with the key's
+ * "slot". Flags: BCS_SPARSE, BCS_WIPE, BCS_ALLOW_DISCARDS, BCS_FORCE.
  */
 enum bcs_status bcs_format(struct bcs_volume *volume, const struct bcs_format_params *params,
 			   struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
@@ -461,7 +466,8 @@ enum bcs_status bcs_lock(struct bcs_volume *volume);
 /*
  * Copy all of the cleartext to a new file, or a file into the start of the cleartext, on all cores.
  * They unlock the volume themselves. A @path of "-" is standard output or input. Flags: BCS_FORCE,
- * with which bcs_export() overwrites a file. bcs_import() needs `confirm`.
+ * with which bcs_export() overwrites a file. bcs_import() needs `confirm`. Ignore SIGPIPE if you
+ * export to a pipe, or a reader that leaves ends your program.
  */
 enum bcs_status bcs_export(struct bcs_volume *volume, struct bcs_key *key, const char *path,
 			   unsigned int flags);

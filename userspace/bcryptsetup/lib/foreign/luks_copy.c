@@ -19,7 +19,7 @@ void bc_luks_copy_add(struct bc_luks_copy *copy, const struct bc_device *header,
 		      uint64_t size)
 {
 	struct bc_device *device = (struct bc_device *)header;
-	uint64_t end = MIN(offset + size, copy->size);
+	uint64_t end = MIN(offset + size, MIN(copy->size, header->size));
 
 	if (offset >= end)
 		return;
@@ -29,7 +29,16 @@ void bc_luks_copy_add(struct bc_luks_copy *copy, const struct bc_device *header,
 	if (!bc_device_read(device, copy->bytes + offset, end - offset, offset))
 		return;
 	for (; offset < end; offset += BLOCK)
-		bc_device_read(device, copy->bytes + offset, MIN(BLOCK, end - offset), offset);
+		if (bc_device_read(device, copy->bytes + offset, MIN(BLOCK, end - offset), offset))
+			copy->unreadable = true;
+}
+
+bool bc_luks_copy_is_possible(void)
+{
+	struct rlimit limit;
+
+	return !access("/proc/self/fd", F_OK) && !getrlimit(RLIMIT_FSIZE, &limit) &&
+	       limit.rlim_cur >= METADATA_MAX + KEY_SLOTS_MAX;
 }
 
 int bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header)
@@ -40,12 +49,8 @@ int bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header)
 	size_t size = MIN(MAX(header->size, BLOCK), METADATA_MAX + KEY_SLOTS_MAX);
 	int fd = memfd_create("LUKS header", MFD_CLOEXEC);
 	void *bytes = MAP_FAILED;
-	struct rlimit limit;
 	int err;
 
-	/* To pass `ulimit -f` would raise a signal. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit))
-		size = MIN(size, limit.rlim_cur);
 	if (fd >= 0 && !ftruncate(fd, (off_t)size))
 		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (bytes == MAP_FAILED) {
@@ -53,7 +58,7 @@ int bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header)
 		close(fd);
 		return err;
 	}
-	*copy = (struct bc_luks_copy){ bytes, size, fd, "" };
+	*copy = (struct bc_luks_copy){ .bytes = bytes, .size = size, .fd = fd };
 	bc_text_format(copy->path, sizeof(copy->path), "/proc/self/fd/%d", fd);
 	bc_luks_copy_add(copy, header, 0, USUAL_METADATA);
 	if (memcmp(bytes, luks1, sizeof(luks1) - 1) != 0 &&

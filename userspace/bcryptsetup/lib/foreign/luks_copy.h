@@ -17,8 +17,11 @@ struct bc_luks_copy {
 	size_t size;
 	int fd;
 	char path[32];
+	bool unreadable; /* some of it */
 };
 
+/* It takes /proc, and a high enough `ulimit -f`. */
+bool bc_luks_copy_is_possible(void);
 /* With the metadata, which tells where the key slots are. Release it after a failure too. */
 int bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header);
 /* What cannot be read stays zero, and so counts as damaged. */

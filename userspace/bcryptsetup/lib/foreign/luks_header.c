@@ -98,11 +98,33 @@ static int read_luks2(struct bc_luks *luks)
 	return 0;
 }
 
+static int init_context(struct bc_luks *luks)
+{
+	int err;
+
+	if (bc_luks_copy_is_possible())
+		return bc_luks_copy_make(&luks->copy, luks->header) ?:
+			       bc_cryptsetup_init(&luks->context, luks->copy.path);
+	/* A rescue shell may have no /proc. To reach the data matters more than the host's setting. */
+	err = bc_cryptsetup_init(&luks->context, luks->header->route ?: luks->header->path);
+	if (!err)
+		BC_SERIAL(crypt_metadata_locking(luks->context, 0));
+	return err;
+}
+
+static int fail_to_read(const struct bc_luks *luks)
+{
+	return bc_fail(-EIO, "%s: a part of its LUKS header cannot be read; check the device",
+		       luks->header->path);
+}
+
 static int fail_to_load(const struct bc_luks *luks, int err)
 {
 	const char *reason = bc_cryptsetup_reason(err), *name = luks->header->path;
-	const char *copy = strstr(reason, luks->copy.path);
+	const char *copy = luks->copy.bytes ? strstr(reason, luks->copy.path) : NULL;
 
+	if (luks->copy.unreadable)
+		return fail_to_read(luks);
 	/* libcryptsetup knows only the copy's name. */
 	if (copy)
 		return bc_fail(-ENODEV, "%s has no valid LUKS header (%.*s%s%s); " SEE_REPAIR, name,
@@ -120,8 +142,7 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 	int err;
 
 	*luks = (struct bc_luks){ .header = header, .label = "" };
-	err = bc_luks_copy_make(&luks->copy, header) ?:
-		      bc_cryptsetup_init(&luks->context, luks->copy.path);
+	err = init_context(luks);
 	if (err)
 		return err;
 	context = luks->context;
@@ -260,6 +281,8 @@ static int open_slot(const struct bc_luks *luks, const struct bc_secret *passphr
 	if (err >= 0)
 		return 0;
 	bc_secret_clear(key);
+	if (luks->copy.unreadable)
+		return fail_to_read(luks);
 	/* ENOENT only says that the last slot it looked at was unbound, or is set to be ignored. */
 	if (err == -EPERM || err == -ENOENT)
 		return bc_fail(

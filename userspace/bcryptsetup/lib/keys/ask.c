@@ -8,6 +8,7 @@
 #include "lib/keys/key_file.h"
 
 #define DEFAULT_TRIES 3
+#define GUESSES_MAX 64
 
 bool bc_ask_is_piped(void)
 {
@@ -24,22 +25,27 @@ static int ask_host(struct bcs_key *key, enum bcs_question_kind kind, const char
 {
 	const struct bcs_context_params *host = &bc_host()->params;
 	int err = bc_secret_init(line, BCS_PASSPHRASE_MAX);
+	bool may_guess = kind == BCS_ASK_PASSPHRASE && !key->never_guess &&
+			 bc_ask_tries(key) != 1 && key->guesses < GUESSES_MAX;
 	struct bcs_question question = {
 		.kind = kind,
 		.prompt = prompt,
 		.timeout = key->params.timeout,
 		.last_was_wrong = key->last_was_wrong,
-		.may_guess =
-			kind == BCS_ASK_PASSPHRASE && !key->never_guess && bc_ask_tries(key) != 1,
+		.may_guess = may_guess,
 		.answer = (char *)line->data,
 	};
 
 	if (err)
 		return err;
-	key->last_was_wrong = false;
-	if (!host->ask(&question, host->ask_user))
-		return bc_host_refused(-ENODATA, "no passphrase was given");
-	key->guessed = question.guessed;
+	key->last_was_wrong = key->guessed = false;
+	if (!host->ask(&question, host->ask_user)) {
+		err = bc_host_refused(-ENODATA, "no passphrase was given");
+		/* These two would be taken for a wrong answer, and asked again. */
+		return err == -EKEYREJECTED || err == -ENOKEY ? -ENODATA : err;
+	}
+	key->guessed = may_guess && question.guessed;
+	key->guesses += key->guessed;
 	line->size = question.answer_size;
 	return bc_key_line_check(line);
 }

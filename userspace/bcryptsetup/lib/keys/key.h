@@ -13,6 +13,7 @@ struct bcs_key {
 	struct bc_secret factor, tcrypt_pool;
 	/* See struct bcs_question. */
 	bool last_was_wrong, guessed, never_guess;
+	unsigned int guesses;
 
 	/* For a line of bcrypttab, whose settings serve whichever format and source turn up. */
 	bool at_boot;

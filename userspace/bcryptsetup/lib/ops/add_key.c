@@ -39,6 +39,13 @@ static int unlock_for_adding(const struct bc_request *request, struct bc_volume 
 		volume->device->path);
 }
 
+/* A pipe gives its bytes only once, and the old key has kept them. */
+static bool shares_factor(const struct bcs_key *old, const struct bcs_key *new)
+{
+	return old->params.factor_file && new->params.factor_file &&
+	       !strcmp(old->params.factor_file, new->params.factor_file);
+}
+
 static int add(const struct bc_request *request, struct bc_volume *volume,
 	       struct bc_enrolment *enrolment)
 {
@@ -46,6 +53,8 @@ static int add(const struct bc_request *request, struct bc_volume *volume,
 	int err = unlock_for_adding(request, volume) ?: bc_volume_check_label(volume, key);
 
 	enrolment->volume_id = volume->header.volume_id;
+	if (shares_factor(request->key, enrolment->source))
+		enrolment->factor_source = request->key;
 	if (!err)
 		err = bc_volume_next_challenge(volume, false, key->challenge);
 	if (!err)
@@ -85,8 +94,6 @@ enum bcs_status bcs_add_key(struct bcs_volume *volume, struct bcs_key *key, stru
 static int change(const struct bc_request *request, struct bc_volume *volume,
 		  struct bc_enrolment *enrolment)
 {
-	const char *factor = enrolment->source->params.factor_file,
-		   *old_factor = request->key->params.factor_file;
 	struct bc_unlocking how = bc_bcrypt_unlocking(request, volume);
 	struct bc_new_key *key = &enrolment->key;
 	int twin, err;
@@ -95,7 +102,8 @@ static int change(const struct bc_request *request, struct bc_volume *volume,
 	how.keep_credential = true;
 	err = bc_keys_unlock(&how);
 	/* A new passphrase must not quietly cost the key its second factor. */
-	if (!factor || (old_factor && !strcmp(factor, old_factor)))
+	if (!enrolment->source->params.factor_file ||
+	    shares_factor(request->key, enrolment->source))
 		enrolment->factor_source = request->key;
 	if (!err && !enrolment->params.key_label)
 		memcpy(key->description.label, volume->keys->sealed.slots[volume->keys->slot].label,

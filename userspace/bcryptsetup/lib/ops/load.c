@@ -25,6 +25,9 @@ int bc_load_bands(const struct bc_request *request, struct bc_device **device,
 	if (params->type && strcmp(params->type, "bcrypt") != 0)
 		return bc_fail(-EINVAL, "this works only on dm-bcrypt volumes, not on the type %s",
 			       params->type);
+	if (params->offset || params->size || params->skip)
+		return bc_fail(-EINVAL, "{offset}, {size} and {skip} describe only a volume with "
+					"no header; leave them out");
 	if (params->partition_size && access != BC_DEVICE_READ)
 		return bc_fail(-EROFS, "%s: a lost partition can only be read", params->device);
 	err = bc_load_device(device, params->header ?: params->device, access);

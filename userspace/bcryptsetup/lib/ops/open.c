@@ -168,8 +168,7 @@ static int swap(const struct bc_request *request, const struct bcs_format_params
 	struct bcs_open_params params;
 	int err = bc_params_take(&format, their_format) ?: take_params(&params, their_params);
 
-	if (!err && (request->volume.header || request->volume.offset || request->volume.size ||
-		     format.offset || format.size))
+	if (!err && (request->volume.header || format.offset || format.size))
 		err = bc_fail(-EINVAL,
 			      "swap takes a whole device, with no {header}, {offset} or {size}");
 	if (!err)
