@@ -22,16 +22,25 @@ generate(zsh ${CMAKE_CURRENT_SOURCE_DIR}/bcryptsetup.zsh _bcryptsetup)
 
 string(REPLACE ":" ";" search_path "$ENV{PATH}")
 find_optional(LOWDOWN lowdown ${search_path})
-set(table_page ${PROJECT_SOURCE_DIR}/docs/table.md)
-if(LOWDOWN AND EXISTS ${table_page})
-  add_custom_command(OUTPUT ${share}/dm-bcrypt.4 DEPENDS ${table_page} table-page
-                     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/table-page ${PROJECT_VERSION}
-                             < ${table_page} > ${share}/dm-bcrypt.4)
-  list(APPEND generated ${share}/dm-bcrypt.4)
-  install(FILES ${share}/dm-bcrypt.4 DESTINATION ${CMAKE_INSTALL_MANDIR}/man4)
-else()
-  message(STATUS "Without lowdown, the man page dm-bcrypt(4) is not made")
-endif()
+function(page_from_guide guide name section manual summary see_also)
+  set(source ${PROJECT_SOURCE_DIR}/docs/${guide})
+  set(page ${share}/${name}.${section})
+  if(NOT LOWDOWN OR NOT EXISTS ${source})
+    message(STATUS "Without lowdown, the man page ${name}(${section}) is not made")
+    return()
+  endif()
+  add_custom_command(OUTPUT ${page} DEPENDS ${source} guide-page VERBATIM
+                     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guide-page ${PROJECT_VERSION} ${name}
+                             ${section} ${manual} ${summary} ${see_also} < ${source} > ${page})
+  set(generated ${generated} ${page} PARENT_SCOPE)
+  install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
+endfunction()
+page_from_guide(table.md dm-bcrypt 4 "Device Drivers"
+                "table line, status and messages of the bcrypt device-mapper target"
+                ".BR dmsetup (8)")
+page_from_guide(library.md libbcryptsetup 3 "Library Functions"
+                "make, unlock and manage encrypted volumes"
+                "and the guides in /usr/share/doc/bcryptsetup/docs")
 add_custom_target(manual ALL DEPENDS ${generated})
 
 install(FILES ${share}/bcrypttab.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)

@@ -73,6 +73,15 @@ def test_the_man_pages_of_both_tables(share):
     assert "<start> <length> bcrypt <cipher> <key>" in render(share / "dm-bcrypt.4")
 
 
+def test_the_librarys_man_page_has_the_guides_programs_unchanged(share):
+    page = " ".join(render(share / "libbcryptsetup.3").split())
+    guide = (build.ROOT / "docs/library.md").read_text()
+    programs = re.findall(r"(?ms)^```\w*\n(.*?)^```", guide)
+    assert len(programs) == 4
+    for program in programs:
+        assert " ".join(program.split()) in page
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     (tmp_path / "disk.img").touch()
