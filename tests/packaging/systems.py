@@ -11,7 +11,13 @@ from guests.build import BUILD, JOBS, ROOT
 from guests.debian import Root, host_release, once
 from guests.shell import run
 
-PACKAGED = ("CMakeLists.txt", "LICENSE", "debian", "kernel", "system", "userspace", "docs/table.md")
+# A change to these builds the packages again. The other guides are left out, to save that time.
+PACKAGED = (
+    *("CMakeLists.txt", "LICENSE", "debian", "examples", "kernel", "python", "system", "userspace"),
+    *("docs/library.md", "docs/table.md"),
+)
+# What a system needs to use volumes. The other packages are for programmers.
+RUN_TIME = ("libbcryptsetup1", "bcryptsetup", "dm-bcrypt-dkms")
 
 # Left out while unpacking: most of the kernel's 400 MB of modules.
 PRUNED = (
@@ -46,18 +52,21 @@ class System:
 
     def fresh(self):
         """Without our packages. It is cached: change only a copy."""
-        (deb,) = packages(self.suites[0]).glob("bcryptsetup_*.deb")
-        needs = re.sub(r"\(.*?\)|,", "", run("dpkg-deb", "--field", deb, "Depends").out).split()
+        fields = " ".join(
+            run("dpkg-deb", "--field", package(self.suites[0], name), "Depends").out
+            for name in RUN_TIME
+        )
+        needs = set(re.sub(r"\(.*?\)|,", "", fields).split()) - set(RUN_TIME)
         wanted = f"systemd-sysv udev mount dkms {self.packages} {' '.join(sorted(needs))}"
         return debian.cached_root(self.suites, wanted, PRUNED, self.kernel_version())
 
     def installed(self):
         """With our packages, and the module built by DKMS. Change only a copy."""
-        fresh, debs = self.fresh(), packages(self.suites[0])
+        fresh, debs = self.fresh(), [package(self.suites[0], name) for name in RUN_TIME]
 
         def make(folder):
             root = fresh.copy(folder)
-            for deb in debs.glob("*.deb"):
+            for deb in debs:
                 root.write(f"/var/tmp/{deb.name}", deb.read_bytes())
             root.write("/etc/initramfs-tools/conf.d/small", "MODULES=list\nCOMPRESS=gzip\n")
             root.write("/etc/initramfs-tools/modules", "virtio_pci\nvirtio_blk\next4\n")
@@ -88,7 +97,8 @@ def source_digest():
     digest = hashlib.sha256()
     for top in (ROOT / name for name in (*PACKAGED, "scripts/install", __file__)):
         for file in sorted(path for path in (top, *top.rglob("*")) if path.is_file()):
-            digest.update(bytes(file) + file.read_bytes())
+            if file.suffix != ".pyc":
+                digest.update(bytes(file) + file.read_bytes())
     return digest.hexdigest()
 
 
@@ -104,16 +114,26 @@ def packages(release):
     return once(BUILD / f"debian/packages-{release}", source_digest(), make)
 
 
+def package(release, name):
+    (deb,) = packages(release).glob(f"{name}_*.deb")
+    return deb
+
+
+def unpack(release, folder, *names):
+    for name in names:
+        run("dpkg-deb", "--extract", package(release, name), folder)
+
+
 def packaged_program(release, folder):
     """A script that runs the other release's bcryptsetup, with that release's libraries."""
-    (deb,) = packages(release).glob("bcryptsetup_*.deb")
-    run("dpkg-deb", "--extract", deb, folder)
+    unpack(release, folder, "bcryptsetup", "libbcryptsetup1")
     root = debian.tools_root(release).path
     libraries = root / "usr/lib/x86_64-linux-gnu"
     command = [
         *("env", f"OPENSSL_MODULES={libraries}/ossl-modules"),
         f"OPENSSL_CONF={root}/etc/ssl/openssl.cnf",
-        *(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries),
+        *(libraries / "ld-linux-x86-64.so.2", "--library-path"),
+        f"{folder}/usr/lib/x86_64-linux-gnu:{libraries}",
         folder / "usr/sbin/bcryptsetup",
     ]
     script = folder / "bcryptsetup"

@@ -4,6 +4,7 @@
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from guests.debian import RELEASES, host_release, remove
 from guests.shell import run
 from tests.boot import disks
 from tests.boot.machine import Machine
-from tests.packaging.systems import NEWEST, PRUNED, USUAL, packages
+from tests.packaging.systems import NEWEST, PRUNED, RUN_TIME, USUAL, packages, unpack
 
 ROUND_TRIP = """
     PATH=/usr/bin  # an ordinary user's
@@ -39,6 +40,49 @@ def test_lintian_finds_nothing():
     assert result.out == ""
 
 
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    """The /usr of all the packages."""
+    folder = tmp_path_factory.mktemp("unpacked")
+    unpack(host_release(), folder, *RUN_TIME, "libbcryptsetup-dev", "python3-bcryptsetup")
+    return folder / "usr"
+
+
+@pytest.mark.lengthy
+def test_the_links_of_the_installed_guides_lead_somewhere(unpacked):
+    top = unpacked / "share/doc/bcryptsetup"
+    pages = list(top.rglob("*.md"))
+    assert {top / "README.md", top / "docs/library.md", top / "format-spec/keys.md"} <= set(pages)
+    for page in pages:
+        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            target = (page.parent / link).resolve()
+            # Every Debian system has the licences.
+            if target.is_relative_to(unpacked / "share/common-licenses"):
+                target = "/usr" / target.relative_to(unpacked)
+            assert target.exists(), f"{page.relative_to(top)}: {link}"
+
+
+@pytest.mark.lengthy
+def test_the_packages_for_programmers_work(unpacked, tmp_path):
+    (library,) = unpacked.glob("lib/*/libbcryptsetup.so.1")
+    assert os.access(library.parent / "bcryptsetup/helper", os.X_OK)
+    assert (unpacked / "share/man/man3/libbcryptsetup.3.gz").exists()
+    env = os.environ | {
+        "LD_LIBRARY_PATH": str(library.parent),
+        "PKG_CONFIG_PATH": str(library.parent / "pkgconfig"),
+        "PYTHONPATH": str(unpacked / "lib/python3/dist-packages"),
+    }
+    flags = run("pkg-config", "--cflags", "--libs", "libbcryptsetup", env=env).out.split()
+    example = unpacked / "share/doc/libbcryptsetup-dev/examples/cleartext.c"
+    run("cc", "-o", tmp_path / "cleartext", example, *flags)
+    script = "from bcryptsetup import *\n"
+    script += "Volume(Context(), 'v').format(b'k', size=4096, iterations=1000)"
+    run(sys.executable, "-Bc", script, env=env, cwd=tmp_path)
+    (tmp_path / "key").write_text("k")
+    run("./cleartext", "v", "key", "hello", env=env, cwd=tmp_path)
+    assert run("./cleartext", "v", "key", env=env, cwd=tmp_path).out == "hello\n"
+
+
 @pytest.mark.parametrize("system", [USUAL, NEWEST], ids=["usual", "newest"])
 @pytest.mark.lengthy
 def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder, system):
@@ -52,8 +96,9 @@ def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder,
     hooks = root.run("/etc/kernel/postinst.d/dm-bcrypt 7.7-none")
     assert "for full speed install linux-headers-7.7-none" in hooks.err
 
-    root.run("INITRD=No dpkg --purge bcryptsetup dm-bcrypt-dkms")
+    root.run(f"INITRD=No dpkg --purge {' '.join(RUN_TIME)}")
     ours = (
+        "-name 'libbcryptsetup*' -o "
         "-name 'bcryptsetup*' -o -name '*[_6]bcryptsetup' -o -name 'dm-bcrypt*' -o -name bcrypt_id"
     )
     assert root.run(f"find /etc /usr /var/lib/dkms {ours}").out == ""
@@ -65,6 +110,8 @@ def test_cmake_installs_for_other_distributions(tmp_path):
     installed = {str(path.relative_to(tmp_path / "usr")) for path in tmp_path.rglob("*")}
     assert installed >= {
         "local/sbin/bcryptsetup",
+        "local/include/bcryptsetup.h",
+        "local/share/man/man3/libbcryptsetup.3",
         "local/share/man/man8/bcryptsetup.8",
         "local/share/man/man5/bcrypttab.5",
         "local/share/bash-completion/completions/bcryptsetup",
