@@ -10,7 +10,7 @@
 /* Fill lines from @indent to WIDTH. The cursor stands at @column. */
 static void print_wrapped(const char *text, int column, int indent)
 {
-	if (column >= indent && indent) {
+	if (column + 1 >= indent && indent) {
 		putchar('\n');
 		column = 0;
 	}

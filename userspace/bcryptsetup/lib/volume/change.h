@@ -24,7 +24,7 @@ int bc_volume_repair(struct bc_volume *volume);
 /* Fails unless @label fits a text field. */
 int bc_label_check(const char *label);
 
-/* enrol.c and remove_key.c */
+/* enrol.c and key_changes.c */
 struct bc_new_key {
 	struct bc_credential *credential;
 	struct bc_kdf_request kdf;
@@ -71,7 +71,7 @@ struct bc_geometry {
 int bc_volume_plan_resize(const struct bc_volume *volume, const struct bc_device *data,
 			  uint64_t size, struct bc_geometry *geometry);
 /*
- * A resize has steps outside this library (a file, a mapping), which need the same lock. This takes
+ * A resize has steps outside this folder (a file, a mapping), which need the same lock. This takes
  * it until the device is unlocked or closed, and fails if the size has changed since unlocking.
  */
 int bc_volume_hold(struct bc_volume *volume);
