@@ -57,11 +57,13 @@ static void note_process(FILE *out)
 				action.sa_flags, sigismember(&blocked, number));
 	}
 	for (int fd = 0; fd < 1024; fd++) {
-		struct stat st;
+		char link[32], path[4096] = "";
 
-		if (fd != fileno(out) && !fstat(fd, &st))
-			fprintf(out, "descriptor %d: %lu %#x %#x\n", fd, (unsigned long)st.st_ino,
-				fcntl(fd, F_GETFD), fcntl(fd, F_GETFL));
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+		if (fd != fileno(out) && readlink(link, path, sizeof(path) - 1) > 0)
+			fprintf(out, "descriptor %d: %s, %s on exec, %#x\n", fd, path,
+				fcntl(fd, F_GETFD) & FD_CLOEXEC ? "close" : "keep",
+				fcntl(fd, F_GETFL));
 	}
 }
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The library as a guest in another program: its threads, and what it leaves behind."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -53,18 +54,35 @@ def test_two_contexts_in_two_threads(installed, command, tmp_path):
     check_work(command, "two")
 
 
-@pytest.mark.parametrize("args", [[], ["picky"]], ids=["usual", "picky"])
-def test_the_host_is_left_as_it_was(installed, command, tmp_path, args):
+def host_states(installed, *args):
+    """The lines that describe a program's state, before and after the library has worked in it."""
     sources = HERE / "host_state.c", HERE / "workload.c"
     program = installed.compile("./host", "-D_GNU_SOURCE", *sources, "-lcrypto")
     make_luks("one")
+    result = run(program, *args, env=installed.env | {"PATH": str(Path.cwd())})
+    assert (result.out, result.err) == ("", "")
+    return [Path(name).read_text().splitlines() for name in ("before", "after")]
+
+
+@pytest.mark.parametrize("args", [[], ["picky"]], ids=["usual", "picky"])
+def test_the_host_is_left_as_it_was(installed, command, args):
     for name in ("mkfs.ext4", "mke2fs"):
         Path(name).write_text("#!/bin/sh\n: >decoy-ran\n")
         Path(name).chmod(0o755)
-    result = run(program, *args, env=installed.env | {"PATH": str(tmp_path)})
-    assert (result.out, result.err) == ("", "")
-    before = Path("before").read_text().splitlines()
+    before, after = host_states(installed, *args)
     assert {"umask 27", "PATH was read 0 times", "provider default", "MD4 is refused"} < set(before)
-    assert Path("after").read_text().splitlines() == before
+    kept = [line for line in after if re.search(r": /dev/u?random, close on exec,", line)]
+    assert len(kept) <= 2  # see the next test
+    assert [line for line in after if line not in kept] == before
     assert not Path("decoy-ran").exists()
     check_work(command, "one")
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="libcryptsetup keeps /dev/random and /dev/urandom open from its first use on",
+)
+def test_a_luks_volume_leaves_no_descriptor_open(installed):
+    before, after = host_states(installed)
+    assert after == before
