@@ -60,11 +60,12 @@ def test_each_verb_has_an_example_that_it_would_take(cli, helps):
 
 def test_the_man_page_has_each_verb_and_option(share, helps):
     page = render(share / "bcryptsetup.8")
+    common = set.intersection(*(set(options_in(text)) for text in helps.values()))
     for verb, text in helps.items():
         section = re.search(rf"(?ms)^   {verb}\b(?!-).*?^(?= {{0,3}}\S)", page)[0]
         assert text.splitlines()[-1].strip() in section
-        for option in options_in(text)[:-4]:
-            assert re.search(rf"{option}[,.]", section), (verb, option)
+        for option in options_in(text):
+            assert option in common or re.search(rf"{option}[,.]", section), (verb, option)
             assert re.search(rf"(?m)^ {{7}}(-., )?{option}\b", page), option
 
 
