@@ -60,17 +60,27 @@ def test_each_verb_has_an_example_that_it_would_take(cli, helps):
 
 def test_the_man_page_has_each_verb_and_option(share, helps):
     page = render(share / "bcryptsetup.8")
+    common = set.intersection(*(set(options_in(text)) for text in helps.values()))
     for verb, text in helps.items():
         section = re.search(rf"(?ms)^   {verb}\b(?!-).*?^(?= {{0,3}}\S)", page)[0]
         assert text.splitlines()[-1].strip() in section
-        for option in options_in(text)[:-4]:
-            assert re.search(rf"{option}[,.]", section), (verb, option)
+        for option in options_in(text):
+            assert option in common or re.search(rf"{option}[,.]", section), (verb, option)
             assert re.search(rf"(?m)^ {{7}}(-., )?{option}\b", page), option
 
 
 def test_the_man_pages_of_both_tables(share):
     assert "NAME DEVICE [KEY [OPTIONS]]" in render(share / "bcrypttab.5")
     assert "<start> <length> bcrypt <cipher> <key>" in render(share / "dm-bcrypt.4")
+
+
+def test_the_librarys_man_page_has_the_guides_programs_unchanged(share):
+    page = " ".join(render(share / "libbcryptsetup.3").split())
+    guide = (build.ROOT / "docs/library.md").read_text()
+    programs = re.findall(r"(?ms)^```\w*\n(.*?)^```", guide)
+    assert len(programs) == 4
+    for program in programs:
+        assert " ".join(program.split()) in page
 
 
 @pytest.fixture
