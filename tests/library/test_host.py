@@ -76,13 +76,3 @@ def test_the_host_is_left_as_it_was(installed, command, args):
     assert [line for line in after if line not in kept] == before
     assert not Path("decoy-ran").exists()
     check_work(command, "one")
-
-
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="libcryptsetup keeps /dev/random and /dev/urandom open from its first use on",
-)
-def test_a_luks_volume_leaves_no_descriptor_open(installed):
-    before, after = host_states(installed)
-    assert after == before

@@ -172,3 +172,17 @@ def test_progress_can_cancel(bcs, volume, fails):
     with fails("cancelled"):
         bcs.Volume(context, "vault.img").resize("secret", 64 << 20)
     assert Path("vault.img").read_bytes() == before
+
+
+def test_a_callback_cannot_be_asked_without_end(installed, volume):
+    program = installed.compile("./stubborn", Path(__file__).with_name("stubborn.c"))
+    asked = run(program, "vault.img", env=installed.env).out.splitlines()
+    assert asked == ["1 wrong-secret", "66 wrong-secret", "2 no-secret"]
+
+
+def test_an_offset_is_not_ignored_by_a_call_that_writes_the_header(bcs, volume):
+    before = Path("vault.img").read_bytes()
+    agreeing = bcs.Context(confirm=lambda hazard: True)
+    with pytest.raises(bcs.Error, match="offset"):
+        bcs.Volume(agreeing, "vault.img", offset=4 << 20).remove_key("secret")
+    assert Path("vault.img").read_bytes() == before

@@ -446,7 +446,8 @@ enum bcs_status bcs_destroy(struct bcs_volume *volume, struct bcs_key *key, unsi
 
 /*
  * Get the volume key, for the calls below. Until bcs_lock(), nobody else can unlock, open, resize
- * or format the volume; its keys can still be changed. Flags: BCS_READ_ONLY, BCS_FORCE.
+ * or format the volume, even with BCS_READ_ONLY; its keys can still be changed.
+ * Flags: BCS_READ_ONLY, BCS_FORCE.
  */
 enum bcs_status bcs_unlock(struct bcs_volume *volume, struct bcs_key *key, unsigned int flags);
 /* The size of the cleartext; 0 unless the volume is unlocked. */
