@@ -64,5 +64,5 @@ def test_a_luks_passphrase_tells_its_slot_even_in_a_rescue_shell(sh):
     """
     assert json.loads(sh(script).out) == {"slot": 5}
     test = "bcryptsetup open -d key --test-passphrase luks"
-    for limit in ("ulimit -f 100", "umount -l /proc"):
+    for limit in ("ulimit -f 100", "mount -t tmpfs none /proc"):
         assert "slot 5" in sh(f"unshare -m sh -c '{limit}; {test}'").err

@@ -23,6 +23,7 @@ enum cli_option_kind {
 struct cli_option {
 	const char *name; /* without the dashes */
 	char letter;
+	bool relative; /* set by the command line: a CLI_SIZE that starts with a plus sign */
 	enum cli_option_kind kind;
 	const char *value_name; /* for the help: "FILE" */
 	const char *help;
@@ -36,7 +37,6 @@ struct cli_option {
 	const char *text;
 	const char **texts; /* each value of a CLI_PATHS option, and a NULL */
 	uint64_t number;
-	bool relative; /* a CLI_SIZE that starts with a plus sign */
 };
 
 #define CLI_OPTIONS(...) ((struct cli_option *const[]){ __VA_ARGS__, NULL })

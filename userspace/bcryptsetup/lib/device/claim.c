@@ -44,7 +44,9 @@ static int fail_held(const struct bc_device *device, dev_t holder)
 
 static int fail_claimed(const struct bc_device *device)
 {
-	return bc_fail(-EBUSY, "%s is open or in use by another bcryptsetup; {bcs_list()} shows what is open",
+	return bc_fail(-EBUSY,
+		       "%s is open or in use by another bcryptsetup; {bcs_list()} "
+		       "shows what is open",
 		       device->path);
 }
 

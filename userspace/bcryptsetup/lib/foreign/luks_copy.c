@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/text.h"
 
 #define BLOCK (4 * BC_KIB)
@@ -33,38 +33,41 @@ void bc_luks_copy_add(struct bc_luks_copy *copy, const struct bc_device *header,
 			copy->unreadable = true;
 }
 
-bool bc_luks_copy_is_possible(void)
+/* Whether the file can be that large, and its path leads to it. */
+static bool create(struct bc_luks_copy *copy)
 {
+	struct stat named, ours;
 	struct rlimit limit;
 
-	return !access("/proc/self/fd", F_OK) && !getrlimit(RLIMIT_FSIZE, &limit) &&
-	       limit.rlim_cur >= METADATA_MAX + KEY_SLOTS_MAX;
+	bc_text_format(copy->path, sizeof(copy->path), "/proc/self/fd/%d", copy->fd);
+	if (stat(copy->path, &named) || fstat(copy->fd, &ours) || named.st_dev != ours.st_dev ||
+	    named.st_ino != ours.st_ino)
+		return false;
+	return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= copy->size &&
+	       !ftruncate(copy->fd, (off_t)copy->size);
 }
 
-int bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header)
+bool bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header)
 {
 	/* The magic and version of LUKS1; and of LUKS2, with two halves of 16 KiB. */
 	static const char luks1[] = "LUKS\xba\xbe\0\1",
 			  luks2[] = "LUKS\xba\xbe\0\2\0\0\0\0\0\0\x40\0";
-	size_t size = MIN(MAX(header->size, BLOCK), METADATA_MAX + KEY_SLOTS_MAX);
-	int fd = memfd_create("LUKS header", MFD_CLOEXEC);
 	void *bytes = MAP_FAILED;
-	int err;
 
-	if (fd >= 0 && !ftruncate(fd, (off_t)size))
-		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	copy->size = MIN(MAX(header->size, BLOCK), METADATA_MAX + KEY_SLOTS_MAX);
+	copy->fd = memfd_create("LUKS header", MFD_CLOEXEC);
+	if (copy->fd >= 0 && create(copy))
+		bytes = mmap(NULL, copy->size, PROT_READ | PROT_WRITE, MAP_SHARED, copy->fd, 0);
 	if (bytes == MAP_FAILED) {
-		err = bc_fail_errno("cannot copy the LUKS header of %s to memory", header->path);
-		close(fd);
-		return err;
+		close(copy->fd);
+		return false;
 	}
-	*copy = (struct bc_luks_copy){ .bytes = bytes, .size = size, .fd = fd };
-	bc_text_format(copy->path, sizeof(copy->path), "/proc/self/fd/%d", fd);
+	copy->bytes = bytes;
 	bc_luks_copy_add(copy, header, 0, USUAL_METADATA);
 	if (memcmp(bytes, luks1, sizeof(luks1) - 1) != 0 &&
 	    memcmp(bytes, luks2, sizeof(luks2) - 1) != 0)
 		bc_luks_copy_add(copy, header, 0, METADATA_MAX);
-	return 0;
+	return true;
 }
 
 void bc_luks_copy_release(struct bc_luks_copy *copy)

@@ -20,10 +20,11 @@ struct bc_luks_copy {
 	bool unreadable; /* some of it */
 };
 
-/* It takes /proc, and a high enough `ulimit -f`. */
-bool bc_luks_copy_is_possible(void);
-/* With the metadata, which tells where the key slots are. Release it after a failure too. */
-int bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header);
+/*
+ * Copy the metadata, which tells where the key slots are. False without /proc, or under a low
+ * `ulimit -f`.
+ */
+bool bc_luks_copy_make(struct bc_luks_copy *copy, const struct bc_device *header);
 /* What cannot be read stays zero, and so counts as damaged. */
 void bc_luks_copy_add(struct bc_luks_copy *copy, const struct bc_device *header, uint64_t offset,
 		      uint64_t size);

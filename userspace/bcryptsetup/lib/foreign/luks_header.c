@@ -102,9 +102,8 @@ static int init_context(struct bc_luks *luks)
 {
 	int err;
 
-	if (bc_luks_copy_is_possible())
-		return bc_luks_copy_make(&luks->copy, luks->header) ?:
-			       bc_cryptsetup_init(&luks->context, luks->copy.path);
+	if (bc_luks_copy_make(&luks->copy, luks->header))
+		return bc_cryptsetup_init(&luks->context, luks->copy.path);
 	/* A rescue shell may have no /proc. To reach the data matters more than the host's setting. */
 	err = bc_cryptsetup_init(&luks->context, luks->header->route ?: luks->header->path);
 	if (!err)
@@ -166,7 +165,8 @@ int bc_luks_read(struct bc_luks *luks, const struct bc_device *header)
 		uint64_t offset, size;
 
 		luks->slots[slot] = info == CRYPT_SLOT_ACTIVE || info == CRYPT_SLOT_ACTIVE_LAST;
-		if (luks->slots[slot] && !crypt_keyslot_area(context, slot, &offset, &size))
+		if (luks->copy.bytes && luks->slots[slot] &&
+		    !crypt_keyslot_area(context, slot, &offset, &size))
 			bc_luks_copy_add(&luks->copy, header, offset, size);
 	}
 	/* Nothing authenticates a LUKS header, and this change to it would have us write cleartext. */
