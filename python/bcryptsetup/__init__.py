@@ -6,6 +6,7 @@ Where a key is wanted, a str is a passphrase, bytes are as a key file, and None 
 """
 
 import ctypes as c
+import inspect
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
@@ -27,6 +28,8 @@ class Key(Handle):
     def __init__(
         self, context: Context, secret: str | bytes | None = None, **options: Unpack[abi.KeyOptions]
     ) -> None:
+        if not isinstance(secret, str | bytes | None):
+            raise TypeError("a secret is str or bytes; for a file, use Key(context, key_file=...)")
         data = text(secret.encode()) if isinstance(secret, str) else secret
         given = params(abi.KeyParams, abi.KeyOptions, options)
         if data is not None:
@@ -112,7 +115,7 @@ class Volume(Handle):
         flags: int = 0,
         **options: Unpack[EnrolOptions],
     ) -> int:
-        """`deliver` gets the new secret. If it raises an exception, no key is added."""
+        """`deliver` must store the new secret for good. If it raises, no key is added."""
         kind = {"generate": abi.Generate.RECOVERY_KEY}
         return self._generate(key, lambda lines: deliver(lines[0]), flags, options, kind)
 
@@ -220,7 +223,11 @@ class Volume(Handle):
         self, key: Secret, deliver: Any, flags: int, options: EnrolOptions, kind: Any
     ) -> int:
         def hook(address: int, size: int, _slot: int) -> bool:
-            return deliver(c.string_at(address, size).decode().splitlines()) is not False
+            result = deliver(c.string_at(address, size).decode().splitlines())
+            if inspect.iscoroutine(result):
+                result.close()
+                raise TypeError("deliver cannot be async: it must have the key when it returns")
+            return result is not False
 
         callback = self.context._callback("deliver", hook)
         enrol = params(abi.EnrolParams, EnrolOptions, options, deliver=callback, **kind)

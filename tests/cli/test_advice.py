@@ -61,7 +61,7 @@ def test_the_library_names_no_option_or_verb_of_the_command():
 
 def test_each_term_of_the_library_is_in_its_header_and_has_a_word_in_the_command():
     used = {term for text in library_messages() for term in re.findall(r"{(.*?)}", text)}
-    listed = set(re.findall(r'{ "(.*?)",', (SOURCE / "cli/terms.c").read_text()))
+    listed = set(re.findall(r'{ "(.*?)",', (SOURCE / "cli/message_terms.c").read_text()))
     header = set(re.findall(r"\w+", (SOURCE / "include/bcryptsetup.h").read_text()))
     assert len(used) > 30 and used - listed == OF_THE_API_ALONE
     names = {name for term in listed | used for name in re.findall(r"(?<!%)\b\w+", term)}

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from guests import build
+from guests.shell import run
 from tests.cli import advice
 from tests.volume.support import FAST, Volume
 
@@ -138,7 +139,7 @@ def test_kill_slot_takes_a_label_that_one_key_has(volume):
 
 def test_probe_says_what_else_is_there(cli, volume, tmp_path):
     other = tmp_path / "other"
-    build.run("mkfs.ext4", "-q", "-L", "photos", other, "8M")
+    run("mkfs.ext4", "-q", "-L", "photos", other, "8M")
     report = json.loads(cli("probe", "--json", other, code=4).out)
     assert not report["ours"]
     assert (report["other"]["type"], report["other"]["label"]) == ("ext4", "photos")
@@ -173,3 +174,26 @@ def test_one_piped_factor_serves_the_old_key_and_the_new(cli, tmp_path):
     piped = ("--factor-file", "-", "--new-factor-file", "-")
     cli("add-key", volume, new, *FAST, "-d", old, *piped, stdin=b"factor")
     assert "slot 1" in cli("open", "--test-passphrase", volume, "-d", new, *piped[:1], factor).err
+
+
+@pytest.mark.parametrize("typed", ["jose\u0301", " jos\u00e9 ", "jos\u00e9\r"])
+def test_a_label_counts_as_it_reads(volume, typed):
+    volume.add("two", "--key-label", "jos\u00e9")
+    assert "no key was added" in volume.add("three", "--if-missing", "--key-label", typed).err
+    volume("kill-slot", "--key-label", " ", code=1)
+    assert volume.json("kill-slot", "--key-label", typed) == {"slot": 1}
+
+
+@pytest.mark.parametrize("output", [">/dev/full", ">&-"])
+def test_a_lost_report_does_not_make_a_changed_key_a_failure(cli, volume, output):
+    script = f'"$0" change-key --json "$@" {output}'
+    said = run("sh", "-c", script, cli.path, volume.path, *FAST, stdin=b"one\ntwo\n").err
+    assert "has succeeded" in said and volume.slot_of("two") == 0
+
+
+def test_a_generated_key_is_not_written_into_the_key_file(cli, volume, tmp_path):
+    key = tmp_path / "key"
+    key.write_text("one")
+    script = '"$0" add-key --recovery "$1" -d "$2" >>"$2"'
+    assert "must stay" in run("sh", "-c", script, cli.path, volume.path, key, code=1).err
+    assert key.read_text() == "one" and labels(volume) == [(0, "")]

@@ -81,8 +81,8 @@ def test_the_guides_python_program(installed, command):
     (program,) = shown("python")
     env = installed.env | {"PYTHONPATH": str(installed.prefix / "python")}
     quick = re.sub(r"(size=|deliver=)", r"iterations=1000, \1", program)
-    recovery_key, *rest = run(sys.executable, "-c", quick, env=env).out.splitlines()
-    assert rest == ["b'hello'", "wrong-secret"]
+    assert run(sys.executable, "-c", quick, env=env).out.split() == ["b'hello'", "wrong-secret"]
+    recovery_key = Path("recovery.txt").read_text()
     assert (
         command("export", "vault.img", "-", stdin=recovery_key.encode()).raw[1000:1005] == b"hello"
     )

@@ -217,3 +217,14 @@ def test_threads_that_share_a_context_take_turns(volume):
     with volume.unlock("secret"), ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda byte: volume.write(bytes([byte]), byte), range(256)))
         assert volume.read(256, 0) == bytes(range(256))
+
+
+def test_a_key_that_nobody_would_get_is_not_added(volume):
+    async def later(_):
+        pass
+
+    with pytest.raises(TypeError, match="async"):
+        volume.add_recovery_key("secret", later, iterations=1000)
+    assert len(volume.list_keys("secret")) == 1
+    with pytest.raises(TypeError, match="key_file"):
+        volume.test_key(Path("disk.key"))

@@ -229,3 +229,29 @@ bool bc_text_is_choice(const char *choices, const char *value)
 		choices += length + 1;
 	}
 }
+
+/* For free(). NULL if it is not UTF-8. */
+static char *trimmed_and_composed(const char *text)
+{
+	static const char blanks[] = " \t\r\n";
+	utf8proc_uint8_t *composed;
+	size_t length;
+
+	text += strspn(text, blanks);
+	for (length = strlen(text); length && strchr(blanks, text[length - 1]);)
+		length--;
+	utf8proc_map((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &composed,
+		     UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+	return (char *)composed;
+}
+
+bool bc_text_reads_same(const char *one, const char *other)
+{
+	char *first = trimmed_and_composed(one), *second = trimmed_and_composed(other);
+	/* A label of blanks is not the lack of one. */
+	bool same = !strcmp(one, other) || (first && second && *first && !strcmp(first, second));
+
+	free(first);
+	free(second);
+	return same;
+}

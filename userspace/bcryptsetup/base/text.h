@@ -42,6 +42,8 @@ char *bc_escape(const char *text, enum bc_escape where);
 bool bc_text_copy(char *buffer, size_t size, const char *text);
 bool bc_text_format(char *buffer, size_t size, const char *format, ...) BC_PRINTF(3, 4);
 
+/* Whether they read the same: blanks at either end, and how accents are encoded, do not count. */
+bool bc_text_reads_same(const char *one, const char *other);
 /* Whether @value is one of @choices, which are such as "sleep|fail". */
 bool bc_text_is_choice(const char *choices, const char *value);
 /* What follows @prefix in @text, or NULL. */

@@ -24,12 +24,19 @@ static int fail_to_deliver(int err)
 		       bc_error_message());
 }
 
-int cli_deliver_check(void)
+int cli_deliver_check(const char *device)
 {
+	const char *const needed[] = { device, opt_header.text, opt_key_file.text,
+				       opt_factor_file.text, opt_key_command.text };
 	struct stat st;
 
 	if (fstat(STDOUT_FILENO, &st) || (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		return fail_to_deliver(bc_fail(-EIO, "standard output is closed"));
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+		if ((S_ISREG(st.st_mode) || S_ISBLK(st.st_mode)) && cli_is_stdout(needed[i]))
+			return fail_to_deliver(
+				bc_fail(-EINVAL, "standard output is %s, which must stay as it is",
+					needed[i]));
 	if (S_ISCHR(st.st_mode) && !isatty(STDOUT_FILENO) && lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
 		return fail_to_deliver(bc_fail(
 			-EIO, "standard output is a device that keeps nothing, like /dev/null"));
@@ -49,8 +56,7 @@ static int wait_for_reader(void)
 				       "the reader of standard output left without the key");
 		if (bc_clock() >= deadline) {
 			bc_warn("the new key waits unread in the pipe, and is enrolled all the "
-				"same; "
-				"make sure that it arrives");
+				"same; make sure that it arrives");
 			break;
 		}
 		poll(&end, 1, POLL_MS);

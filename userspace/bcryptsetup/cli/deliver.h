@@ -5,8 +5,10 @@
 
 #include <bcryptsetup.h>
 
-/* Refuses an output that is closed, or keeps nothing. For use before asking the user anything. */
-int cli_deliver_check(void);
+/*
+ * Refuses an output that is closed, keeps nothing, or is @device or its key. Call it before asking.
+ */
+int cli_deliver_check(const char *device);
 /*
  * The library's `deliver` callback, for the key of @enrol. True only if it has arrived, as far as
  * can be told.

@@ -9,7 +9,7 @@
 #include "base/status.h"
 #include "cli/agent.h"
 #include "cli/prompt.h"
-#include "cli/terms.h"
+#include "cli/message_terms.h"
 
 struct bcs_context *cli_context;
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -62,6 +63,14 @@ void cli_print_failure(int err, int exit_code)
 							       JSON_C_TO_STRING_NOSLASHESCAPE));
 	json_object_put(object);
 	free(escaped);
+}
+
+bool cli_is_stdout(const char *path)
+{
+	struct stat named, ours;
+
+	return path && !stat(path, &named) && !fstat(STDOUT_FILENO, &ours) &&
+	       named.st_dev == ours.st_dev && named.st_ino == ours.st_ino;
 }
 
 void cli_ignore_write_signals(void)

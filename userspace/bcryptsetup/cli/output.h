@@ -12,6 +12,8 @@ void cli_print_failure(int err, int exit_code);
 
 /* To standard output, as it is, and not through stdio's buffer, which would keep a copy. */
 int cli_print_secret(const void *secret, size_t size);
+/* Whether @path, which may be NULL, is another name for it. */
+bool cli_is_stdout(const char *path);
 /* A reader that leaves, or a limit on file sizes, then becomes an error that we can explain. */
 void cli_ignore_write_signals(void);
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <json-c/json_visit.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -182,11 +183,21 @@ void cli_report_omit(void)
 	printed = true;
 }
 
+int cli_report_change(json_object *report)
+{
+	cli_ignore_write_signals();
+	if (cli_report_print(report) || fflush(stdout)) {
+		__fpurge(stdout);
+		clearerr(stdout);
+		bc_warn("the command has succeeded, but cannot write its report to standard "
+			"output");
+	}
+	return 0;
+}
+
 int cli_report_finish(void)
 {
-	if (opt_json.given && !printed)
-		puts("{}");
-	return 0;
+	return opt_json.given && !printed ? cli_report_change(json_object_new_object()) : 0;
 }
 
 int cli_report_print(json_object *report)

@@ -18,6 +18,11 @@ int cli_report_print(json_object *report);
 int cli_report_print_with_secret(json_object *report, const char *secret, size_t size);
 /* A field as text, or "" if there is none. */
 const char *cli_report_field(json_object *report, const char *key);
+/*
+ * With --json, the report of a change that has been made. If it cannot be printed, that is only a
+ * warning: a script that took it for a failure might throw the volume's one key away.
+ */
+int cli_report_change(json_object *report);
 /* Standard output carries something else. */
 void cli_report_omit(void);
 /* With --json, a verb that had nothing to report still prints a value. */

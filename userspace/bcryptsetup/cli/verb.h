@@ -32,7 +32,8 @@ struct cli_verb {
 	const char *example; /* whole commands, one a line */
 	bool grows; /* its --size may be +SIZE, for that much more */
 	struct cli_option *const *options; /* CLI_OPTIONS(&opt_a, &opt_b), or NULL */
-	const char *const (*terms)[2]; /* as in terms.c, where this verb's words differ; or NULL */
+	/* as in message_terms.c, where this verb's words differ; or NULL */
+	const char *const (*terms)[2];
 	/*
 	 * 0, or a negative errno with its message recorded (base/error.h), or a positive exit
 	 * code where there is nothing more to say.

@@ -18,8 +18,8 @@
  *	struct bcs_volume_params params = { .struct_size = sizeof(params), .device = "vault.img" };
  *   Zero or NULL in a field gives the default, and a NULL struct gives all the defaults. The struct
  *   and what it points to need not outlast the call. Sizes and offsets count bytes.
- * - A handle must not be NULL, with two exceptions: a NULL key means "ask", through the context's
- *   callback, and the _free() calls do nothing with NULL.
+ * - A handle must not be NULL, except that a NULL key means "ask", through the context's callback,
+ *   and that bcs_message() and the _free() calls take NULL.
  * - A pointer for a result may be NULL, unless it is for a new handle or the comment forbids it.
  * - A `json` result is NULL or a string for free(), also after a failure. Its fields are those of
  *   the command's --json, which the guide "scripting.md" lists.
@@ -179,7 +179,11 @@ enum bcs_hazard_kind {
 /* The library owns this struct, and may add fields to its end. */
 struct bcs_hazard {
 	enum bcs_hazard_kind kind;
-	bool certain; /* something is known to be lost or in use; here the command wants --force */
+	/*
+	 * Something is known to be lost, such as a file system or the last key. Returning true is
+	 * still enough, so be careful: this is where the command asks for --force as well as -q.
+	 */
+	bool certain;
 	const char *text; /* a sentence for the user, without its full stop */
 };
 
@@ -253,7 +257,8 @@ bool bcs_is_interactive(const struct bcs_context *context);
  *
  * Our format keeps four copies of its header, two at each end of the device. Each copy lies in a
  * "band" of 1 MiB, together with the "lock sectors", which hold one encrypted master key for each
- * key of the volume. Any one band is enough to open it.
+ * key of the volume. Any one band is enough to open it. The master key protects the header, which
+ * holds the "volume key" that encrypts the data.
  */
 struct bcs_volume_params {
 	size_t struct_size;
@@ -291,6 +296,9 @@ void bcs_volume_free(struct bcs_volume *volume);
 /*
  * Keys
  * ====
+ *
+ * A key is a passphrase, a file, a program's answer, a generated recovery key, or a generated key
+ * that is split into "shares", some number of which are needed together.
  *
  * Set one source: secret, key_file, key_command, share_files or volume_key_file. With none, the
  * secret is asked for. A key may be used for many calls and volumes.
@@ -357,8 +365,9 @@ struct bcs_enrol_params {
 
 	/*
 	 * For bcs_add_key() alone, with a NULL new_key: the library makes up the secret. `deliver`
-	 * gets it as @size bytes of text, a line for each share, and must hand it over or store it.
-	 * The key is added only if that returns true, so no key exists that nobody has.
+	 * gets it as @size bytes of text, one line with its newline for a recovery key or for each
+	 * share, with no NUL, and must hand it over or store it. The key is added only if that
+	 * returns true, so no key exists that nobody has.
 	 */
 	enum bcs_generate generate;
 	uint32_t threshold, share_count;
@@ -376,9 +385,9 @@ struct bcs_format_params {
 	uint64_t
 		size; /* of the cleartext; the default is all that fits. Needed to create a file. */
 	uint64_t offset; /* of the data; the default is 2 MiB, or 0 with a separate header */
-	const char *label, *uuid; /* both can be read without a key */
+	const char *label, *uuid; /* both can be read without a key; a label has up to 64 bytes */
 	const char *cipher; /* in dm-crypt's notation, such as "aes-xts-plain64" */
-	uint32_t key_bits;
+	uint32_t key_bits; /* the default is 256, or 512 for XTS */
 	uint32_t sector_size; /* 512 (the default), 1024, 2048 or 4096 */
 	const char
 		*integrity; /* "hmac-sha256" makes a changed sector read as an error; needs root */
@@ -408,8 +417,9 @@ enum bcs_status bcs_format(struct bcs_volume *volume, const struct bcs_format_pa
  * More flags: BCS_ASSUME_VOLUME_KEY, and BCS_UNIQUE_LABEL, with which BCS_LABEL_TAKEN means that
  * nothing was added, and that *@slot is the slot of the key with that label.
  */
-enum bcs_status bcs_add_key(struct bcs_volume *volume, struct bcs_key *key, struct bcs_key *new_key,
-			    const struct bcs_enrol_params *enrol, unsigned int flags, int *slot);
+enum bcs_status bcs_add_key(struct bcs_volume *volume, struct bcs_key *existing_key,
+			    struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
+			    unsigned int flags, int *slot);
 /* Replace @key. Its slot stays, as do its label and its factor file unless you give new ones. */
 enum bcs_status bcs_change_key(struct bcs_volume *volume, struct bcs_key *key,
 			       struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
@@ -420,7 +430,10 @@ enum bcs_status bcs_remove_key(struct bcs_volume *volume, struct bcs_key *key, u
 /* Remove the key in @slot. */
 enum bcs_status bcs_kill_slot(struct bcs_volume *volume, struct bcs_key *key, int slot,
 			      unsigned int flags);
-/* Remove the key that has @key_label. If several have it, none is removed. */
+/*
+ * Remove the key that has @key_label. If several have it, none is removed. Here and for
+ * BCS_UNIQUE_LABEL, blanks at either end and the way that accents are encoded do not count.
+ */
 enum bcs_status bcs_kill_label(struct bcs_volume *volume, struct bcs_key *key,
 			       const char *key_label, unsigned int flags, int *slot);
 enum bcs_status bcs_list_keys(struct bcs_volume *volume, struct bcs_key *key, unsigned int flags,

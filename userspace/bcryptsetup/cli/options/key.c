@@ -62,7 +62,8 @@ struct cli_option opt_key_command = {
 	.name = "key-command",
 	.kind = CLI_PATH,
 	.value_name = "PROGRAM",
-	.help = "this program prints the secret; it can read the volume's challenge, if any",
+	.help = "this program prints the secret; for our format, its input is a random line that "
+		"the header stores (the challenge)",
 };
 
 struct cli_option opt_share_file = {

@@ -25,7 +25,7 @@ struct cli_option opt_pbkdf_iterations = {
 	.value_name = "COUNT",
 	.min = 1,
 	.max = 1 << 27,
-	.help = "use this many iterations, with no timing and no floor",
+	.help = "use exactly this many iterations, with no timing (PBKDF2: 1000 or more)",
 };
 
 struct cli_option opt_pbkdf_memory = {
@@ -56,7 +56,7 @@ struct cli_option opt_key_label = {
 struct cli_option opt_verify_passphrase = {
 	.name = "verify-passphrase",
 	.letter = 'y',
-	.help = "ask twice at a terminal, as is always done",
+	.help = "no effect: a terminal is always asked twice",
 };
 
 struct cli_option opt_new_keyfile = {
@@ -94,7 +94,7 @@ struct cli_option opt_new_key_command = {
 	.name = "new-key-command",
 	.kind = CLI_PATH,
 	.value_name = "PROGRAM",
-	.help = "the new secret is this program's answer to a challenge",
+	.help = "the new secret is what this program prints; see --key-command",
 };
 
 #define SAME_RANDOM .help = "no effect: keys always come from OpenSSL, which the kernel seeds"

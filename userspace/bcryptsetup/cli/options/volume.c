@@ -19,7 +19,7 @@ struct cli_option opt_type = {
 	.kind = CLI_TEXT,
 	.value_name = "TYPE",
 	.choices = "bcrypt|luks|luks1|luks2|tcrypt|plain|bitlk|fvault2|loopaes",
-	.help = "the volume's format",
+	.help = "the volume's format; `format` makes only bcrypt",
 };
 
 struct cli_option opt_partition = {
@@ -33,7 +33,8 @@ struct cli_option opt_label = {
 	.name = "label",
 	.kind = CLI_TEXT,
 	.value_name = "TEXT",
-	.help = "a name for the volume, readable without a key",
+	.help = "the volume's name, readable without a key; for add-key and change-key, the same "
+		"as --key-label",
 };
 
 struct cli_option opt_uuid = {

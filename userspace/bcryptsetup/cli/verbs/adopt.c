@@ -34,10 +34,10 @@ const struct cli_verb verb_adopt = {
 	.name = "adopt",
 	.operands = "DEV",
 	.summary = "give another system's volume a detached header of ours",
-	.details =
-		"Unlocks DEV as `open` would, asks for a new passphrase, and creates the file of "
-		"--header. With that file, all our verbs and kinds of key work on the volume. DEV "
-		"is not written, and its own header or passphrase still unlocks the data.",
+	.details = "Unlocks DEV as `open` would, asks for a new passphrase, and writes the new "
+		   "header to the file that --header names. With that file, all our verbs and "
+		   "kinds of key work on the volume. DEV is not written, and its own header or "
+		   "passphrase still unlocks the data.",
 	.example = "bcryptsetup adopt /dev/sdb1 --header sdb1.header\n"
 		   "bcryptsetup adopt --type tcrypt vault.hc --header vault.header",
 	.options = CLI_OPTIONS(&opt_header, &opt_luks_header, &opt_label, &opt_uuid,
@@ -62,14 +62,12 @@ const struct cli_verb verb_to_luks = {
 	.name = "to-luks",
 	.operands = "DEV",
 	.summary = "write a detached LUKS2 header for a volume of ours",
-	.details =
-		"Unlocks DEV, asks for a new passphrase, and creates the file of --luks-header, "
-		"which `cryptsetup open --header` takes. Its key is derived with Argon2id unless "
-		"--pbkdf or a bare --pbkdf-force-iterations is given. DEV is not written. The file "
-		"unlocks the data whatever is later "
-		"done to our keys, even `erase`. It has room for one key slot only, so that "
-		"cryptsetup cannot "
-		"re-encrypt through it.",
+	.details = "Unlocks DEV, asks for a new passphrase, and writes the new header to the file "
+		   "that --luks-header names, which `cryptsetup open --header` takes. Its key is "
+		   "derived with Argon2id unless --pbkdf or a bare --pbkdf-force-iterations is "
+		   "given. DEV is not written. The file unlocks the data whatever is later done to "
+		   "our keys, even `erase`. It has room for one key slot only, so that cryptsetup "
+		   "cannot re-encrypt through it.",
 	.example = "bcryptsetup to-luks /dev/sdb1 --luks-header sdb1.luks",
 	.options = CLI_OPTIONS(&opt_luks_header, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS,
 			       &opt_new_keyfile, &opt_new_keyfile_offset, &opt_new_keyfile_size,

@@ -30,9 +30,9 @@ const struct cli_verb verb_header_backup = {
 	.alias = "luksHeaderBackup",
 	.operands = "DEV",
 	.summary = "copy the header and its keys to a new file",
-	.details = "It needs no key, unless the header's four copies differ. "
-		   "The backup opens the data with --header and any key that it "
-		   "holds, even after that key is removed or the volume is erased.",
+	.details = "It needs no key, unless the header's four copies differ. The backup opens the "
+		   "data with --header and any key that it holds, even after that key is removed "
+		   "or the volume is erased.",
 	.example = "bcryptsetup header-backup /dev/sdb1 --header-backup-file sdb1.header",
 	.options = CLI_OPTIONS(&opt_backup_file, &opt_header, &opt_partition, &opt_force,
 			       CLI_UNLOCK_OPTIONS),
@@ -55,11 +55,9 @@ const struct cli_verb verb_header_restore = {
 	.alias = "luksHeaderRestore",
 	.operands = "DEV",
 	.summary = "put a backup's keys and header back",
-	.details =
-		"It takes a key of the backup. The volume keeps its present size, and its data is "
-		"not written. Restoring over another volume, or over headers with another volume "
-		"key or "
-		"master key, needs --force.",
+	.details = "It takes a key of the backup. The volume keeps its present size, and its data "
+		   "is not written. Restoring over another volume, or over headers with another "
+		   "volume key or master key, needs --force.",
 	.example = "bcryptsetup header-restore /dev/sdb1 --header-backup-file sdb1.header",
 	.options = CLI_OPTIONS(&opt_backup_file, &opt_header, &opt_force, &opt_size,
 			       CLI_UNLOCK_OPTIONS),

@@ -91,17 +91,13 @@ const struct cli_verb verb_accelerate = {
 	.name = "accelerate",
 	.operands = "on|off|status",
 	.summary = "serve dm-crypt's volumes with dm-bcrypt",
-	.details =
-		"With `on`, cryptsetup, systemd and all other users of dm-crypt run on the "
-		"dm-bcrypt "
-		"module, which has not been audited. No volume, key or crypttab changes. It writes "
-		"a rule for modprobe and rebuilds each kernel's initramfs, and takes effect at "
-		"once "
-		"if dm-crypt is unused, or else at the next boot. Where the module does not load, "
-		"dm-crypt does. --force switches on although the module cannot be loaded now, as "
-		"in "
-		"a chroot. `status` shows which module serves each mapping, and which will after a "
-		"reboot.",
+	.details = "With `on`, cryptsetup, systemd and all other users of dm-crypt run on the "
+		   "dm-bcrypt module, which has not been audited. No volume, key or crypttab "
+		   "changes. It writes a rule for modprobe and rebuilds each kernel's initramfs, "
+		   "and takes effect at once if dm-crypt is unused, or else at the next boot. "
+		   "Where the module does not load, dm-crypt does. --force switches on although "
+		   "the module cannot be loaded now, as in a chroot. `status` shows which module "
+		   "serves each mapping, and which will after a reboot.",
 	.example = "bcryptsetup accelerate on\nbcryptsetup accelerate status --json",
 	.options = CLI_OPTIONS(&opt_force),
 	.run = run_accelerate,

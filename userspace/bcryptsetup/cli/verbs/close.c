@@ -24,8 +24,7 @@ const struct cli_verb verb_close = {
 	.details = "NAME may also be the volume's device. A volume in use is left alone, and the "
 		   "message names what holds it. --force is for a stick that was pulled out: it "
 		   "detaches the mounts, and programs that still use them get I/O errors. Swap "
-		   "made by "
-		   "`swap` is turned off first. cryptsetup's `remove` is the same.",
+		   "made by `swap` is turned off first. cryptsetup's `remove` is the same.",
 	.example = "bcryptsetup close data",
 	.options = CLI_OPTIONS(&opt_deferred, &opt_force),
 	.run = run_close,
@@ -42,8 +41,7 @@ const struct cli_verb verb_umount = {
 	.operands = "DIR",
 	.summary = "unmount a volume and close it",
 	.details = "Returns when the data is on the medium, so a stick may then be pulled out. DIR "
-		   "may "
-		   "also be the volume's name or device. --force is as for `close`.",
+		   "may also be the volume's name or device. --force is as for `close`.",
 	.example = "bcryptsetup umount ~/vault",
 	.options = CLI_OPTIONS(&opt_force),
 	.run = run_umount,

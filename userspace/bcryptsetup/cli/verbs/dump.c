@@ -118,8 +118,7 @@ const struct cli_verb verb_probe = {
 	.details =
 		"Exits 0 if it is, even damaged, erased or newer; 4 if it is not; and 1 if it is "
 		"missing or cannot be read. It needs no key. Before it gives 4, it searches for up "
-		"to five "
-		"seconds for a volume that has lost its start on a device that has grown.",
+		"to five seconds for a volume that has lost its start on a device that has grown.",
 	.example = "bcryptsetup probe /dev/sdb1 && echo encrypted",
 	.options = CLI_OPTIONS(&opt_header),
 	.run = run_probe,

@@ -35,7 +35,7 @@ static int run_destroy(struct cli_call *call)
 const struct cli_verb verb_destroy = {
 	.name = "destroy",
 	.operands = "DEV",
-	.summary = "erase, but let your passphrase confirm that it was done",
+	.summary = "erase every key, and leave proof that your passphrase can check",
 	.details = "Afterwards the key that was given opens nothing, and answers \"this volume was "
 		   "destroyed\". Without a terminal it needs -q --force.",
 	.example = "bcryptsetup destroy /dev/sdb1",

@@ -65,7 +65,9 @@ static int run_format(struct cli_call *call)
 		err = cli_check(bcs_format(call->volume, &params, call->key, &enrol,
 					   cli_flags() | (opt_wipe.given ? BCS_WIPE : 0),
 					   &call->json));
-	return err ?: opt_json.given ? cli_check_and_print(call, BCS_OK) : tell(call);
+	if (err)
+		return err;
+	return opt_json.given ? cli_report_change(json_tokener_parse(call->json)) : tell(call);
 }
 
 /* The first key is given as others are when they unlock. */
@@ -83,11 +85,9 @@ const struct cli_verb verb_format = {
 	.alias = "luksFormat",
 	.operands = "DEV [KEYFILE]",
 	.summary = "make a new, empty volume",
-	.details =
-		"With --size, a missing file is created and filled with random bytes. A device is "
-		"filled only with --wipe. The header is kept four times, in bands of 1 MiB: two at "
-		"each end, "
-		"unless --header puts them in a file of their own.",
+	.details = "With --size, a missing file is created and filled with random bytes. A device "
+		   "is filled only with --wipe. The header is kept four times, in bands of 1 MiB: "
+		   "two at each end, unless --header puts them in a file of their own.",
 	.example = "bcryptsetup format /dev/sdb1\n"
 		   "bcryptsetup format vault.img --size 2G --label vault",
 	.options = CLI_OPTIONS(&opt_size, &opt_fs, &opt_sparse, &opt_wipe, &opt_header, &opt_offset,

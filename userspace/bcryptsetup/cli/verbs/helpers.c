@@ -11,12 +11,11 @@ const struct cli_verb verb_watch = {
 	.name = "watch",
 	.operands = "NAME",
 	.summary = "act each time that a volume's key expires",
-	.details =
-		"Drops the cached cleartext and runs the hook, until the volume is closed. `open` "
-		"starts this in the background when it sets a timeout. The key expires whether or "
-		"not a watcher runs. One also runs wherever udev would not take a name out of "
-		"/dev/mapper when its device goes: for root's FUSE volumes, and after `close "
-		"--deferred` without udev.",
+	.details = "Drops the cached cleartext and runs the hook, until the volume is closed. "
+		   "`open` starts this in the background when it sets a timeout. The key expires "
+		   "whether or not a watcher runs. One also runs wherever udev would not take a "
+		   "name out of /dev/mapper when its device goes: for root's FUSE volumes, and "
+		   "after `close --deferred` without udev.",
 	.example = "bcryptsetup watch data --timeout-hook /usr/local/bin/tell-me",
 	.options = CLI_OPTIONS(&opt_timeout_hook),
 	.run = run_watch,

@@ -44,7 +44,7 @@ static int report_slot(int slot, const bool *added)
 	bc_report_number(report, "slot", slot);
 	if (added)
 		bc_report_bool(report, "added", *added);
-	return cli_report_print(report);
+	return cli_report_change(report);
 }
 
 static int take_keys(struct cli_call *call)
@@ -61,7 +61,7 @@ static int take_keys(struct cli_call *call)
 	return err ?: cli_take_volume(call, call->operands[0]) ?: cli_take_new_key(call);
 }
 
-static int take_generation(struct bcs_enrol_params *enrol)
+static int take_generation(struct bcs_enrol_params *enrol, const char *device)
 {
 	bool named =
 		opt_new_keyfile.given || opt_new_key_command.given || opt_new_factor_file.given;
@@ -87,7 +87,7 @@ static int take_generation(struct bcs_enrol_params *enrol)
 	enrol->share_count = count;
 	enrol->deliver = cli_deliver;
 	enrol->deliver_user = enrol;
-	return cli_deliver_check();
+	return cli_deliver_check(device);
 }
 
 static int run_add_key(struct cli_call *call)
@@ -109,7 +109,7 @@ static int run_add_key(struct cli_call *call)
 	}
 	err = err ?: take_keys(call);
 	enrol = cli_enrol_params(&opt_new_key_slot);
-	err = err ?: take_generation(&enrol);
+	err = err ?: take_generation(&enrol, call->operands[0]);
 	if (err)
 		return err;
 	status = bcs_add_key(call->volume, call->key, call->new_key, &enrol, flags, &slot);
@@ -134,9 +134,8 @@ const struct cli_verb verb_add_key = {
 	.alias = "luksAddKey",
 	.operands = "DEV [NEWKEYFILE]",
 	.summary = "add a passphrase or another kind of key",
-	.details = "Any existing key allows it, and so does the volume key. From a pipe, the first "
-		   "line "
-		   "is the existing key and the second is the new one. A volume holds 64 keys.",
+	.details = "It needs any existing key, or the volume key. From a pipe, the first line is "
+		   "the existing key and the second is the new one. A volume holds 64 keys.",
 	.example = "bcryptsetup add-key /dev/sdb1 --key-label alice\n"
 		   "bcryptsetup add-key /dev/sdb1 --recovery\n"
 		   "bcryptsetup add-key /dev/sdb1 --shares 3/5",
@@ -162,9 +161,8 @@ const struct cli_verb verb_change_key = {
 	.alias = "luksChangeKey",
 	.operands = "DEV [NEWKEYFILE]",
 	.summary = "replace a key, keeping its slot, label and factor file",
-	.details =
-		"If it is cut short, the old key or the new one works. Give the same secret again "
-		"to change only its KDF cost.",
+	.details = "If it is cut short, the old key or the new one works. Give the same secret "
+		   "again to change only its KDF cost.",
 	.example = "bcryptsetup change-key /dev/sdb1",
 	.options = CLI_OPTIONS(CLI_NEW_KEY_OPTIONS, &opt_label, CLI_UNLOCK_OPTIONS, &opt_header,
 			       &opt_force),
@@ -219,7 +217,7 @@ const struct cli_verb verb_kill_slot = {
 	.alias = "luksKillSlot",
 	.operands = "DEV [SLOT]",
 	.summary = "remove a key by its slot number or its label",
-	.details = "Any key allows it, so a forgotten or stolen one can be removed. With "
+	.details = "It needs any one key, so a forgotten or stolen one can be removed. With "
 		   "--key-label, exactly one key must have that label.",
 	.example = "bcryptsetup kill-slot /dev/sdb1 2\n"
 		   "bcryptsetup kill-slot /dev/sdb1 --key-label alice",

@@ -79,13 +79,11 @@ const struct cli_verb verb_open = {
 	.summary = "unlock a volume and map its cleartext",
 	.details = "The cleartext appears at /dev/mapper/NAME, or for an ordinary user as a file "
 		   "whose path is printed. With no NAME, the name is bcrypt-<uuid>, with -2 and so "
-		   "on for copies, and the path is "
-		   "printed. The first back end that works is used: bcrypt (our module), crypt "
-		   "(stock dm-crypt, or our module under its name), then fuse. A write-protected "
-		   "device opens read-only. "
-		   "LUKS2's tokens are tried before a passphrase is asked for, unless a secret is "
-		   "supplied. "
-		   "cryptsetup's plainOpen, tcryptOpen and `create NAME DEV` work too.",
+		   "on for copies, and the path is printed. The first back end that works is used: "
+		   "bcrypt (our module), crypt (stock dm-crypt, or our module under its name), "
+		   "then fuse. A write-protected device opens read-only. LUKS2's tokens are tried "
+		   "before a passphrase is asked for, unless a secret is supplied. cryptsetup's "
+		   "plainOpen, tcryptOpen and `create NAME DEV` work too.",
 	.example = "bcryptsetup open /dev/sdb1 data\n"
 		   "bcryptsetup open --readonly --key-file disk.key vault.img",
 	.options = CLI_OPTIONS(CLI_OPEN_OPTIONS, &opt_test_passphrase),
@@ -140,12 +138,10 @@ const struct cli_verb verb_swap = {
 	.name = "swap",
 	.operands = "DEV NAME",
 	.summary = "swap to a device under a fresh random key",
-	.details =
-		"The key is stored nowhere, so hibernation cannot use this swap. The device keeps "
-		"a header with a UUID and a label, by which it is found again. The first use takes "
-		"an old swap area or a blank device; anything else needs --force, and a volume "
-		"with "
-		"keys is refused. `close` undoes it.",
+	.details = "The key is stored nowhere, so hibernation cannot use this swap. The device "
+		   "keeps a header with a UUID and a label, by which it is found again. The first "
+		   "use takes an old swap area or a blank device; anything else needs --force, and "
+		   "a volume with keys is refused. `close` undoes it.",
 	.example = "bcryptsetup swap /dev/sda3 swap",
 	.options = CLI_OPTIONS(&opt_cipher, &opt_key_size, &opt_sector_size, &opt_label, &opt_uuid,
 			       &opt_allow_discards, &opt_backend, &opt_force),

@@ -63,7 +63,7 @@ static int run_config(struct cli_call *call)
 	int err = is_renaming() ? rename_or_read(call) :
 				  bc_fail(-EINVAL, "config needs --label or --uuid");
 
-	return err || !opt_json.given ? err : cli_check_and_print(call, BCS_OK);
+	return err || !opt_json.given ? err : cli_report_change(json_tokener_parse(call->json));
 }
 
 const struct cli_verb verb_config = {

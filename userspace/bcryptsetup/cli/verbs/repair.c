@@ -25,8 +25,8 @@ const struct cli_verb verb_check = {
 	.operands = "DEV",
 	.summary = "report each copy of the header as good, stale or damaged",
 	.details = "The header is kept four times, in bands of 1 MiB. Exits 0 only if all four are "
-		   "good, and 4 otherwise. It needs no key, but given a "
-		   "key file it also finds a header that was changed on purpose.",
+		   "good, and 4 otherwise. It needs no key, but given a key file it also finds a "
+		   "header that was changed on purpose.",
 	.example = "bcryptsetup check /dev/sdb1",
 	.options = CLI_OPTIONS(&opt_header, CLI_UNLOCK_OPTIONS),
 	.run = run_check,
@@ -119,9 +119,8 @@ const struct cli_verb verb_repair = {
 	.operands = "DEV",
 	.summary = "restore all four copies of the header from what is left",
 	.details = "Each copy lies in a band of 1 MiB, and any one key restores them all. --scan "
-		   "finds the bands of a device that has grown "
-		   "since, or of a partition whose table is lost; for a partition it only prints "
-		   "where it is and what to do next.",
+		   "finds the bands of a device that has grown since, or of a partition whose "
+		   "table is lost; for a partition it only prints where it is and what to do next.",
 	.example = "bcryptsetup repair /dev/sdb1\n"
 		   "bcryptsetup repair --scan /dev/sdb",
 	.options = CLI_OPTIONS(&opt_scan, &opt_uuid, &opt_header, &opt_force, CLI_UNLOCK_OPTIONS),

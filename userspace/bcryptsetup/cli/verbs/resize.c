@@ -15,12 +15,12 @@ static int run_resize(struct cli_call *call)
 const struct cli_verb verb_resize = {
 	.name = "resize",
 	.operands = "DEV|NAME",
-	.summary = "follow a grown device or file, open or closed",
-	.details =
-		"With --size it sets the cleartext's size, or with +SIZE adds to it, and extends "
-		"or cuts a file to match. Grow the file system afterwards; shrink it before. Of "
-		"an open LUKS or plain volume, only the mapping changes: enlarge its device or "
-		"file first.",
+	.summary = "grow or shrink a volume, open or closed",
+	.details = "By default it takes all the room that its device or file has. With --size it "
+		   "sets the cleartext's size, or with +SIZE adds to it, and extends or cuts a "
+		   "file to match. Grow the file system after growing the volume, and shrink it "
+		   "before shrinking the volume. Of an open LUKS or plain volume, only the mapping "
+		   "changes: enlarge its device or file first.",
 	.example = "bcryptsetup resize /dev/sdb1\n"
 		   "bcryptsetup resize vault.img --size +1.5G",
 	.grows = true,

@@ -53,9 +53,8 @@ static int run_list(struct cli_call *call)
 const struct cli_verb verb_list = {
 	.name = "list",
 	.summary = "list the open volumes",
-	.details =
-		"An ordinary user sees only those that they opened. The JSON is an array of what "
-		"`status` reports.",
+	.details = "An ordinary user sees only those that they opened. The JSON is an array of "
+		   "what `status` reports.",
 	.example = "bcryptsetup list --json",
 	.run = run_list,
 };

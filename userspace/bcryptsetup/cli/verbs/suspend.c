@@ -17,7 +17,7 @@ const struct cli_verb verb_suspend = {
 		"cached cleartext. Programs that touch the volume wait until `resume`. Swap is "
 		"refused, and the root file system needs --force. The key of --integrity stays in "
 		"the kernel. Where an ordinary user has mounted it, fuse2fs keeps its cached "
-		"cleartext, so files may stay readable; `umount` removes them.",
+		"cleartext, so files may stay readable; `umount` clears that cache.",
 	.example = "bcryptsetup suspend data",
 	.options = CLI_OPTIONS(&opt_force),
 	.run = run_suspend,
@@ -41,8 +41,8 @@ const struct cli_verb verb_resume = {
 	.operands = "NAME",
 	.summary = "give a suspended or timed-out volume its key back",
 	.details = "Takes any key of the volume, and starts its timeouts afresh. Its file may have "
-		   "been moved, deleted or hidden. Repeat --header, and the "
-		   "options of a plain or tcrypt volume, if it was opened with them.",
+		   "been moved, deleted or hidden. Repeat --header, and the options of a plain or "
+		   "tcrypt volume, if it was opened with them.",
 	.example = "bcryptsetup resume data",
 	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS, &opt_disable_keyring),
 	.run = run_resume,
@@ -69,11 +69,10 @@ const struct cli_verb verb_refresh = {
 	.name = "refresh",
 	.operands = "NAME",
 	.summary = "change the options of an open volume",
-	.details =
-		"Takes a key, and sets --allow-discards and dm-crypt's scheduling options as if "
-		"the volume were "
-		"opened again: those that you leave out are switched off, unless its header stores "
-		"them. It does not work on the fuse back end, or on a volume with integrity.",
+	.details = "Takes a key, and sets --allow-discards and dm-crypt's scheduling options as if "
+		   "the volume were opened again: those that you leave out are switched off, "
+		   "unless its header stores them. It does not work on the fuse back end, or on a "
+		   "volume with integrity.",
 	.example = "bcryptsetup refresh --allow-discards data",
 	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS, &opt_allow_discards, CLI_PERF_OPTIONS,
 			       &opt_disable_keyring),

@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `export` and `import`. */
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/library.h"
-
-static bool is_stdout(const char *path)
-{
-	struct stat named, ours;
-
-	return !strcmp(path, "-") || (!stat(path, &named) && !fstat(STDOUT_FILENO, &ours) &&
-				      named.st_dev == ours.st_dev && named.st_ino == ours.st_ino);
-}
 
 static int run_export(struct cli_call *call)
 {
@@ -20,7 +10,7 @@ static int run_export(struct cli_call *call)
 
 	if (err)
 		return err;
-	if (is_stdout(call->operands[1]))
+	if (!strcmp(call->operands[1], "-") || cli_is_stdout(call->operands[1]))
 		cli_report_omit();
 	cli_ignore_write_signals();
 	return cli_check(bcs_export(call->volume, call->key, call->operands[1], cli_flags()));
@@ -30,10 +20,9 @@ const struct cli_verb verb_export = {
 	.name = "export",
 	.operands = "DEV FILE",
 	.summary = "decrypt a volume to a file or a pipe",
-	.details =
-		"Needs neither root nor the kernel's help, and never writes to the volume, which "
-		"must be closed. FILE is created with mode 0600; - is standard output. A file or "
-		"block device that exists is overwritten only with --force.",
+	.details = "Needs neither root nor the kernel's help, and never writes to the volume, "
+		   "which must be closed. FILE is created with mode 0600; - is standard output. A "
+		   "file or block device that exists is overwritten only with --force.",
 	.example = "bcryptsetup export vault.img clear.img\n"
 		   "bcryptsetup export --key-file disk.key /dev/sdb1 - | zstd >clear.img.zst",
 	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS),

@@ -98,7 +98,7 @@ static const char *check_iv(const struct bc_suite *suite, const struct cipher *c
 	if (suite->iv_hash >= ARRAY_SIZE(hashes))
 		return "unknown ESSIV hash";
 	if ((method == IV_NONE) != (suite->mode == MODE_ECB))
-		return "ECB takes no IV method, and every other mode needs one";
+		return "ECB takes no IV method, and every other mode needs one, as in aes-xts-plain64";
 	if ((method == IV_EBOIV || method == IV_ENCBLKNO1 || method == IV_ENCBLKNO8) &&
 	    suite->mode != MODE_CBC)
 		return "this IV method needs CBC";

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "lib/codec/bytes.h"
 
 #define SLOT_SIZE ((size_t)96)
@@ -128,7 +129,7 @@ int bc_slot_listing(const struct bc_sealed *sealed, unsigned int position, const
 int bc_slot_labelled(const struct bc_sealed *sealed, const char *label, int start)
 {
 	for (int i = start; i < BC_SLOTS; i++)
-		if (sealed->slots[i].kind && !strcmp(sealed->slots[i].label, label))
+		if (sealed->slots[i].kind && bc_text_reads_same(sealed->slots[i].label, label))
 			return i;
 	return -1;
 }

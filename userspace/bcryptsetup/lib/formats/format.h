@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The formats that we can unlock. Each gives a layout, which any back end can use. To add one,
- * write its struct bc_format in a file of this folder, and list it in format.c. The code that reads
- * another system's header goes in lib/foreign.
+ * write its struct bc_format in a file of this folder, and list it in format.c and in
+ * cli/options/volume.c. The code that reads another system's header goes in lib/foreign.
  */
 #ifndef BC_FORMATS_FORMAT_H
 #define BC_FORMATS_FORMAT_H

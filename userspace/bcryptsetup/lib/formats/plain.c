@@ -33,8 +33,7 @@ static int read_volume_key(const struct bc_request *request, struct bc_secret *k
 	err = bc_key_file_read(request->key, key, path, 0, request->volume.key_bits / 8);
 	if (!err && looks_like_hex(key))
 		bc_warn("%s looks like hexadecimal, but a plain volume takes the bytes as they "
-			"are; "
-			"if that gives garbage, convert it with `xxd -r -p`",
+			"are; if that gives garbage, convert it with `xxd -r -p`",
 			path);
 	if (!err && key->size > BCS_VOLUME_KEY_MAX)
 		return bc_fail(-EINVAL, "%s is too long for a volume key; give {key_bits}", path);

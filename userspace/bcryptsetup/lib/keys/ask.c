@@ -103,8 +103,7 @@ bool bc_ask_again(struct bcs_key *key, int err, unsigned int *used)
 	}
 	if (err == -EKEYREJECTED)
 		bc_warn("check Caps Lock and the keyboard layout, which may not be the one that "
-			"the "
-			"passphrase was set with");
+			"the passphrase was set with");
 	return false;
 }
 

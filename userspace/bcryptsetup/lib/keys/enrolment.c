@@ -35,8 +35,7 @@ static int check_generated(const struct bcs_enrol_params *params, const struct b
 		return bc_fail(-EINVAL,
 			       "{generate} takes a value of its enum, and needs {deliver}");
 	if (bc_key_is_given(source))
-		return bc_fail(-EINVAL,
-			       "a key that is generated goes with no other way of giving it");
+		return bc_fail(-EINVAL, "with {generate}, the new key must be NULL");
 	if (params->generate == BCS_GENERATE_SHARES &&
 	    (params->threshold < 2 || params->threshold > params->share_count ||
 	     params->share_count > BC_SHARES_MAX))

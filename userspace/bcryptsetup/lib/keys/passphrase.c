@@ -156,8 +156,7 @@ static void warn_of_newline(const struct bc_secret *secret, const char *path)
 	if (secret->data[secret->size - 1] == '\n' && secret->size <= BC_PASSPHRASE_MAX &&
 	    bc_is_utf8(secret->data, secret->size) && !memchr(secret->data, 0, secret->size))
 		bc_warn("the key file %s ends in a newline, which is part of the key, so typing "
-			"its "
-			"text will not unlock the volume",
+			"its text will not unlock the volume",
 			path);
 }
 

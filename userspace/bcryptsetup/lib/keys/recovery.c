@@ -30,10 +30,10 @@ int bc_recovery_try_within(struct bc_unlocking *unlocking, struct bc_secret text
 	explicit_bzero(key, sizeof(key));
 	bc_sheet_close(&sheet);
 	if (err && mistyped_line && bc_failed_as(BCS_WRONG_SECRET))
-		return bc_fail_as(BCS_MISTYPED_RECOVERY_KEY,
-				  "%s: the recovery key on line %u has a typo; compare it with the "
-				  "original",
-				  unlocking->volume->device->path, mistyped_line);
+		return bc_fail_as(
+			BCS_MISTYPED_RECOVERY_KEY,
+			"%s: the recovery key on line %u has a typo; compare it with the original",
+			unlocking->volume->device->path, mistyped_line);
 	return err;
 }
 

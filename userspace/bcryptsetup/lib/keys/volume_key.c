@@ -5,7 +5,7 @@
 #include "lib/crypto/key_search.h"
 #include "lib/keys/key_file.h"
 #include "lib/keys/kinds.h"
-#include "lib/volume/second_lock.h"
+#include "lib/volume/volume_key_lock.h"
 
 int bc_volume_key_read(struct bcs_key *source, struct bc_given_volume_key *key, size_t size)
 {
@@ -64,8 +64,7 @@ static int assume(const struct bc_unlocking *how, struct bc_secret key)
 		return result;
 	if (result)
 		bc_warn("%s has no lock for this volume key, so its header is not authenticated; "
-			"the "
-			"key does fit the start of the data",
+			"the key does fit the start of the data",
 			path);
 	else if (how->may_assume)
 		bc_warn("%s: nothing shows that this volume key is right, and the header is not "
@@ -75,9 +74,8 @@ static int assume(const struct bc_unlocking *how, struct bc_secret key)
 	else
 		return bc_fail_as(
 			BCS_WRONG_SECRET,
-			"%s: the volume key seems wrong, since it opens no lock and the "
-			"data does not confirm it; check the file, or if you are sure, give "
-			"%s",
+			"%s: the volume key seems wrong, since it opens no lock and the data does "
+			"not confirm it; check the file, or if you are sure, give %s",
 			path, bc_words_of(how->how_to_assume ?: "{BCS_FORCE}"));
 	return 0;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/ops/load.h"
-#include "lib/volume/second_lock.h"
+#include "lib/volume/volume_key_lock.h"
 
 static int unlock_for_adding(const struct bc_request *request, struct bc_volume *volume)
 {
@@ -83,10 +83,11 @@ static int add_key(const struct bc_request *request, struct bcs_key *source,
 	return bc_unload_volume(volume, err);
 }
 
-enum bcs_status bcs_add_key(struct bcs_volume *volume, struct bcs_key *key, struct bcs_key *new_key,
-			    const struct bcs_enrol_params *enrol, unsigned int flags, int *slot)
+enum bcs_status bcs_add_key(struct bcs_volume *volume, struct bcs_key *existing_key,
+			    struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
+			    unsigned int flags, int *slot)
 {
-	return BC_VOLUME_CALL(volume, key, flags,
+	return BC_VOLUME_CALL(volume, existing_key, flags,
 			      BCS_FORCE | BCS_UNIQUE_LABEL | BCS_ASSUME_VOLUME_KEY,
 			      add_key(request, BC_KEY(new_key), enrol, slot));
 }

@@ -65,8 +65,7 @@ static void warn_of_old_secret(const struct bc_source *source, const char *path)
 {
 	if (!strcmp(source->layout.type, "plain"))
 		bc_warn("the old passphrase or key of %s still unlocks the data, whatever is done "
-			"to "
-			"%s; nothing could check it, so try {bcs_open(BCS_READ_ONLY)} first",
+			"to %s; nothing could check it, so try {bcs_open(BCS_READ_ONLY)} first",
 			source->data->path, path);
 	else
 		bc_warn("the %s header of %s still unlocks the data, whatever is done to %s",
@@ -121,8 +120,8 @@ static void warn_of_luks_header(const struct bc_source *source, const char *path
 {
 	const struct bc_layout *layout = &source->layout;
 
-	bc_warn("%s still unlocks the data of %s, whatever is done to that volume's keys; "
-		"make it anew after a resize",
+	bc_warn("%s still unlocks the data of %s, whatever is done to that volume's keys; make it "
+		"anew after a resize",
 		path, source->data->path);
 	bc_warn("never re-encrypt through %s, or the volume's own header would read garbage; to "
 		"prevent that, it has no room for a second key slot",

@@ -33,16 +33,18 @@ enum bcs_status bc_call_leave(struct bcs_context *context, struct bc_host *outer
 int bc_call_check_flags(unsigned int flags, unsigned int allowed, const char *name)
 {
 	if (flags & ~allowed)
-		return bc_fail(-EINVAL, "%s() does not take the flags %#x", name, flags & ~allowed);
+		return bc_fail(-EINVAL,
+			       "%s() does not take the flags %#x; see its comment in bcryptsetup.h",
+			       name, flags & ~allowed);
 	return 0;
 }
 
 int bc_call_blame_unlock(const struct bcs_volume *volume, int err)
 {
 	if (err == -EBUSY && volume->cleartext)
-		return bc_fail(err,
-			       "%s is unlocked for reading and writing; call {bcs_lock()} first",
-			       volume->params.device);
+		return bc_fail(
+			err, "%s is already unlocked through this handle; call {bcs_lock()} first",
+			volume->params.device);
 	return err;
 }
 
@@ -56,8 +58,8 @@ int bc_params_copy(void *ours, size_t size, const void *theirs)
 	if (given < 2 * sizeof(size_t) || given % sizeof(size_t) || given > 4 * BC_KIB)
 		return bc_fail(-EINVAL,
 			       "a struct has a {struct_size} of %zu; set that to the size of the "
-			       "whole struct",
-			       given);
+			       "whole struct, here %zu",
+			       given, size);
 	if (given > size && !bc_all_zero((const char *)theirs + size, given - size))
 		return bc_fail(
 			-EPROTONOSUPPORT,

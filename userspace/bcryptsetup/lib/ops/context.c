@@ -77,7 +77,7 @@ void bcs_context_free(struct bcs_context *context)
 
 const char *bcs_message(const struct bcs_context *context)
 {
-	return context->message;
+	return context ? context->message : "there is no context";
 }
 
 bool bcs_refuse(struct bcs_context *context, enum bcs_status status, const char *message)

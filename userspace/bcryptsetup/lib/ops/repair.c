@@ -103,11 +103,10 @@ static int check_is_found(const struct bc_volume *volume, const struct bc_findin
 {
 	if (!finding || !memcmp(volume->header.volume_id, finding->volume_id, BC_ID_SIZE))
 		return 0;
-	return bc_fail(
-		-EEXIST,
-		"%s starts with another volume than %s; to rescue that one, copy the device, "
-		"zero the first 2 MiB of the copy, and scan it",
-		volume->device->path, finding->uuid);
+	return bc_fail(-EEXIST,
+		       "%s starts with another volume than %s; to rescue that one, copy the "
+		       "device, zero the first 2 MiB of the copy, and scan it",
+		       volume->device->path, finding->uuid);
 }
 
 /* @finding is what a scan chose, or NULL. */

@@ -46,11 +46,10 @@ static int weigh_path(struct job *job, const char *name)
 	    (!device->is_block || device->devno != mapping->loop) && holds_volume(device)) {
 		job->is_open = false;
 		if (!strcmp(name, mapping->name))
-			err = bc_fail(
-				-EINVAL,
-				"%s is both a file here and the name of the open volume on %s; "
-				"give ./%s or %s",
-				name, mapping->device, name, mapping->path);
+			err = bc_fail(-EINVAL,
+				      "%s is both a file here and the name of the open volume on "
+				      "%s; give ./%s or %s",
+				      name, mapping->device, name, mapping->path);
 	}
 	bc_device_close(device);
 	return err;

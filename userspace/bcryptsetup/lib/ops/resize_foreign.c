@@ -10,8 +10,8 @@
 int bc_confirm_shrink(const char *name, uint64_t from, uint64_t to, bool is_open)
 {
 	return bc_confirm(BCS_HAZARD_SHRINK, is_open,
-			  "shrinking %s from %s to %s destroys what lies past the new end, so "
-			  "its file system must have been shrunk already",
+			  "shrinking %s from %s to %s destroys what lies past the new end, so its "
+			  "file system must have been shrunk already",
 			  name, bc_size_text(from).text, bc_size_text(to).text);
 }
 
@@ -37,11 +37,10 @@ static int choose_size(const struct bc_mapping *mapping, struct bc_source *sourc
 			       most < room ? "its LUKS2 header fixes that size" :
 					     "enlarge it first");
 	if (!size && most < now->size)
-		return bc_fail(
-			-ENODEV,
-			"%s has less room than %s takes; enlarge it, or shrink the volume with "
-			"{size}",
-			device->path, mapping->name);
+		return bc_fail(-ENODEV,
+			       "%s has less room than %s takes; enlarge it, or shrink the volume "
+			       "with {size}",
+			       device->path, mapping->name);
 	layout->size = size ?: most;
 	return 0;
 }

@@ -46,7 +46,7 @@ int bc_volume_next_challenge(const struct bc_volume *volume, bool replacing,
 			     uint8_t challenge[BC_CHALLENGE_SIZE]);
 /* With ->unique_label, fails if a key has that label, and sets ->slot to its slot. */
 int bc_volume_check_label(const struct bc_volume *volume, struct bc_new_key *key);
-/* Under a volume key that is only assumed (second_lock.h), this drops every other key. */
+/* Under a volume key that is only assumed (volume_key_lock.h), this drops every other key. */
 int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key);
 /* Replaces the key that unlocked the volume. */
 int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key);

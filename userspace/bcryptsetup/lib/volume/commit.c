@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/volume/internal.h"
-#include "lib/volume/second_lock.h"
+#include "lib/volume/volume_key_lock.h"
 
 static void drop_unused_profiles(struct bc_header *header, const struct bc_sealed *sealed)
 {

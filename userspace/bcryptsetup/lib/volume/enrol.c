@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/volume/internal.h"
-#include "lib/volume/second_lock.h"
+#include "lib/volume/volume_key_lock.h"
 
 int bc_volume_place_lock(struct bc_volume *volume, int number, const struct bc_slot *description,
 			 const struct bc_lock_key *key)

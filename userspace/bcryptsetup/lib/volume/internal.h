@@ -155,7 +155,7 @@ int bc_volume_check_unreused(const struct bc_volume *volume);
 const struct bc_band *bc_volume_later_band(const struct bc_volume *volume);
 int bc_volume_check_no_later_band(const struct bc_volume *volume);
 
-/* host_note.c */
+/* data_signature.c */
 /* What @data would overwrite on the device that @found has surveyed. The type is empty for nothing. */
 int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 			struct bc_signature *host);

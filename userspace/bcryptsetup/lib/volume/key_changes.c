@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/volume/internal.h"
-#include "lib/volume/second_lock.h"
+#include "lib/volume/volume_key_lock.h"
 
 /* In the place of bc_volume_begin(), where the old master key cannot be had. */
 static int begin_afresh(struct bc_volume *volume)

@@ -106,7 +106,7 @@ static int suspend(const struct bc_mapping *mapping)
 	if (err)
 		return err;
 	if (mounted && !mapping->devno)
-		bc_warn("without root, cached files in %s stay readable; {bcs_unmount()} removes them",
+		bc_warn("without root, cached files in %s stay readable; {bcs_unmount()} clears that cache",
 			directory);
 	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_SUSPEND }, NULL);
 	bc_fuse_state_close(&volume);

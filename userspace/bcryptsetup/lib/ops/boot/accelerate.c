@@ -2,7 +2,7 @@
 /* Switching dm-crypt's mappings to our module and back, and saying which serves them. */
 #include "lib/boot/accelerate.h"
 #include "lib/boot/crypt_name.h"
-#include "lib/boot/forecast.h"
+#include "lib/boot/next_boot.h"
 #include "lib/device/sysfs.h"
 #include "lib/ops/call.h"
 
@@ -80,8 +80,7 @@ static int switch_on(struct bc_acceleration *state, bool force)
 	if (err)
 		return err;
 	bc_warn("this puts unaudited code under every LUKS and other dm-crypt volume; keep "
-		"backups. "
-		"{bcs_accelerate(false)} goes back");
+		"backups. {bcs_accelerate(false)} goes back");
 	if (!state->kernels.running)
 		bc_note("switched on; it takes effect at the next boot");
 	else if (bc_crypt_name_is_ours())
@@ -112,8 +111,7 @@ static int switch_off(struct bc_acceleration *state)
 		bc_note("switched off; it takes effect at the next boot");
 	else if (ours)
 		bc_note("switched off; volumes that are open stay on dm-bcrypt until they are "
-			"closed "
-			"or reloaded");
+			"closed or reloaded");
 	else
 		bc_note("switched off");
 	return 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/terms.h"
+#include "cli/message_terms.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/ops/format_layout.h"
+#include "lib/ops/new_layout.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -92,10 +92,8 @@ static int check_numbers(const struct bc_layout *layout, const struct bcs_format
 		return bc_fail(-EINVAL, "{size} and {offset} must be whole %u-byte sectors",
 			       layout->sector_size);
 	if (!detached && layout->offset < BC_BAND_PAIR)
-		return bc_fail(
-			-EINVAL,
-			"{offset} must be at least 2M, past the first two bands (header copies), "
-			"unless there is a {header}");
+		return bc_fail(-EINVAL, "{offset} must be at least 2M, past the first two bands "
+					"(header copies), unless there is a {header}");
 	return 0;
 }
 
@@ -125,8 +123,8 @@ int bc_new_layout_geometry(struct bc_layout *layout, const struct bcs_format_par
 		*size = MAX(*size, needed);
 	if (*size < needed)
 		return bc_fail(-ENODEV,
-			       "%s is too small: it has %" PRIu64 " bytes, and the volume needs "
-			       "%" PRIu64 "; %s",
+			       "%s is too small: it has %" PRIu64
+			       " bytes, and the volume needs %" PRIu64 "; %s",
 			       name, *size, needed,
 			       can_grow ? bc_words("give {size}") : "use a larger device");
 	room = ROUND_DOWN(*size, unit) - tail - layout->offset;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Unlocking with the volume key itself: "The second lock" in format-spec/keys.md. */
-#ifndef BC_VOLUME_SECOND_LOCK_H
-#define BC_VOLUME_SECOND_LOCK_H
+#ifndef BC_VOLUME_VOLUME_KEY_LOCK_H
+#define BC_VOLUME_VOLUME_KEY_LOCK_H
 
 #include "lib/volume/volume.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which module will serve dm-crypt's mappings. While the rule is there, these may load ours. */
-#ifndef BC_BOOT_FORECAST_H
-#define BC_BOOT_FORECAST_H
+#ifndef BC_BOOT_NEXT_BOOT_H
+#define BC_BOOT_NEXT_BOOT_H
 
 #include "lib/boot/accelerate.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/boot/forecast.h"
+#include "lib/boot/next_boot.h"
 
 #include <unistd.h>
 

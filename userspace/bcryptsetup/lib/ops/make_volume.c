@@ -10,7 +10,7 @@
 #include "lib/device/signature.h"
 #include "lib/mount/mkfs.h"
 #include "lib/ops/fill.h"
-#include "lib/ops/format_layout.h"
+#include "lib/ops/new_layout.h"
 #include "lib/ops/load.h"
 #include "lib/volume/other_content.h"
 
@@ -269,8 +269,7 @@ static int prepare_space(struct job *job)
 		return bc_fill_random(device, range, "filling");
 	if (had_data && !job->params.integrity)
 		bc_warn("%s is not wiped, so any old cleartext remains on it until it is "
-			"overwritten; "
-			"{BCS_WIPE} does that",
+			"overwritten; {BCS_WIPE} does that",
 			job->data.name);
 	return job->header.name && job->data.content[0] && !range.offset ?
 		       wipe_ends(device, range) :

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The command's options and verbs, in the place of the library's names for them in its messages. */
-#ifndef BC_CLI_TERMS_H
-#define BC_CLI_TERMS_H
+#ifndef BC_CLI_MESSAGE_TERMS_H
+#define BC_CLI_MESSAGE_TERMS_H
 
 /* The library's `term` callback, while @verb runs. */
 const char *cli_term(const char *name, void *verb);

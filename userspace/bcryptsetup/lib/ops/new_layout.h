@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The layout of a new volume, worked out from the parameters before anything is written. */
-#ifndef BC_OPS_FORMAT_LAYOUT_H
-#define BC_OPS_FORMAT_LAYOUT_H
+#ifndef BC_OPS_NEW_LAYOUT_H
+#define BC_OPS_NEW_LAYOUT_H
 
 #include "lib/keys/key.h"
 #include "lib/volume/create.h"

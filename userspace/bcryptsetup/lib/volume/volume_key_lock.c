@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/volume/second_lock.h"
+#include "lib/volume/volume_key_lock.h"
 
 #include <string.h>
 
