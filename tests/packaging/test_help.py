@@ -112,6 +112,7 @@ def complete_in_zsh(share, line):
     """Only a line editor completes, so press Tab in one, and note what compadd is offered."""
     script = f"""
         fpath=({share} $fpath)
+        unsetopt auto_list  # or it asks before a long one
         autoload -Uz compinit && compinit -u -D
         compadd() {{
             local -a found
@@ -130,7 +131,7 @@ def complete_in_zsh(share, line):
     near, far = pty.openpty()
     env = os.environ | {"ZDOTDIR": ".", "TERM": "vt100"}
     with subprocess.Popen(
-        ["setsid", "--ctty", "--wait", "timeout", "--foreground", "120", "zsh", "-d", "-i"],
+        ["setsid", "--ctty", "--wait", "timeout", "--foreground", "-k5", "120", "zsh", "-di"],
         stdin=far,
         stdout=far,
         stderr=far,
