@@ -166,12 +166,13 @@ def test_the_root_file_system_needs_force(sh):
         """
         binary=$(command -v bcryptsetup); mkdir mnt/{dev,proc,sys,usr,host}
         for name in dev proc sys usr; do mount --bind /$name mnt/$name; done
-        mount --bind ${binary%/*} mnt/host; ln -s usr/lib usr/lib64 mnt
+        mount --bind ${binary%/*/*} mnt/host; ln -s usr/lib usr/lib64 mnt
         """
     )
-    assert "root file system" in sh("chroot mnt /host/bcryptsetup suspend data", code=5).err
-    sh("chroot mnt /host/bcryptsetup suspend --force data")
-    assert "root file system" in sh("chroot mnt /host/bcryptsetup close --force data", code=5).err
+    inside = "LD_LIBRARY_PATH=/host/lib chroot mnt /host/bin/bcryptsetup"
+    assert "root file system" in sh(f"{inside} suspend data", code=5).err
+    sh(f"{inside} suspend --force data")
+    assert "root file system" in sh(f"{inside} close --force data", code=5).err
     sh("bcryptsetup resume -d key data")
 
 
