@@ -3,6 +3,7 @@
 
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -122,6 +123,18 @@ def test_if_missing_adds_one_key_however_often_it_runs(volume):
     assert again.out == "" and "no key was added" in again.err and volume.digest() == before
     volume("add-key", *wanted, keys=["wrong"], code=2)
     assert "--key-label" in volume.add("two", "--if-missing", code=1).err
+
+
+def test_if_missing_sees_a_key_that_was_added_while_it_asked(cli, volume):
+    command = [cli.path, "add-key", volume.path, "--debug", "--if-missing", "--key-label=a", *FAST]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+    ) as slow:
+        slow.stdin.write(b"one\n")
+        assert any(b"asking: New passphrase" in line for line in slow.stderr)
+        volume.add("two", "--key-label", "a")
+        assert b"no key was added" in slow.communicate(b"three\n")[1]
+    assert slow.returncode == 0 and labels(volume) == [(0, ""), (1, "a")]
 
 
 def test_kill_slot_takes_a_label_that_one_key_has(volume):
