@@ -46,7 +46,7 @@ def test_refresh_changes_the_options_of_a_volume_in_use(sh):
         sh("bcryptsetup resume -d key data; bcryptsetup umount mnt")
         mounted = json.loads(sh("bcryptsetup mount --json -d key vault mnt").out)
         assert sh("cat mnt/file").out == content
-        assert sh(f"bcryptsetup umount --json {mounted['name']}").out == "{}\n"
+        assert json.loads(sh(f"bcryptsetup umount --json {mounted['name']}").out) == {}
 
 
 def test_refresh_refuses_another_volumes_key(sh):
