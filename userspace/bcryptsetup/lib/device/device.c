@@ -369,6 +369,22 @@ int bc_device_read(struct bc_device *device, void *buffer, size_t size, uint64_t
 	return access_range(device, false, buffer, size, offset);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): each call halves the size */
+bool bc_read_what_is_left(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t offset)
+{
+	size_t half = ROUND_DOWN(size / 2, MAX(device->block_size, BC_SECTOR));
+	bool first;
+
+	if (!bc_device_read(device, bytes, size, offset))
+		return true;
+	if (!half) {
+		memset(bytes, 0, size);
+		return false;
+	}
+	first = bc_read_what_is_left(device, bytes, half, offset);
+	return bc_read_what_is_left(device, bytes + half, size - half, offset + half) && first;
+}
+
 int bc_device_write(struct bc_device *device, const void *buffer, size_t size, uint64_t offset)
 {
 	return access_range(device, true, (void *)buffer, size, offset);

@@ -61,6 +61,8 @@ bool bc_device_same(const struct bc_device *a, const struct bc_device *b);
  */
 int bc_device_read(struct bc_device *device, void *buffer, size_t size, uint64_t offset);
 int bc_device_write(struct bc_device *device, const void *buffer, size_t size, uint64_t offset);
+/* Reads past bad sectors, which it leaves zero. False if there were any. */
+bool bc_read_what_is_left(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t offset);
 /* Earlier writes are on the medium when this returns 0. */
 int bc_device_flush(struct bc_device *device);
 

@@ -26,11 +26,8 @@ void bc_luks_copy_add(struct bc_luks_copy *copy, const struct bc_device *header,
 	/* Key material that reached swap would outlive its key slot. Sanitizers replace mlock(). */
 	if (offset)
 		syscall(SYS_mlock, copy->bytes + offset, end - offset);
-	if (!bc_device_read(device, copy->bytes + offset, end - offset, offset))
-		return;
-	for (; offset < end; offset += BLOCK)
-		if (bc_device_read(device, copy->bytes + offset, MIN(BLOCK, end - offset), offset))
-			copy->unreadable = true;
+	if (!bc_read_what_is_left(device, copy->bytes + offset, end - offset, offset))
+		copy->unreadable = true;
 }
 
 /* Whether the file can be that large, and its path leads to it. */

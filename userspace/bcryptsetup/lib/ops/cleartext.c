@@ -78,18 +78,6 @@ static int check_range(const struct bcs_volume *volume, size_t size, uint64_t of
 	return 0;
 }
 
-/* @size and @offset are whole sectors. */
-static int decrypt(const struct bc_transfer *transfer, uint8_t *sectors, size_t size,
-		   uint64_t offset)
-{
-	int err =
-		bc_device_read(transfer->device, sectors, size, transfer->layout->offset + offset);
-
-	if (err)
-		return err;
-	return bc_cipher_crypt(transfer->cipher, BCRYPT_DECRYPT, sectors, sectors, size, offset);
-}
-
 /* A part of a request, and the whole sectors around it. */
 struct piece {
 	uint64_t start;
@@ -106,7 +94,8 @@ static struct piece next_piece(const struct bc_layout *layout, size_t left, uint
 
 static int read_piece(struct bc_cleartext *cleartext, uint8_t *out, struct piece piece)
 {
-	int err = decrypt(&cleartext->transfer, cleartext->buffer, piece.span, piece.start);
+	int err =
+		bc_transfer_read(&cleartext->transfer, cleartext->buffer, piece.span, piece.start);
 
 	if (!err)
 		memcpy(out, cleartext->buffer + piece.skipped, piece.size);
@@ -118,10 +107,10 @@ static int write_piece(struct bc_cleartext *cleartext, const uint8_t *in, struct
 	const struct bc_transfer *transfer = &cleartext->transfer;
 	size_t sector = transfer->layout->sector_size, last = piece.span - sector;
 	uint8_t *buffer = cleartext->buffer;
-	int err = piece.skipped ? decrypt(transfer, buffer, sector, piece.start) : 0;
+	int err = piece.skipped ? bc_transfer_read(transfer, buffer, sector, piece.start) : 0;
 
 	if (!err && piece.skipped + piece.size < piece.span)
-		err = decrypt(transfer, buffer + last, sector, piece.start + last);
+		err = bc_transfer_read(transfer, buffer + last, sector, piece.start + last);
 	if (err)
 		return err;
 	memcpy(buffer + piece.skipped, in, piece.size);

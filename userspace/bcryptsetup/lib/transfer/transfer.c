@@ -57,8 +57,8 @@ int bc_transfer_check_input(const struct bc_transfer *transfer, const struct bc_
 		       input->name, input->size, transfer->device->path, transfer->layout->size);
 }
 
-static int read_cleartext(const struct bc_transfer *transfer, uint8_t *data, size_t size,
-			  uint64_t offset)
+int bc_transfer_read(const struct bc_transfer *transfer, uint8_t *data, size_t size,
+		     uint64_t offset)
 {
 	int err = bc_device_read(transfer->device, data, size, transfer->layout->offset + offset);
 
@@ -83,7 +83,7 @@ static int decrypt_chunk(void *context, struct bc_chunk *chunk)
 {
 	const struct job *job = context;
 
-	return read_cleartext(job->transfer, chunk->data, chunk->size, chunk->offset);
+	return bc_transfer_read(job->transfer, chunk->data, chunk->size, chunk->offset);
 }
 
 static int put_cleartext(void *context, struct bc_chunk *chunk)
@@ -129,8 +129,8 @@ static int encrypt_chunk(void *context, struct bc_chunk *chunk)
 	/* The input ends inside a sector, whose remainder stays as it was. */
 	if (part) {
 		uint8_t old[SECTOR_MAX];
-		int err = read_cleartext(transfer, old, sector_size,
-					 chunk->offset + chunk->size - part);
+		int err = bc_transfer_read(transfer, old, sector_size,
+					   chunk->offset + chunk->size - part);
 
 		if (err)
 			return err;

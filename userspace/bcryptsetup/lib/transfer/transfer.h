@@ -17,6 +17,10 @@ int bc_transfer_init(struct bc_transfer *transfer, struct bc_device *device,
 		     const struct bc_layout *layout);
 void bc_transfer_release(struct bc_transfer *transfer);
 
+/* Read and decrypt. @size and @offset are whole sectors. */
+int bc_transfer_read(const struct bc_transfer *transfer, uint8_t *data, size_t size,
+		     uint64_t offset);
+
 /* Fails if @input is known to be too large. */
 int bc_transfer_check_input(const struct bc_transfer *transfer, const struct bc_stream *input);
 

@@ -14,22 +14,6 @@ static uint64_t extent(const struct bc_volume *volume)
 }
 
 /* Narrows a failure down to single blocks, so that a bad sector costs no more than itself. */
-/* NOLINTNEXTLINE(misc-no-recursion): each call halves the size */
-bool bc_read_what_is_left(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t offset)
-{
-	size_t half = ROUND_DOWN(size / 2, MAX(device->block_size, BC_SECTOR));
-	bool first;
-
-	if (!bc_device_read(device, bytes, size, offset))
-		return true;
-	if (!half) {
-		memset(bytes, 0, size);
-		return false;
-	}
-	first = bc_read_what_is_left(device, bytes, half, offset);
-	return bc_read_what_is_left(device, bytes + half, size - half, offset + half) && first;
-}
-
 static struct bc_band *add_band(struct bc_volume *volume, uint64_t offset)
 {
 	struct bc_band *band = calloc(1, sizeof(*band));

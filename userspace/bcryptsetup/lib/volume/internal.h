@@ -66,8 +66,6 @@ enum bc_header_class bc_volume_best_class(const struct bc_volume *volume);
 void bc_volume_refer_to(struct bc_volume *volume, const struct bc_band *band);
 /* NULL if that offset was not examined. */
 const struct bc_band *bc_volume_band_at(const struct bc_volume *volume, uint64_t offset);
-/* Reads past bad sectors, which it leaves zero. False if there were any. */
-bool bc_read_what_is_left(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t offset);
 
 /* other_content.c. The result for a device on which no header was found. */
 int bc_volume_fail_absent(const struct bc_volume *volume);
