@@ -86,7 +86,7 @@ void manual_print_bash(void)
 
 static void print_zsh_spelling(const struct cli_option *option, const char *name, const char *join)
 {
-	printf("\t\t'%s%s%s[", option->kind == CLI_PATHS ? "*" : "", name,
+	printf("\t\t'%s%s%s[", cli_option_repeats(option) ? "*" : "", name,
 	       option->kind == CLI_FLAG ? "" : join);
 	print_quoted(option->help, "[]\\:");
 	putchar(']');

@@ -45,7 +45,7 @@ static void check_value(const struct cli_option *option)
 		return;
 	REQUIRE(option->text);
 	REQUIRE(!option->choices || strstr(option->choices, option->text));
-	if (option->kind == CLI_PATHS)
+	if (cli_option_repeats(option))
 		REQUIRE(option->texts[option->given - 1] == option->text);
 	if (option->kind >= CLI_NUMBER)
 		REQUIRE(option->number >= option->min &&

@@ -8,6 +8,7 @@ set(helper bcryptsetup/helper) # from the library's own folder
 
 if(PORTABLE)
   list(FILTER lib_sources EXCLUDE REGEX "/lib/(backends/dm|boot|ops/boot|foreign|formats)/[^/]*$")
+  list(FILTER lib_sources EXCLUDE REGEX "/lib/(convert/(online|pin)|ops/convert/(from|to)_luks)[.]c$")
   list(APPEND lib_sources lib/formats/format.c lib/formats/bcrypt.c lib/formats/bcrypt_report.c
                           lib/foreign/detect_luks.c lib/foreign/wrong_device.c)
   list(FILTER cli_sources EXCLUDE REGEX "/cli/(agent|verbs/boot)[.]c$")

@@ -51,6 +51,8 @@ static const struct {
 	[BCS_UNFINISHED] = { "unfinished", EBADMSG },
 	[BCS_TRUNCATED] = { "truncated", ENODEV },
 	[BCS_LABEL_TAKEN] = { "label-taken", EEXIST },
+	[BCS_CONVERTING] = { "converting", EBUSY },
+	[BCS_DAMAGED_RECORD] = { "damaged-record", EBADMSG },
 };
 
 const char *bc_status_name(enum bcs_status status)

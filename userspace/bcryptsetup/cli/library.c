@@ -3,13 +3,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/host.h"
 #include "base/status.h"
 #include "cli/agent.h"
+#include "cli/progress.h"
 #include "cli/prompt.h"
-#include "cli/message_terms.h"
 
 struct bcs_context *cli_context;
 
@@ -69,7 +68,7 @@ int cli_run(const struct cli_verb *verb, struct cli_call *call)
 		.log = cli_log,
 		.ask = cli_terminal_open() ? cli_terminal_ask : NULL,
 		.confirm = cli_terminal_confirm,
-		.progress = isatty(STDERR_FILENO) ? cli_progress : NULL,
+		.progress = cli_progress,
 		.term = cli_term,
 		.term_user = (void *)verb,
 		.use_stdin = true,
@@ -92,6 +91,8 @@ int cli_run(const struct cli_verb *verb, struct cli_call *call)
 	err = verb->run(call);
 	free(call->json);
 	bcs_mapping_free(call->mapping);
+	for (struct bcs_key **key = call->more_keys; *key; key++)
+		bcs_key_free(*key);
 	bcs_key_free(call->new_key);
 	bcs_key_free(call->key);
 	bcs_volume_free(call->volume);

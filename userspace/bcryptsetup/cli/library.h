@@ -4,6 +4,7 @@
 #define BC_CLI_LIBRARY_H
 
 #include "base/error.h"
+#include "cli/message_terms.h"
 #include "cli/options/new_key.h"
 #include "cli/options/open.h"
 #include "cli/output.h"

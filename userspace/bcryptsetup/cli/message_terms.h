@@ -5,5 +5,7 @@
 
 /* The library's `term` callback, while @verb runs. */
 const char *cli_term(const char *name, void *verb);
+/* For a verb that makes a volume: its first key is given as others are when they unlock. */
+extern const char *const cli_first_key_terms[][2];
 
 #endif

@@ -55,7 +55,7 @@ static int set_number(struct cli_option *option, const char *value)
 	return 0;
 }
 
-static int add_path(struct cli_option *option, const char *value)
+static int add_repeat(struct cli_option *option, const char *value)
 {
 	if (option->given == CLI_OPTION_REPEATS_MAX)
 		return bc_fail(-EINVAL, "--%s can be given %d times at most", option->name,
@@ -111,8 +111,8 @@ int cli_option_set(struct cli_option *option, const char *value)
 		option->given++;
 		return 0;
 	}
-	if (option->kind == CLI_PATHS)
-		err = add_path(option, value);
+	if (cli_option_repeats(option))
+		err = add_repeat(option, value);
 	else if (option->given && strcmp(option->text, value) != 0)
 		err = bc_fail(-EINVAL, "--%s is given twice with different values; keep one",
 			      option->name);

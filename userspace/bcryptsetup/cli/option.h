@@ -15,6 +15,7 @@ enum cli_option_kind {
 	CLI_TEXT,
 	CLI_PATH, /* text that completes as a file name */
 	CLI_PATHS, /* a path that may be repeated */
+	CLI_TEXTS, /* text that may be */
 	CLI_NUMBER,
 	CLI_SIZE, /* ->number is in bytes; a bare number counts 512-byte sectors */
 	CLI_DURATION, /* ->number is in seconds */
@@ -35,9 +36,14 @@ struct cli_option {
 	/* Set by the command line. */
 	unsigned int given; /* how many times */
 	const char *text;
-	const char **texts; /* each value of a CLI_PATHS option, and a NULL */
+	const char **texts; /* each value of one that may be repeated, and a NULL */
 	uint64_t number;
 };
+
+static inline bool cli_option_repeats(const struct cli_option *option)
+{
+	return option->kind == CLI_PATHS || option->kind == CLI_TEXTS;
+}
 
 #define CLI_OPTIONS(...) ((struct cli_option *const[]){ __VA_ARGS__, NULL })
 

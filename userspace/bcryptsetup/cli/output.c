@@ -7,21 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/report.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/option.h"
-
-#define REDRAW_SECONDS 0.25
-
-static struct {
-	const char *what;
-	uint64_t done;
-	double start, drawn;
-	bool line_open;
-} progress;
+#include "cli/progress.h"
 
 static void print_message(const char *prefix, const char *message)
 {
@@ -89,44 +80,4 @@ int cli_print_secret(const void *secret, size_t size)
 			return bc_fail_errno("cannot write to standard output");
 	}
 	return 0;
-}
-
-static void draw_progress(uint64_t done, uint64_t total)
-{
-	double time = bc_clock(), rate = (double)done / MAX(time - progress.start, 1e-3);
-
-	if (time - progress.drawn < REDRAW_SECONDS && done != total)
-		return;
-	progress.drawn = time;
-	progress.line_open = true;
-	fprintf(stderr, "\r%s: %s", progress.what, bc_size_text(done).text);
-	if (total)
-		fprintf(stderr, " of %s (%.0f%%)", bc_size_text(total).text,
-			100 * (double)done / (double)total);
-	fprintf(stderr, ", %s/s", bc_size_text((uint64_t)rate).text);
-	if (done && total >= done)
-		fprintf(stderr, ", %s left",
-			bc_duration_text((uint64_t)((double)(total - done) / rate)).text);
-	fputs("\033[K", stderr);
-}
-
-bool cli_progress(const char *step, uint64_t done, uint64_t total, void *unused)
-{
-	(void)unused;
-	if (step != progress.what || done < progress.done) {
-		cli_progress_end();
-		progress.what = step;
-		progress.start = bc_clock();
-		progress.drawn = 0;
-	}
-	progress.done = done;
-	draw_progress(done, total);
-	return true;
-}
-
-void cli_progress_end(void)
-{
-	if (progress.line_open)
-		fputc('\n', stderr);
-	progress.line_open = false;
 }

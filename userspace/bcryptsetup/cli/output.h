@@ -17,9 +17,4 @@ bool cli_is_stdout(const char *path);
 /* A reader that leaves, or a limit on file sizes, then becomes an error that we can explain. */
 void cli_ignore_write_signals(void);
 
-/* A progress line with rate and time left, for a terminal. */
-bool cli_progress(const char *step, uint64_t done, uint64_t total, void *unused);
-/* End that line. A message does so too. */
-void cli_progress_end(void);
-
 #endif

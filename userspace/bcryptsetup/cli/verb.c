@@ -9,6 +9,7 @@ extern const struct cli_verb verb_format, verb_dump, verb_uuid, verb_config, ver
 	verb_add_key, verb_change_key, verb_remove_key, verb_kill_slot, verb_list_keys, verb_erase,
 	verb_destroy, verb_check, verb_repair, verb_header_backup, verb_header_restore, verb_resize;
 extern const struct cli_verb verb_export, verb_import, verb_adopt, verb_to_luks;
+extern const struct cli_verb verb_encrypt, verb_reencrypt, verb_decrypt, verb_convert;
 extern const struct cli_verb verb_attach, verb_detach, verb_check_tab, verb_accelerate;
 
 #define VERBS(...) ((const struct cli_verb *const[]){ __VA_ARGS__, NULL })
@@ -24,6 +25,8 @@ const struct cli_family cli_families[] = {
 		&verb_resize) },
 	{ "Moving data and converting headers",
 	  VERBS(&verb_export, &verb_import, &verb_adopt, &verb_to_luks) },
+	{ "Converting in place",
+	  VERBS(&verb_encrypt, &verb_reencrypt, &verb_decrypt, &verb_convert) },
 #ifndef BC_PORTABLE
 	{ "The boot, and volumes in /etc/bcrypttab",
 	  VERBS(&verb_attach, &verb_detach, &verb_check_tab, &verb_accelerate) },

@@ -19,6 +19,7 @@ struct cli_call {
 	/* See library.h. Whatever is left in these is freed when the verb returns. */
 	struct bcs_volume *volume;
 	struct bcs_key *key, *new_key;
+	struct bcs_key *more_keys[CLI_OPTION_REPEATS_MAX + 1]; /* ends with NULL */
 	struct bcs_mapping *mapping;
 	char *json;
 };

@@ -112,6 +112,8 @@ enum bcs_status {
 	BCS_TRUNCATED,
 
 	BCS_LABEL_TAKEN, /* see BCS_UNIQUE_LABEL */
+	BCS_CONVERTING, /* the volume is half-converted; finish that first */
+	BCS_DAMAGED_RECORD, /* it is half-converted, and no band says how far */
 };
 
 /* A name that never changes: "wrong-secret" for BCS_WRONG_SECRET. NULL for an unknown number. */
@@ -174,6 +176,7 @@ enum bcs_hazard_kind {
 	BCS_HAZARD_SHRINK, /* the data past the new end */
 	BCS_HAZARD_REPLACE_KEYS, /* the present keys, for others */
 	BCS_HAZARD_ERASE_KEYS, /* every key, and so all of the data */
+	BCS_HAZARD_CONVERT, /* the form that the data has now, which is rewritten in place */
 };
 
 /* The library owns this struct, and may add fields to its end. */
@@ -647,6 +650,70 @@ enum bcs_status bcs_adopt(struct bcs_volume *volume, struct bcs_key *key, const 
 enum bcs_status bcs_to_luks(struct bcs_volume *volume, struct bcs_key *key, const char *path,
 			    struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
 			    unsigned int flags);
+
+/*
+ * Converting in place
+ * ===================
+ *
+ * Each of these needs `confirm` to start, and survives a power cut at any moment. The `progress`
+ * callback stops it at a safe point. The same call then resumes, and meanwhile the volume can be
+ * opened. Files need no root. @json tells whether anything was "changed". All take BCS_FORCE.
+ */
+struct bcs_conversion_params {
+	size_t struct_size;
+
+	uint64_t max_rate; /* in bytes a second; at least 65536 */
+	/*
+	 * The bands need room at the end of a block device. Where we cannot tell how far its content
+	 * reaches, say how many of its last bytes are unused.
+	 */
+	uint64_t unused_size;
+
+	/*
+	 * Which keys go on working. The key that unlocks the volume does, and so do more_keys. Of
+	 * the others, those that cannot be kept without their secret are asked for.
+	 */
+	struct bcs_key *const *more_keys; /* ends with NULL */
+	uint64_t drop; /* a bit for each slot whose key is to go */
+	bool only_given_keys; /* all of those others go */
+
+	/* For bcs_convert(). The default is in the current directory. No file is overwritten. */
+	const char *backup;
+};
+
+/*
+ * Make a volume of a device or file that holds cleartext, and keep that. A file grows by 4 MiB, and
+ * a block device needs 6 MiB free at its end, unless the volume has a separate header. Of @format,
+ * this takes all but size, offset, integrity and file_system. A device that is a volume already
+ * gives BCS_OK, unchanged. More flags: BCS_ALLOW_DISCARDS.
+ */
+enum bcs_status bcs_encrypt(struct bcs_volume *volume, const struct bcs_format_params *format,
+			    struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
+			    const struct bcs_conversion_params *params, unsigned int flags,
+			    char **json);
+/*
+ * Replace the volume key and the master key, so that no old backup or removed key reads the data.
+ * Other keys are carried over without their secrets. Of @format, this takes the cipher, key_bits and
+ * sector_size, which by default stay. The volume may be open in the kernel, and its `device` may
+ * then be the mapping's name; your process's memory is locked meanwhile.
+ * More flags: BCS_SPARSE, which leaves a file's holes as they are.
+ */
+enum bcs_status bcs_reencrypt(struct bcs_volume *volume, struct bcs_key *key,
+			      const struct bcs_format_params *format,
+			      const struct bcs_conversion_params *params, unsigned int flags,
+			      char **json);
+/* Leave the cleartext at the start of the device, and no volume. More flags: BCS_SPARSE. */
+enum bcs_status bcs_decrypt(struct bcs_volume *volume, struct bcs_key *key,
+			    const struct bcs_conversion_params *params, unsigned int flags,
+			    char **json);
+/*
+ * Swap the header, and move no data: @to is "bcrypt" for a LUKS volume, or "luks2" for one of ours.
+ * The old header is saved first. Of @enrol, only the KDF's fields count.
+ */
+enum bcs_status bcs_convert(struct bcs_volume *volume, struct bcs_key *key, const char *to,
+			    const struct bcs_enrol_params *enrol,
+			    const struct bcs_conversion_params *params, unsigned int flags,
+			    char **json);
 
 /*
  * The system

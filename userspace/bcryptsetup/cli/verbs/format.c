@@ -70,16 +70,6 @@ static int run_format(struct cli_call *call)
 	return opt_json.given ? cli_report_change(json_tokener_parse(call->json)) : tell(call);
 }
 
-/* The first key is given as others are when they unlock. */
-static const char *const terms[][2] = {
-	{ "new_key.key_file", "--key-file" },
-	{ "new_key.key_file_offset", "--keyfile-offset" },
-	{ "new_key.key_file_size", "--keyfile-size" },
-	{ "new_key.key_command", "--key-command" },
-	{ "new_key.factor_file", "--factor-file" },
-	{ NULL, NULL },
-};
-
 const struct cli_verb verb_format = {
 	.name = "format",
 	.alias = "luksFormat",
@@ -95,6 +85,6 @@ const struct cli_verb verb_format = {
 			       &opt_integrity, &opt_allow_discards, &opt_volume_key_file, &opt_type,
 			       &opt_force, CLI_SECRET_OPTIONS, &opt_key_slot, &opt_factor_file,
 			       &opt_key_command, CLI_KDF_OPTIONS),
-	.terms = terms,
+	.terms = cli_first_key_terms,
 	.run = run_format,
 };

@@ -15,6 +15,8 @@ struct bc_cipher {
 	struct bc_openssl_cipher openssl;
 	uint32_t sector_size;
 	uint64_t iv_offset;
+	struct bc_segments segments;
+	struct bc_cipher *second;
 };
 
 static const struct bcrypt_engine *best_engine;
@@ -77,8 +79,8 @@ static int set_up(struct bc_cipher *cipher, const struct bc_cipher_spec *spec,
 	return err;
 }
 
-int bc_cipher_new_on(struct bc_cipher **made, const struct bc_layout *layout,
-		     const struct bcrypt_engine *engine)
+static int new_form(struct bc_cipher **made, const struct bc_layout *layout,
+		    const struct bcrypt_engine *engine)
 {
 	struct bc_cipher_spec spec;
 	struct bc_cipher *cipher;
@@ -105,6 +107,23 @@ int bc_cipher_new_on(struct bc_cipher **made, const struct bc_layout *layout,
 	return 0;
 }
 
+int bc_cipher_new_on(struct bc_cipher **made, const struct bc_layout *layout,
+		     const struct bcrypt_engine *engine)
+{
+	int err = new_form(made, layout, engine);
+
+	if (err)
+		return err;
+	(*made)->segments = bc_layout_segments(layout);
+	if (layout->conversion.second)
+		err = new_form(&(*made)->second, layout->conversion.second, engine);
+	if (err) {
+		bc_cipher_free(*made);
+		*made = NULL;
+	}
+	return err;
+}
+
 int bc_cipher_new(struct bc_cipher **cipher, const struct bc_layout *layout)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -115,9 +134,11 @@ int bc_cipher_new(struct bc_cipher **cipher, const struct bc_layout *layout)
 
 void bc_cipher_free(struct bc_cipher *cipher)
 {
-	if (cipher)
+	for (struct bc_cipher *next; cipher; cipher = next) {
+		next = cipher->second;
 		bc_openssl_release(&cipher->openssl);
-	bc_secret_free(cipher);
+		bc_secret_free(cipher);
+	}
 }
 
 const char *bc_cipher_engine(const struct bc_cipher *cipher)
@@ -125,8 +146,8 @@ const char *bc_cipher_engine(const struct bc_cipher *cipher)
 	return cipher->engine ? cipher->engine->name : "openssl";
 }
 
-int bc_cipher_crypt(const struct bc_cipher *cipher, enum bcrypt_direction direction, void *dst,
-		    const void *src, size_t size, uint64_t offset)
+static int crypt_sectors(const struct bc_cipher *cipher, enum bcrypt_direction direction, void *dst,
+			 const void *src, size_t size, uint64_t offset)
 {
 	uint64_t position = offset / BC_SECTOR + cipher->iv_offset;
 	size_t count = size / cipher->sector_size;
@@ -137,4 +158,32 @@ int bc_cipher_crypt(const struct bc_cipher *cipher, enum bcrypt_direction direct
 		return bc_openssl_crypt(&cipher->openssl, direction, dst, src, count, position);
 	bcrypt_aes_crypt(&cipher->aes, direction, dst, src, count, position);
 	return 0;
+}
+
+int bc_cipher_crypt_as(const struct bc_cipher *cipher, enum bc_form form,
+		       enum bcrypt_direction direction, void *dst, const void *src, size_t size,
+		       uint64_t offset)
+{
+	if (form != BC_FORM_PLAIN)
+		return crypt_sectors(form == BC_FORM_SECOND ? cipher->second : cipher, direction,
+				     dst, src, size, offset);
+	if (dst != src)
+		memcpy(dst, src, size);
+	return 0;
+}
+
+int bc_cipher_crypt(const struct bc_cipher *cipher, enum bcrypt_direction direction, void *dst,
+		    const void *src, size_t size, uint64_t offset)
+{
+	int err = 0;
+
+	for (size_t done = 0; !err && done < size;) {
+		struct bc_segment part =
+			bc_segments_part(&cipher->segments, offset + done, size - done);
+
+		err = bc_cipher_crypt_as(cipher, part.form, direction, (uint8_t *)dst + done,
+					 (const uint8_t *)src + done, part.size, part.start);
+		done += part.size;
+	}
+	return err;
 }

@@ -20,10 +20,14 @@ void bc_cipher_free(struct bc_cipher *cipher);
 const char *bc_cipher_engine(const struct bc_cipher *cipher);
 
 /*
- * Convert the @size bytes that lie at @offset of the cleartext; both are multiples of the sector
- * size. @dst is @src or apart from it. Threads may share a cipher.
+ * Convert the @size bytes that lie at @offset of the cleartext; both are multiples of
+ * bc_layout_unit(). @dst is @src or apart from it. Threads may share a cipher.
  */
 int bc_cipher_crypt(const struct bc_cipher *cipher, enum bcrypt_direction direction, void *dst,
 		    const void *src, size_t size, uint64_t offset);
+/* The same in @form, whatever the layout's segments say. */
+int bc_cipher_crypt_as(const struct bc_cipher *cipher, enum bc_form form,
+		       enum bcrypt_direction direction, void *dst, const void *src, size_t size,
+		       uint64_t offset);
 
 #endif

@@ -20,6 +20,14 @@ static unsigned int equal_pairs(const uint8_t *sector)
 	return pairs;
 }
 
+bool bc_bytes_are_patterned(const uint8_t *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += BC_SECTOR)
+		if (equal_pairs(bytes + at) >= PATTERN_PAIRS_MIN)
+			return true;
+	return false;
+}
+
 int bc_cipher_key_fits(const struct bc_layout *layout, struct bc_device *data)
 {
 	size_t size = MIN(layout->size, SAMPLE_SIZE);
@@ -30,8 +38,7 @@ int bc_cipher_key_fits(const struct bc_layout *layout, struct bc_device *data)
 	if (!stored)
 		return -ENOMEM;
 	clear = stored + SAMPLE_SIZE;
-	result = bc_cipher_new(&cipher, layout) ?:
-						  bc_device_read(data, stored, size, layout->offset);
+	result = bc_cipher_new(&cipher, layout) ?: bc_layout_read(layout, data, stored, size, 0);
 	if (!result)
 		result = bc_cipher_crypt(cipher, BCRYPT_DECRYPT, clear, stored, size, 0);
 	/* A pattern in the ciphertext, such as a hole's zeros, shows through CBC under any key. */

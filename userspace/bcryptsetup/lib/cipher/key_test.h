@@ -8,5 +8,7 @@
 
 /* 1 if the start of the data decrypts to what is plainly not noise. 0 proves nothing. */
 int bc_cipher_key_fits(const struct bc_layout *layout, struct bc_device *data);
+/* Whether any of the 512-byte pieces is clearly not random. */
+bool bc_bytes_are_patterned(const uint8_t *bytes, size_t size);
 
 #endif

@@ -4,9 +4,14 @@
 #define BC_CIPHER_LAYOUT_H
 
 #include "base/secure_memory.h"
+#include "lib/cipher/segments.h"
+#include "lib/codec/operation.h"
+#include "lib/device/device.h"
 
 #define BC_CIPHER_TEXT_MAX 128
 #define BC_SWAP_TYPE "swap"
+/* Names the file in memory that holds an interrupted zone of a read-only volume. */
+#define BC_ZONE_FILE "bcrypt-zone"
 
 struct bc_layout;
 
@@ -42,19 +47,33 @@ struct bc_layout {
 		uint64_t area_size;
 	} integrity;
 
+	/*
+	 * A half-converted volume is several segments, and the fields above then describe only its
+	 * main form. bc_layout_segments() serves for both kinds.
+	 */
+	struct {
+		enum bc_operation operation;
+		uint64_t done; /* bytes of cleartext */
+		struct bc_segments segments;
+		struct bc_layout *second; /* the cipher of BC_FORM_SECOND */
+		struct bc_device *elsewhere; /* holds the segments that are marked so */
+	} conversion;
+
 	/* With one, the fields above only describe the volume, and a size of 0 is not known. */
 	struct bc_delegate delegate;
 };
 
 /* Wipes the keys. Safe on a layout that is all zero. */
-static inline void bc_layout_clear(struct bc_layout *layout)
-{
-	bc_secret_clear(&layout->key);
-	bc_secret_clear(&layout->integrity.key);
-	bc_secret_clear(&layout->integrity.journal_key);
-	if (layout->delegate.state)
-		layout->delegate.release(layout->delegate.state);
-	layout->delegate.state = NULL;
-}
+void bc_layout_clear(struct bc_layout *layout);
+
+struct bc_segments bc_layout_segments(const struct bc_layout *layout);
+/* What the size and offset of a request must be multiples of. */
+uint32_t bc_layout_unit(const struct bc_layout *layout);
+
+/* The stored bytes of the cleartext at @offset. They are neither decrypted nor encrypted. */
+int bc_layout_read(const struct bc_layout *layout, struct bc_device *device, uint8_t *bytes,
+		   size_t size, uint64_t offset);
+int bc_layout_write(const struct bc_layout *layout, struct bc_device *device, const uint8_t *bytes,
+		    size_t size, uint64_t offset);
 
 #endif

@@ -66,6 +66,16 @@ static const struct run {
 	ONE(BYTES(288, challenge)),
 	WIPE(INTEGER(320, wipes[0].offset)),
 	WIPE(INTEGER(328, wipes[0].length)),
+	ONE(BYTES(384, conversion.run_id)),
+	ONE(INTEGER(400, conversion.operation)),
+	ONE(INTEGER(402, conversion.step)),
+	ONE(INTEGER(404, conversion.flags)),
+	ONE(INTEGER(408, conversion.new_sector_size)),
+	ONE(INTEGER(412, conversion.new_suite.cipher)),
+	ONE(INTEGER(414, conversion.new_suite.mode)),
+	ONE(INTEGER(416, conversion.new_suite.iv_method)),
+	ONE(INTEGER(418, conversion.new_suite.iv_hash)),
+	ONE(INTEGER(420, conversion.new_suite.key_size)),
 	PROFILE(INTEGER(PROFILES_AT, profiles[0].algorithm)),
 	PROFILE(INTEGER(PROFILES_AT + 4, profiles[0].iterations)),
 	PROFILE(INTEGER(PROFILES_AT + 8, profiles[0].memory_kib)),
@@ -187,6 +197,9 @@ enum bc_header_class bc_header_decode(struct bc_header *header, const uint8_t *b
 			get_field(&run->field,
 				  (char *)header + run->field.member + i * run->member_step,
 				  bytes + run->field.at + i * run->disk_step);
+	/* Those bytes are then reserved ones. */
+	if (!bc_header_is_converting(header))
+		memset(&header->conversion, 0, sizeof(header->conversion));
 	label_is_text = bc_get_text(header->label, bytes + LABEL_AT, BC_LABEL_MAX);
 
 	if (!bc_header_has_magic(bytes) || header->band_offset != offset)
@@ -195,7 +208,7 @@ enum bc_header_class bc_header_decode(struct bc_header *header, const uint8_t *b
 		return BC_HEADER_DAMAGED;
 	if (header->version != BC_FORMAT_VERSION)
 		return BC_HEADER_NEWER;
-	if (header->incompatible)
+	if (header->incompatible & ~BC_INCOMPATIBLE_CONVERTING)
 		return BC_HEADER_UNSUPPORTED;
 
 	if (!label_is_text)

@@ -4,6 +4,7 @@
 #define BC_CODEC_HEADER_H
 
 #include "base/util.h"
+#include "lib/codec/operation.h"
 #include "lib/codec/registry.h"
 
 #define BC_FORMAT_VERSION 1
@@ -71,6 +72,10 @@ enum bc_flag {
 	BC_FLAGS_KNOWN = (1 << 3) - 1,
 };
 
+/* The feature bits that this release knows. */
+#define BC_COMPATIBLE_CARRIED ((uint64_t)1 << 1)
+#define BC_INCOMPATIBLE_CONVERTING ((uint64_t)1 << 1)
+
 /* Each class tells more about the device than the one before it. */
 enum bc_header_class {
 	BC_HEADER_ABSENT,
@@ -93,6 +98,27 @@ struct bc_profile {
 struct bc_range {
 	uint64_t offset;
 	uint64_t length;
+};
+
+enum bc_step {
+	BC_STEP_ANNOUNCED = 1,
+	BC_STEP_REKEYED,
+	BC_STEP_MOVING
+};
+
+enum bc_conversion_flag {
+	BC_CONVERSION_TAIL_ONLY = 1 << 0,
+	BC_CONVERSION_PATTERNED = 1 << 1,
+};
+
+/* format-spec/conversion.md. All zero unless one is under way. */
+struct bc_conversion {
+	uint8_t run_id[BC_ID_SIZE];
+	uint16_t operation;
+	uint16_t step;
+	uint32_t flags;
+	uint32_t new_sector_size;
+	struct bc_suite new_suite;
 };
 
 struct bc_header {
@@ -121,6 +147,7 @@ struct bc_header {
 	uint32_t flags;
 	uint8_t challenge[BC_CHALLENGE_SIZE];
 	struct bc_range wipes[BC_WIPES];
+	struct bc_conversion conversion;
 	struct bc_profile profiles[BC_PROFILES];
 	uint8_t lock_digests[BC_LOCKS][BC_DIGEST_SIZE];
 	uint8_t seal_nonce[BC_NONCE_SIZE];
@@ -149,11 +176,23 @@ bool bc_lock_matches(const uint8_t *lock, const uint8_t digest[BC_DIGEST_SIZE]);
 /* rules.c. The checks return NULL, or the rule that is broken. */
 const char *bc_header_check(const struct bc_header *header);
 const char *bc_profile_check(const struct bc_profile *profile);
+bool bc_is_sector_size(uint32_t size);
 bool bc_header_is_keyless(const struct bc_header *header);
-/* Has a feature that may give meaning to what version 1 reserves. */
+/* Has an unknown feature, which may give meaning to what is reserved. */
 bool bc_header_is_relaxed(const struct bc_header *header);
 uint64_t bc_band_offset(const struct bc_header *header, unsigned int band);
 bool bc_is_band_offset(const struct bc_header *header, uint64_t offset);
 uint64_t bc_data_end(const struct bc_header *header);
+
+static inline bool bc_header_is_converting(const struct bc_header *header)
+{
+	return header->incompatible & BC_INCOMPATIBLE_CONVERTING;
+}
+
+/* The number of the first band that is part of the volume. */
+static inline unsigned int bc_first_band(const struct bc_header *header)
+{
+	return header->conversion.flags & BC_CONVERSION_TAIL_ONLY ? 2 : 0;
+}
 
 #endif

@@ -216,6 +216,11 @@ void bc_suite_name(const struct bc_suite *suite, char name[BC_SUITE_NAME_SIZE])
 		 suite->iv_hash ? hashes[suite->iv_hash].name : "");
 }
 
+bool bc_suite_is_wide(const struct bc_suite *suite)
+{
+	return suite->mode == MODE_ADIANTUM;
+}
+
 const char *bc_suite_weakness(const struct bc_suite *suite)
 {
 	uint16_t method = suite->iv_method;

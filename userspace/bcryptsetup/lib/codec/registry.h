@@ -3,6 +3,7 @@
 #ifndef BC_CODEC_REGISTRY_H
 #define BC_CODEC_REGISTRY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,6 +25,8 @@ const char *bc_suite_parse(struct bc_suite *suite, const char *name, size_t key_
 
 /* The rest take a suite that has passed the check. */
 void bc_suite_name(const struct bc_suite *suite, char name[BC_SUITE_NAME_SIZE]);
+/* Whether each byte of a sector's ciphertext depends on all of its cleartext. */
+bool bc_suite_is_wide(const struct bc_suite *suite);
 /* Why a new volume should not use @suite, or NULL. */
 const char *bc_suite_weakness(const struct bc_suite *suite);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* "Rules" in format-spec/header.md. Sizes are bounded before they are added, so none wraps. */
 #include "lib/codec/bytes.h"
-#include "lib/codec/header.h"
+#include "lib/codec/conversion.h"
 
 static uint64_t band_offset(uint64_t volume_size, unsigned int band)
 {
@@ -36,6 +36,11 @@ uint64_t bc_data_end(const struct bc_header *header)
 	return header->data_offset + header->data_size;
 }
 
+bool bc_is_sector_size(uint32_t size)
+{
+	return size >= 512 && size <= 4096 && !(size & (size - 1));
+}
+
 bool bc_header_is_keyless(const struct bc_header *header)
 {
 	return header->kind == BC_KIND_SWAP || header->state == BC_STATE_ERASED;
@@ -43,7 +48,7 @@ bool bc_header_is_keyless(const struct bc_header *header)
 
 bool bc_header_is_relaxed(const struct bc_header *header)
 {
-	return header->compatible || header->read_only;
+	return header->compatible & ~BC_COMPATIBLE_CARRIED || header->read_only;
 }
 
 const char *bc_profile_check(const struct bc_profile *profile)
@@ -114,7 +119,7 @@ static const char *check_data(const struct bc_header *header)
 {
 	uint32_t sector = header->sector_size;
 
-	if (sector < 512 || sector > 4096 || sector & (sector - 1))
+	if (!bc_is_sector_size(sector))
 		return "the sector size is not 512, 1024, 2048 or 4096";
 	if (header->iv_unit != 512 && header->iv_unit != sector)
 		return "the IV unit is neither 512 nor the sector size";
@@ -181,7 +186,8 @@ static const char *check_keys(const struct bc_header *header)
 	}
 	if (!bc_header_is_keyless(header))
 		return used ? NULL : "there is no KDF profile";
-	if (used || !bc_all_zero(header->mac, sizeof(header->mac)) ||
+	if (used || header->compatible & BC_COMPATIBLE_CARRIED ||
+	    !bc_all_zero(header->mac, sizeof(header->mac)) ||
 	    !bc_all_zero(header->challenge, sizeof(header->challenge)) ||
 	    !bc_all_zero(header->seal_nonce, sizeof(header->seal_nonce)) ||
 	    !bc_all_zero(header->seal_tag, sizeof(header->seal_tag)) ||
@@ -207,7 +213,7 @@ const char *bc_header_check(const struct bc_header *header)
 	/* Each relies on the bounds that those before it have checked. */
 	static const char *(*const checks[])(const struct bc_header *) = {
 		check_values, check_bands, check_data,	 check_integrity,
-		check_wipes,  check_keys,  check_cipher,
+		check_wipes,  check_keys,  check_cipher, bc_conversion_check,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {

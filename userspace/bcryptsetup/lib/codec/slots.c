@@ -15,6 +15,7 @@ enum {
 	PROFILE_AT,
 	THRESHOLD_AT,
 	SHARE_COUNT_AT,
+	CARRIED_AT,
 	NONCE_AT = 8,
 	SHARE_SET_AT = 20,
 	LABEL_AT = 32,
@@ -30,6 +31,7 @@ static void encode_slot(const struct bc_slot *slot, uint8_t *bytes)
 	bytes[PROFILE_AT] = slot->profile;
 	bytes[THRESHOLD_AT] = slot->threshold;
 	bytes[SHARE_COUNT_AT] = slot->share_count;
+	bytes[CARRIED_AT] = slot->carried;
 	memcpy(bytes + NONCE_AT, slot->nonce, sizeof(slot->nonce));
 	memcpy(bytes + SHARE_SET_AT, slot->share_set, sizeof(slot->share_set));
 	bc_put_text(bytes + LABEL_AT, BC_LABEL_MAX, slot->label);
@@ -62,13 +64,14 @@ static const char *decode_slot(struct bc_slot *slot, const uint8_t *bytes,
 	slot->profile = bytes[PROFILE_AT];
 	slot->threshold = bytes[THRESHOLD_AT];
 	slot->share_count = bytes[SHARE_COUNT_AT];
+	slot->carried = header->compatible & BC_COMPATIBLE_CARRIED ? bytes[CARRIED_AT] : 0;
 	memcpy(slot->nonce, bytes + NONCE_AT, sizeof(slot->nonce));
 	memcpy(slot->share_set, bytes + SHARE_SET_AT, sizeof(slot->share_set));
 	if (!bc_get_text(slot->label, bytes + LABEL_AT, BC_LABEL_MAX))
 		return "a key's label is not zero-padded UTF-8";
 
 	encode_slot(slot, again);
-	if (!relaxed && memcmp(again, bytes, SLOT_SIZE) != 0)
+	if (slot->carried > 1 || (!relaxed && memcmp(again, bytes, SLOT_SIZE) != 0))
 		return "a reserved byte is set";
 	if (slot->position >= BC_LOCKS)
 		return "a lock's position is out of bounds";
@@ -81,14 +84,19 @@ const char *bc_sealed_decode(struct bc_sealed *sealed, const uint8_t *bytes,
 			     const struct bc_header *header)
 {
 	size_t key_size = header->state == BC_STATE_DESTROYED ? 0 : header->suite.key_size;
+	size_t new_size = header->conversion.step == BC_STEP_MOVING ?
+				  header->conversion.new_suite.key_size :
+				  0;
 
 	memset(sealed, 0, sizeof(*sealed));
-	if (!bc_all_zero(bytes + key_size, BC_VOLUME_KEY_MAX - key_size))
+	if (!bc_all_zero(bytes + key_size, BC_VOLUME_KEY_MAX - key_size) ||
+	    (new_size && !bc_all_zero(bytes + SLOTS_END + new_size, BC_VOLUME_KEY_MAX - new_size)))
 		return "the volume key is not zero-padded";
 	if (!bc_header_is_relaxed(header) &&
-	    !bc_all_zero(bytes + SLOTS_END, BC_SEALED_SIZE - SLOTS_END))
+	    !bc_all_zero(bytes + SLOTS_END + new_size, BC_SEALED_SIZE - SLOTS_END - new_size))
 		return "a reserved byte is set";
 	memcpy(sealed->volume_key, bytes, key_size);
+	memcpy(sealed->new_volume_key, bytes + SLOTS_END, new_size);
 
 	for (int i = 0; i < BC_SLOTS; i++) {
 		struct bc_slot *slot = &sealed->slots[i];
@@ -100,6 +108,8 @@ const char *bc_sealed_decode(struct bc_sealed *sealed, const uint8_t *bytes,
 		if (slot->kind && bc_slot_at(sealed, slot->position) != i)
 			return "two keys have one lock";
 	}
+	if (header->compatible & BC_COMPATIBLE_CARRIED && !bc_slots_any_carried(sealed))
+		return "the header says that a key was carried over, and none was";
 	return bc_slots_used(sealed) ? NULL : "there is no key";
 }
 
@@ -107,6 +117,7 @@ void bc_sealed_encode(const struct bc_sealed *sealed, uint8_t *bytes)
 {
 	memset(bytes, 0, BC_SEALED_SIZE);
 	memcpy(bytes, sealed->volume_key, BC_VOLUME_KEY_MAX);
+	memcpy(bytes + SLOTS_END, sealed->new_volume_key, BC_VOLUME_KEY_MAX);
 	for (size_t i = 0; i < BC_SLOTS; i++)
 		encode_slot(&sealed->slots[i], bytes + BC_VOLUME_KEY_MAX + i * SLOT_SIZE);
 }
@@ -141,6 +152,14 @@ unsigned int bc_slots_used(const struct bc_sealed *sealed)
 	for (size_t i = 0; i < BC_SLOTS; i++)
 		used += sealed->slots[i].kind != BC_KEY_NONE;
 	return used;
+}
+
+bool bc_slots_any_carried(const struct bc_sealed *sealed)
+{
+	for (size_t i = 0; i < BC_SLOTS; i++)
+		if (sealed->slots[i].carried)
+			return true;
+	return false;
 }
 
 const char *bc_key_kind_name(unsigned int kind)

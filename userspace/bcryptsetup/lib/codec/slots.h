@@ -24,6 +24,7 @@ struct bc_slot {
 	uint8_t profile;
 	uint8_t threshold;
 	uint8_t share_count;
+	uint8_t carried; /* its lock was made from its public half */
 	uint8_t nonce[BC_NONCE_SIZE];
 	uint8_t share_set[BC_SHARE_SET_SIZE];
 	char label[BC_LABEL_MAX + 1];
@@ -33,6 +34,7 @@ struct bc_slot {
 struct bc_sealed {
 	uint8_t volume_key[BC_VOLUME_KEY_MAX];
 	struct bc_slot slots[BC_SLOTS];
+	uint8_t new_volume_key[BC_VOLUME_KEY_MAX]; /* during a re-encryption */
 };
 
 /* @bytes are BC_SEALED_SIZE, from the valid @header. Returns NULL, or the rule that is broken. */
@@ -47,6 +49,7 @@ int bc_slot_listing(const struct bc_sealed *sealed, unsigned int position, const
 /* The first slot from @start on whose key has @label, or -1. */
 int bc_slot_labelled(const struct bc_sealed *sealed, const char *label, int start);
 unsigned int bc_slots_used(const struct bc_sealed *sealed);
+bool bc_slots_any_carried(const struct bc_sealed *sealed);
 const char *bc_key_kind_name(unsigned int kind);
 
 #endif

@@ -9,6 +9,8 @@
 #define BC_MASTER_KEY_SIZE 256
 /* The rest of a lock sector is filler. */
 #define BC_LOCK_USED 300
+/* The part that a key needs: its lock, a host note, and what carried_lock.h keeps there. */
+#define BC_LOCK_KEPT 424
 /* The filler may end in a second lock, which the volume key opens. */
 #define BC_SECOND_LOCK_AT (BC_LOCK_SIZE - BC_LOCK_USED)
 

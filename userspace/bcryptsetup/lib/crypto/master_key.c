@@ -11,6 +11,7 @@
 #define SEAL_LABEL "dm-bcrypt v1 seal"
 #define INTEGRITY_LABEL "dm-bcrypt v1 integrity"
 #define JOURNAL_LABEL "dm-bcrypt v1 integrity journal"
+#define RECORD_LABEL "dm-bcrypt v1 conversion record"
 #define BOX_LABEL "dm-bcrypt v1 sealed"
 
 struct associated {
@@ -90,6 +91,16 @@ int bc_master_seal(struct bc_master *master, struct bc_header *header,
 	err = compute_mac(header->mac, master, header, bytes);
 	bc_header_encode(header, bytes);
 	return err;
+}
+
+int bc_master_sign_record(struct bc_master *master, const struct bc_header *header,
+			  const uint8_t *record, size_t size, uint8_t mac[BC_MAC_SIZE])
+{
+	int err = derive(master->subkey, master, header, RECORD_LABEL);
+
+	if (err)
+		return err;
+	return bc_hmac(mac, master->subkey, BC_KEY_SIZE, record + BC_MAC_SIZE, size - BC_MAC_SIZE);
 }
 
 int bc_master_integrity_keys(const struct bc_master *master, const struct bc_header *header,

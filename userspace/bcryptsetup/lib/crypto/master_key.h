@@ -26,6 +26,10 @@ int bc_master_unseal(struct bc_master *master, const struct bc_header *header,
 int bc_master_seal(struct bc_master *master, struct bc_header *header,
 		   const struct bc_sealed *sealed, uint8_t *bytes);
 
+/* The MAC of the @size bytes of a conversion's record that follow it. */
+int bc_master_sign_record(struct bc_master *master, const struct bc_header *header,
+			  const uint8_t *record, size_t size, uint8_t mac[BC_MAC_SIZE]);
+
 int bc_master_integrity_keys(const struct bc_master *master, const struct bc_header *header,
 			     struct bc_secret *key, struct bc_secret *journal_key);
 

@@ -124,3 +124,35 @@ int bc_hkdf_sized(uint8_t *key, size_t key_size, const uint8_t *input, size_t in
 	EVP_KDF_free(kdf);
 	return done ? 0 : bc_fail_crypto("HKDF");
 }
+
+static int agree(uint8_t shared[BC_KEY_SIZE], EVP_PKEY *ours, const uint8_t *point)
+{
+	EVP_PKEY *theirs = EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, NULL, point, BC_KEY_SIZE);
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new(ours, NULL);
+	size_t size = BC_KEY_SIZE;
+	int err = 0;
+
+	if (!theirs || !context || EVP_PKEY_derive_init(context) <= 0 ||
+	    EVP_PKEY_derive_set_peer(context, theirs) <= 0)
+		err = bc_fail_crypto("X25519");
+	else if (EVP_PKEY_derive(context, shared, &size) <= 0)
+		err = -EBADMSG;
+	EVP_PKEY_CTX_free(context);
+	EVP_PKEY_free(theirs);
+	return err;
+}
+
+int bc_x25519(uint8_t result[BC_KEY_SIZE], const uint8_t scalar[BC_KEY_SIZE], const uint8_t *point)
+{
+	BC_OPENSSL_SCOPE;
+	EVP_PKEY *ours = EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, NULL, scalar, BC_KEY_SIZE);
+	size_t size = BC_KEY_SIZE;
+	int err = 0;
+
+	if (ours && point)
+		err = agree(result, ours, point);
+	else if (!ours || EVP_PKEY_get_raw_public_key(ours, result, &size) <= 0)
+		err = bc_fail_crypto("X25519");
+	EVP_PKEY_free(ours);
+	return err;
+}

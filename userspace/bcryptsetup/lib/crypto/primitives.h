@@ -32,6 +32,9 @@ static inline int bc_hkdf(uint8_t key[BC_KEY_SIZE], const uint8_t *input, size_t
 	return bc_hkdf_sized(key, BC_KEY_SIZE, input, input_size, salt, label);
 }
 
+/* With a NULL @point, the base point, which gives the public half. -EBADMSG, with no message, for a result of zeros. */
+int bc_x25519(uint8_t result[BC_KEY_SIZE], const uint8_t scalar[BC_KEY_SIZE], const uint8_t *point);
+
 int bc_fail_crypto(const char *what);
 
 #endif

@@ -187,6 +187,29 @@ int bc_device_claim(struct bc_device *device)
 	return err ? err : lock_err;
 }
 
+static int lock_conversion(struct bc_device *device, short type)
+{
+	struct flock lock = { .l_type = type, .l_start = BC_LOCK_CONVERSION, .l_len = 1 };
+
+	return fcntl(device->fd, F_OFD_SETLK, &lock);
+}
+
+int bc_device_claim_conversion(struct bc_device *device)
+{
+	if (!lock_conversion(device, device->writable ? F_WRLCK : F_RDLCK))
+		return 0;
+	if (errno != EAGAIN && errno != EACCES)
+		return bc_fail_errno("%s: cannot lock", device->path);
+	return bc_fail(-EBUSY,
+		       "%s is being converted by another process; wait for that, or stop it",
+		       device->path);
+}
+
+void bc_device_yield_conversion(struct bc_device *device)
+{
+	lock_conversion(device, F_UNLCK);
+}
+
 void bc_device_await_release(const struct bc_device *device)
 {
 	for (int i = 0; i < RELEASE_POLLS && claimed_elsewhere(device->fd); i++)

@@ -12,6 +12,13 @@
  */
 int bc_device_claim(struct bc_device *device);
 
+/*
+ * Fails with -EBUSY if another process is converting the volume in place, which it may do while
+ * that is open. Until the device is closed or let go of, none can start.
+ */
+int bc_device_claim_conversion(struct bc_device *device);
+void bc_device_yield_conversion(struct bc_device *device);
+
 /* Waits up to a second for whoever else has claimed @device to let go. */
 void bc_device_await_release(const struct bc_device *device);
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -228,6 +229,31 @@ int bc_device_open_fd(struct bc_device **device, int fd, const char *name,
 	return bc_fail_memory();
 }
 
+int bc_device_open_memory(struct bc_device **opened, const char *name, uint64_t size)
+{
+	struct bc_device *device = calloc(1, sizeof(*device));
+	int err = 0;
+
+	*opened = NULL;
+	if (!device)
+		return bc_fail_memory();
+	*device = (struct bc_device){ .fd = memfd_create(name, MFD_CLOEXEC),
+				      .writable = true,
+				      .claim_fd = -1 };
+	if (device->fd < 0)
+		err = bc_fail_errno("cannot make a file in memory");
+	device->path = strdup(route_to(device->fd).text);
+	if (!err)
+		err = device->path ? describe(device) : bc_fail_memory();
+	if (!err)
+		err = bc_device_truncate(device, size);
+	if (err)
+		bc_device_close(device);
+	else
+		*opened = device;
+	return err;
+}
+
 static bool is_at(const struct bc_device *device, const struct stat *st)
 {
 	return S_ISBLK(st->st_mode) ? device->is_block && device->devno == st->st_rdev :
@@ -394,6 +420,20 @@ int bc_device_flush(struct bc_device *device)
 {
 	bc_debug("%s: flushing", device->path);
 	return fsync(device->fd) ? bc_fail_errno("%s: cannot flush", device->path) : 0;
+}
+
+int bc_device_clear(struct bc_device *device, size_t size, uint64_t offset)
+{
+	void *zeros;
+	int err;
+
+	if (!device->is_block && !fallocate(device->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+					    (off_t)offset, (off_t)size))
+		return 0;
+	zeros = bc_device_buffer(size);
+	err = zeros ? bc_device_write(device, zeros, size, offset) : -ENOMEM;
+	free(zeros);
+	return err;
 }
 
 int bc_device_truncate(struct bc_device *device, uint64_t size)

@@ -35,6 +35,8 @@ int bc_device_open_number(struct bc_device **device, dev_t devno, const char *na
 			  enum bc_device_access access);
 int bc_device_open_fd(struct bc_device **device, int fd, const char *name,
 		      enum bc_device_access access);
+/* A new file in memory, of @size bytes. /proc shows @name for it, after "/memfd:". */
+int bc_device_open_memory(struct bc_device **device, const char *name, uint64_t size);
 /* Another descriptor of the same thing, wherever its path leads by now. -1, with errno, if not. */
 int bc_device_reopen(const struct bc_device *device, int flags);
 /* Its canonical path by now, for people to read. */
@@ -69,6 +71,8 @@ int bc_device_flush(struct bc_device *device);
 /* Zeroed and aligned, for free(). NULL, with the message recorded, when memory is out. */
 void *bc_device_buffer(size_t size);
 
+/* Make a range read as zeros; in a file, by a hole if it can have one. */
+int bc_device_clear(struct bc_device *device, size_t size, uint64_t offset);
 /* Grow or shrink a file, sparsely. */
 int bc_device_truncate(struct bc_device *device, uint64_t size);
 
@@ -83,7 +87,8 @@ void bc_device_unlock(struct bc_device *device);
 /* The locks are advisory, on single bytes, and belong to the open file (F_OFD_SETLK). */
 enum bc_device_lock_byte {
 	BC_LOCK_METADATA,
-	BC_LOCK_DATA
+	BC_LOCK_DATA,
+	BC_LOCK_CONVERSION
 };
 
 #endif

@@ -17,14 +17,17 @@ uint64_t bc_room_beside(const struct bc_device *file)
 	return (uint64_t)(geteuid() ? fs.f_bavail : fs.f_bfree) * fs.f_frsize;
 }
 
-void bc_room_warn_of_holes(const struct bc_device *file)
+uint64_t bc_room_for_holes(const struct bc_device *file)
 {
-	uint64_t holes, room = bc_room_beside(file);
 	struct stat st;
 
-	if (fstat(file->fd, &st))
-		return;
-	holes = MAX(st.st_size - st.st_blocks * BC_SECTOR, 0);
+	return fstat(file->fd, &st) ? 0 : MAX(st.st_size - st.st_blocks * BC_SECTOR, 0);
+}
+
+void bc_room_warn_of_holes(const struct bc_device *file)
+{
+	uint64_t holes = bc_room_for_holes(file), room = bc_room_beside(file);
+
 	if (holes > room)
 		bc_warn("%s is sparse and can grow by %s, but only %s is free; keep room for it, "
 			"since on a full disk writes fail or are lost",

@@ -55,6 +55,14 @@ static bool take_value(blkid_probe probe, const char *name, char *text, size_t s
 	       bc_text_copy(text, size, value);
 }
 
+static void take_number(blkid_probe probe, const char *name, uint64_t *number)
+{
+	const char *value;
+
+	if (blkid_probe_lookup_value(probe, name, &value, NULL) || bc_parse_number(value, number))
+		*number = 0;
+}
+
 int bc_signature_find_at(struct bc_device *device, uint64_t offset, struct bc_signature *signature)
 {
 	blkid_probe probe;
@@ -84,6 +92,8 @@ int bc_signature_find_at(struct bc_device *device, uint64_t offset, struct bc_si
 		    take_value(probe, "TYPE", signature->type, sizeof(signature->type))) {
 			take_value(probe, "UUID", signature->uuid, sizeof(signature->uuid));
 			take_value(probe, "LABEL", signature->label, sizeof(signature->label));
+			take_number(probe, "SBMAGIC_OFFSET", &signature->magic_offset);
+			take_number(probe, "BLOCK_SIZE", &signature->block_size);
 		} else if (!is_chance(probe, fd, offset, true)) {
 			signature->partition_table = take_value(probe, "PTTYPE", signature->type,
 								sizeof(signature->type));

@@ -10,6 +10,8 @@ struct bc_signature {
 	char uuid[64];
 	char label[128];
 	bool partition_table;
+	uint64_t magic_offset; /* of a file system's magic number */
+	uint64_t block_size; /* the largest sector that it can live on; 0 if unknown */
 	char partition_uuid[64], partition_label[160]; /* its entry, if it is a partition */
 };
 

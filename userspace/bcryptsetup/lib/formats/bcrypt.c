@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/formats/bcrypt.h"
 
+#include "lib/convert/open.h"
 #include "lib/lookup/lookup.h"
 
 int bc_bcrypt_read_as(const struct bc_request *request, struct bc_volume **volume,
@@ -81,13 +82,40 @@ static int store_discards(struct bc_volume *volume, struct bc_layout *layout, bo
 	return bc_volume_store_discards(volume, allow);
 }
 
+static bool moves_data(const struct bc_volume *volume)
+{
+	return bc_header_is_converting(&volume->header) &&
+	       volume->header.conversion.operation <= BC_DECRYPT;
+}
+
+static int take_segments(struct bc_source *source, struct bc_volume *volume)
+{
+	const struct bc_operation_words *words =
+		bc_operation_words(volume->header.conversion.operation);
+	int err;
+
+	bc_layout_clear(&source->layout);
+	err = bc_conversion_open(volume, source->data, !source->read_only, &source->layout);
+	if (err == -EROFS && !source->read_only)
+		err = bc_format_settle_for_reading(source, err) ?:
+			      bc_conversion_open(volume, source->data, false, &source->layout);
+	if (!err)
+		bc_warn("%s is %s; to finish that, run %s", source->data->path, words->state,
+			bc_words_of(words->call));
+	return err;
+}
+
 static int unlock(struct bc_source *source)
 {
 	unsigned int flags = source->request->flags;
 	struct bc_volume *volume;
 	int err = read_volume(source, &volume) ?: unlock_volume(source, volume);
 
-	if (!err && !source->read_only)
+	if (!err && !bc_forced(source->request))
+		err = bc_volume_check_backup_current(volume, source->data);
+	if (!err && source->use != BC_SOURCE_KEY && moves_data(volume))
+		err = take_segments(source, volume);
+	else if (!err && !source->read_only)
 		err = bc_format_settle_for_reading(
 			source, bc_volume_check_data_writable(volume, source->data));
 	if (!err && (volume->header.flags & BC_FLAG_ADOPTED))

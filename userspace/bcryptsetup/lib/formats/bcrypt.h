@@ -21,6 +21,9 @@ void bc_bcrypt_ignore_key(const struct bc_request *request);
 
 /* bcrypt_report.c */
 void bc_describe_header(json_object *report, const struct bc_volume *volume);
+/* Adds the object "conversion", and returns it. */
+json_object *bc_describe_conversion(json_object *report, enum bc_operation operation, uint64_t done,
+				    uint64_t size);
 void bc_describe_identity(json_object *report, const struct bc_identity *identity);
 void bc_describe_bands(json_object *report, const struct bc_volume *volume);
 void bc_describe_keys(json_object *rows, const struct bc_volume *volume);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "lib/formats/bcrypt.h"
+#include "lib/volume/records.h"
 
 void bc_describe_bands(json_object *report, const struct bc_volume *volume)
 {
@@ -84,6 +85,33 @@ static void describe_data(json_object *report, const struct bc_header *header)
 			bc_report_text(flags, NULL, flag_names[i]);
 }
 
+json_object *bc_describe_conversion(json_object *report, enum bc_operation operation, uint64_t done,
+				    uint64_t size)
+{
+	json_object *conversion = bc_report_object(report, "conversion");
+
+	bc_report_text(conversion, "operation", bc_operation_words(operation)->name);
+	bc_report_number(conversion, "done_bytes", done);
+	bc_report_number(conversion, "percent", (uint64_t)(100 * ((double)done / (double)size)));
+	return conversion;
+}
+
+static void describe_conversion(json_object *report, const struct bc_volume *volume)
+{
+	const struct bc_conversion *conversion = &volume->header.conversion;
+	json_object *object = bc_describe_conversion(report, conversion->operation,
+						     bc_volume_peek_progress(volume),
+						     volume->header.cleartext_size);
+	char cipher[BC_SUITE_NAME_SIZE];
+
+	if (conversion->operation != BC_REENCRYPT)
+		return;
+	bc_suite_name(&conversion->new_suite, cipher);
+	bc_report_text(object, "cipher", cipher);
+	bc_report_number(object, "key_bits", conversion->new_suite.key_size * 8);
+	bc_report_number(object, "sector_size", conversion->new_sector_size);
+}
+
 void bc_describe_header(json_object *report, const struct bc_volume *volume)
 {
 	json_object *profiles;
@@ -91,6 +119,8 @@ void bc_describe_header(json_object *report, const struct bc_volume *volume)
 
 	describe_names(report, volume);
 	describe_data(report, header);
+	if (bc_header_is_converting(header))
+		describe_conversion(report, volume);
 	profiles = bc_report_array(report, "profiles");
 	for (size_t i = 0; i < BC_PROFILES; i++)
 		if (header->profiles[i].algorithm)

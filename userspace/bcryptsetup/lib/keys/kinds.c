@@ -56,7 +56,7 @@ void bc_keys_warn_of_bands(const struct bc_volume *volume)
 		enum bc_health health = bc_volume_health(volume, i, NULL);
 		size_t used = strlen(list);
 
-		if (health != BC_BAND_GOOD)
+		if (health == BC_BAND_STALE || health == BC_BAND_DAMAGED)
 			snprintf(list + used, sizeof(list) - used, "%sband %u is %s",
 				 used ? ", " : "", i, bc_health_name(health));
 	}

@@ -23,6 +23,7 @@ struct bc_unlocking {
 	const char *how_to_assume;
 	bool no_warning; /* of bands that are not good */
 	bool keep_credential;
+	struct bc_secret *kept_secret; /* unless NULL, gets a passphrase or key file that works */
 
 	struct bc_secret factor;
 	struct bc_credential *credential; /* if kept: the one that worked, for bc_secret_free() */

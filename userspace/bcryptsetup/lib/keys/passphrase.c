@@ -91,6 +91,8 @@ static int try_once(struct bc_unlocking *unlocking)
 		err = bc_shares_unlock(unlocking, &secret);
 	if (err == -EKEYREJECTED)
 		bc_passphrase_hint_at_file(unlocking->key, secret, true);
+	if (!err && unlocking->kept_secret)
+		err = bc_secret_copy(unlocking->kept_secret, secret.data, secret.size);
 	bc_secret_clear(&secret);
 	return err;
 }

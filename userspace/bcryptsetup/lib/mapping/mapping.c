@@ -33,6 +33,11 @@ static int check_request(const struct bc_open_request *request)
 			       " bytes, and it has %" PRIu64,
 			       device->path, layout->offset + MAX(span, layout->sector_size),
 			       device->size);
+	if (layout->conversion.segments.count && (request->timeouts.key || request->timeouts.idle))
+		return bc_fail_as(
+			BCS_CONVERTING,
+			"%s is %s, and takes no {key_timeout} or {idle_timeout} until that is finished",
+			device->path, bc_operation_words(layout->conversion.operation)->state);
 	if (!request->read_only && !device->writable)
 		return bc_fail(-EROFS, "%s cannot be written; give {BCS_READ_ONLY}", device->path);
 	return bc_mapping_check_name(request->name);
@@ -153,6 +158,17 @@ int bc_backend_fail_delegated(const struct bc_mapping *mapping)
 		mapping->name, mapping->layout.delegate.what);
 }
 
+int bc_mapping_check_unconverted(const struct bc_mapping *mapping)
+{
+	const struct bc_operation_words *words =
+		bc_operation_words(mapping->layout.conversion.operation);
+
+	if (!mapping->layout.conversion.operation)
+		return 0;
+	return bc_fail_as(BCS_CONVERTING, "%s is %s; finish that first, with %s, or close it",
+			  mapping->name, words->state, bc_words_of(words->call));
+}
+
 int bc_mapping_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 {
 	char directory[PATH_MAX];
@@ -182,7 +198,7 @@ int bc_mapping_resize(const struct bc_mapping *mapping, const struct bc_layout *
 {
 	struct bc_mapping now = *mapping;
 	/* A prompt has come between, and may have taken a long time. */
-	int err = bc_mapping_refresh(&now);
+	int err = bc_mapping_refresh(&now) ?: bc_mapping_check_unconverted(&now);
 
 	if (err)
 		return err;

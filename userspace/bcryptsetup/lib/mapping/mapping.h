@@ -123,6 +123,9 @@ int bc_mapping_find_on(const struct bc_device *device, struct bc_mapping *mappin
 /* Until @visit returns nonzero, which is then the result. */
 int bc_mapping_each(int (*visit)(const struct bc_mapping *mapping, void *context), void *context);
 
+/* Refuses one whose volume is half-converted, for a change that takes a single key and table. */
+int bc_mapping_check_unconverted(const struct bc_mapping *mapping);
+
 /* Whether a read of the block device @devno would wait for somebody to resume it. */
 bool bc_mapping_is_asleep(dev_t devno);
 

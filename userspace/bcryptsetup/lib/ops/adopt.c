@@ -138,14 +138,8 @@ static int take_kdf(struct bc_luks_kdf *kdf, const struct bcs_enrol_params *thei
 	static const char when[] = "to a LUKS key", no_file[] = "without {new_key.key_file}";
 	struct bcs_enrol_params params;
 	int err = bc_params_take(&params, theirs);
-	/* A bare count is PBKDF2's, as for our own keys. As Argon2id's it could take hours. */
-	bool bare_count = params.iterations && !params.memory_kib && !params.lanes;
 
-	*kdf = (struct bc_luks_kdf){ params.pbkdf ?: (bare_count ? "pbkdf2" : NULL),
-				     params.milliseconds, params.iterations, params.memory_kib,
-				     params.lanes };
-	bc_ignore_setting(params.iterations && params.milliseconds, "{milliseconds}",
-			  "with {iterations}");
+	*kdf = bc_to_luks_kdf(&params);
 	if (!err)
 		err = bc_refuse_setting(new_key->factor_file, "{new_key.factor_file}", when);
 	if (!err)
@@ -160,13 +154,12 @@ static int to_luks(struct bc_request *request, const char *path, struct bcs_key 
 		   const struct bcs_enrol_params *enrol)
 {
 	struct bc_source source = { .request = request };
-	struct bc_secret passphrase = { 0 };
+	struct bc_luks_plan plan = { .layout = &source.layout };
 	struct bc_device *file = NULL;
-	struct bc_luks_kdf kdf;
 	int err = check_new_file(path);
 
 	if (!err)
-		err = take_kdf(&kdf, enrol, &new_key->params);
+		err = take_kdf(&plan.kdf, enrol, &new_key->params);
 	if (!err)
 		err = bc_source_unlock(&source);
 	if (!err && strcmp(source.layout.type, "bcrypt") != 0)
@@ -177,13 +170,13 @@ static int to_luks(struct bc_request *request, const char *path, struct bcs_key 
 	 */
 	if (!err)
 		err = bc_to_luks_check(&source.layout, source.data->path) ?:
-			      bc_passphrase_read_new(new_key, &passphrase, path);
+			      bc_passphrase_read_new(new_key, plan.passphrases, path);
 	if (!err)
 		err = bc_device_open(&file, path, BC_DEVICE_CREATE) ?:
-			      bc_to_luks_write(file, &source.layout, &passphrase, &kdf);
+			      bc_to_luks_write(file, &plan);
 	if (!err)
 		warn_of_luks_header(&source, path);
-	bc_secret_clear(&passphrase);
+	bc_secret_clear(plan.passphrases);
 	bc_source_release(&source);
 	return bc_close_new_file(file, err);
 }

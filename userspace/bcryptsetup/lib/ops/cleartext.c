@@ -86,10 +86,10 @@ struct piece {
 
 static struct piece next_piece(const struct bc_layout *layout, size_t left, uint64_t offset)
 {
-	size_t skipped = offset % layout->sector_size, size = MIN(left, CHUNK - skipped);
+	size_t skipped = offset % bc_layout_unit(layout), size = MIN(left, CHUNK - skipped);
 
 	return (struct piece){ offset - skipped, skipped, size,
-			       ROUND_UP(skipped + size, layout->sector_size) };
+			       ROUND_UP(skipped + size, bc_layout_unit(layout)) };
 }
 
 static int read_piece(struct bc_cleartext *cleartext, uint8_t *out, struct piece piece)
@@ -105,7 +105,7 @@ static int read_piece(struct bc_cleartext *cleartext, uint8_t *out, struct piece
 static int write_piece(struct bc_cleartext *cleartext, const uint8_t *in, struct piece piece)
 {
 	const struct bc_transfer *transfer = &cleartext->transfer;
-	size_t sector = transfer->layout->sector_size, last = piece.span - sector;
+	size_t sector = bc_layout_unit(transfer->layout), last = piece.span - sector;
 	uint8_t *buffer = cleartext->buffer;
 	int err = piece.skipped ? bc_transfer_read(transfer, buffer, sector, piece.start) : 0;
 
@@ -118,8 +118,7 @@ static int write_piece(struct bc_cleartext *cleartext, const uint8_t *in, struct
 			      piece.start);
 	if (err)
 		return err;
-	return bc_device_write(transfer->device, buffer, piece.span,
-			       transfer->layout->offset + piece.start);
+	return bc_layout_write(transfer->layout, transfer->device, buffer, piece.span, piece.start);
 }
 
 /* Into @out, or else from @in. */

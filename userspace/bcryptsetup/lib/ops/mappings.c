@@ -128,6 +128,9 @@ static void report_all(json_object *report, const struct bc_mapping *mapping)
 		bc_report_number(report, "errors", mapping->errors);
 	}
 	report_timeouts(report, mapping);
+	if (layout->conversion.operation)
+		bc_describe_conversion(report, layout->conversion.operation,
+				       layout->conversion.done, layout->size);
 }
 
 static int describe(const struct bc_mapping *mapping, char **json)

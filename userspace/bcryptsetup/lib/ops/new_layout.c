@@ -83,6 +83,25 @@ int bc_new_layout_cipher(struct bc_layout *layout, const struct bcs_format_param
 	return err;
 }
 
+int bc_new_layout_check_same(const struct bc_suite *suite, uint32_t sector_size,
+			     const struct bcs_format_params *params)
+{
+	size_t key_size = params->key_bits / 8 ?: suite->key_size;
+	char name[BC_SUITE_NAME_SIZE];
+	struct bc_suite wanted;
+
+	bc_suite_name(suite, name);
+	if (!bc_suite_parse(&wanted, params->cipher ?: name, key_size) &&
+	    !memcmp(&wanted, suite, sizeof(wanted)) &&
+	    (params->sector_size ?: sector_size) == sector_size)
+		return 0;
+	return bc_fail(
+		-EINVAL,
+		"the conversion under way is to %s, with a %u-bit key and %u-byte sectors; finish "
+		"it without {cipher}, {key_bits} and {sector_size}",
+		name, suite->key_size * 8, sector_size);
+}
+
 static int check_numbers(const struct bc_layout *layout, const struct bcs_format_params *params,
 			 bool detached)
 {

@@ -6,6 +6,7 @@
 
 #include "lib/ops/load.h"
 #include "lib/volume/other_content.h"
+#include "lib/volume/records.h"
 #include "lib/volume/scan.h"
 
 /* Only then is finishing the job the right advice. */
@@ -22,7 +23,7 @@ static json_object *describe_health(const struct bc_volume *volume)
 {
 	json_object *report = json_object_new_object();
 
-	bc_report_bool(report, "healthy", bc_volume_count_bands(volume, BC_BAND_GOOD) == BC_BANDS);
+	bc_report_bool(report, "healthy", !bc_volume_count_bad_bands(volume));
 	bc_report_bool(report, "authenticated", volume->keys);
 	bc_describe_bands(report, volume);
 	return report;
@@ -30,7 +31,7 @@ static json_object *describe_health(const struct bc_volume *volume)
 
 static int judge_health(const struct bc_volume *volume)
 {
-	unsigned int bad = BC_BANDS - bc_volume_count_bands(volume, BC_BAND_GOOD);
+	unsigned int bad = bc_volume_count_bad_bands(volume);
 
 	if (bc_volume_check_no_remnant(volume))
 		return -EBADMSG;
@@ -84,11 +85,11 @@ static int mend(const struct bc_request *request, struct bc_volume *volume, char
 
 	if (err)
 		return err;
-	bad = BC_BANDS - bc_volume_count_bands(volume, BC_BAND_GOOD);
-	err = bc_volume_repair(volume);
+	bad = bc_volume_count_bad_bands(volume);
+	err = bc_volume_repair(volume) ?: bc_volume_spread_record(volume);
 	if (err)
 		return err;
-	if (bc_volume_count_bands(volume, BC_BAND_GOOD) < BC_BANDS)
+	if (bc_volume_count_bad_bands(volume))
 		return bc_fail(-EIO,
 			       "%s: a band does not read back as it was written; copy the volume "
 			       "to another device",

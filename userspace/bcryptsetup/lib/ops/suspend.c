@@ -39,7 +39,7 @@ static int wipe_key(struct bc_mapping *mapping, bool force)
 
 static int suspend(struct bc_mapping *mapping, bool force)
 {
-	int err = check_connected(mapping);
+	int err = check_connected(mapping) ?: bc_mapping_check_unconverted(mapping);
 
 	/* One that has timed out cannot flush, and has no key left to wipe. */
 	if (!err && mapping->state == BC_MAPPING_ACTIVE)
@@ -78,7 +78,7 @@ static int check_key_outside(const struct bc_request *request, const struct bc_m
 static int resume(struct bc_mapping *mapping, struct bc_request *request)
 {
 	struct bc_source source = { .request = request };
-	int err = check_connected(mapping);
+	int err = check_connected(mapping) ?: bc_mapping_check_unconverted(mapping);
 
 	if (err)
 		return err;
@@ -121,7 +121,7 @@ static int check_refreshable(const struct bc_mapping *mapping)
 	if (mapping->state == BC_MAPPING_LOCKED || mapping->suspended)
 		return bc_fail(-EBUSY, "%s is locked; run {bcs_resume(%s)} first", mapping->name,
 			       mapping->name);
-	return check_connected(mapping);
+	return check_connected(mapping) ?: bc_mapping_check_unconverted(mapping);
 }
 
 /* A resize to the same size loads the table anew, and refuses any other key. */

@@ -60,7 +60,7 @@ int bc_transfer_check_input(const struct bc_transfer *transfer, const struct bc_
 int bc_transfer_read(const struct bc_transfer *transfer, uint8_t *data, size_t size,
 		     uint64_t offset)
 {
-	int err = bc_device_read(transfer->device, data, size, transfer->layout->offset + offset);
+	int err = bc_layout_read(transfer->layout, transfer->device, data, size, offset);
 
 	return err ? err :
 		     bc_cipher_crypt(transfer->cipher, BCRYPT_DECRYPT, data, data, size, offset);
@@ -124,7 +124,7 @@ static int take_cleartext(void *context, struct bc_chunk *chunk)
 static int encrypt_chunk(void *context, struct bc_chunk *chunk)
 {
 	const struct bc_transfer *transfer = ((const struct job *)context)->transfer;
-	size_t sector_size = transfer->layout->sector_size, part = chunk->size % sector_size;
+	size_t sector_size = bc_layout_unit(transfer->layout), part = chunk->size % sector_size;
 
 	/* The input ends inside a sector, whose remainder stays as it was. */
 	if (part) {
@@ -145,9 +145,8 @@ static int put_ciphertext(void *context, struct bc_chunk *chunk)
 {
 	const struct job *job = context;
 	const struct bc_layout *layout = job->transfer->layout;
-	int err = bc_device_write(job->transfer->device, chunk->data,
-				  ROUND_UP(chunk->size, layout->sector_size),
-				  layout->offset + chunk->offset);
+	int err = bc_layout_write(layout, job->transfer->device, chunk->data,
+				  ROUND_UP(chunk->size, bc_layout_unit(layout)), chunk->offset);
 
 	if (err)
 		chunk->size = 0;

@@ -43,8 +43,10 @@ int bc_volume_back_up(struct bc_volume *volume, struct bc_device *file)
 {
 	uint8_t header[BC_HEADER_SIZE];
 	struct bc_band_image image = { .header = header, .locks = volume->locks };
-	int err = bc_volume_check_keyed(volume) ?: bc_header_file_prepare(file);
+	int err = bc_volume_check_keyed(volume) ?: bc_volume_check_unconverted(volume);
 
+	if (!err)
+		err = bc_header_file_prepare(file);
 	if (!err && bc_volume_gather_locks(volume, volume->locks))
 		bc_warn("%s: a lock sector is damaged in every band, and so in the backup too",
 			volume->device->path);
@@ -92,7 +94,7 @@ static int check_vacant(const struct bc_volume *target, const struct bc_header *
 static int check_target(const struct bc_volume *target, const struct bc_header *backup)
 {
 	if (target->reference && is_of(target->reference, backup))
-		return bc_volume_check_changeable(target);
+		return bc_volume_check_unconverted(target) ?: bc_volume_check_changeable(target);
 	return target->access.force ? 0 : check_vacant(target, backup);
 }
 
@@ -103,6 +105,9 @@ static int check_keys(const struct bc_volume *target, const struct bc_volume *ba
 	int err = target->access.force ? 0 : bc_volume_compare_keys(target, backup, &why);
 
 	if (err || !why)
+		return err;
+	err = bc_volume_check_backup_current(backup, target->device);
+	if (err)
 		return err;
 	return bc_fail(-EEXIST,
 		       "%s %s, so restoring may lose its data; test the backup with "
@@ -257,6 +262,8 @@ static int plan(const struct bc_restore *restore, struct bc_volume *target)
 						  survey_target(target, &header);
 
 	header.backup = false;
+	if (!err)
+		err = bc_volume_check_unconverted(backup);
 	if (!err)
 		err = check_target(target, &header) ?: bc_volume_borrow_keys(target, backup);
 	if (err)

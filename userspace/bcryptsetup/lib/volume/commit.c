@@ -37,6 +37,8 @@ int bc_volume_write(struct bc_volume *volume, enum bc_commit mode)
 		bc_header_encode(header, bytes);
 	} else {
 		drop_unused_profiles(header, &volume->keys->sealed);
+		header->compatible =
+			bc_slots_any_carried(&volume->keys->sealed) ? BC_COMPATIBLE_CARRIED : 0;
 		err = bc_master_seal(&volume->keys->master, header, &volume->keys->sealed, bytes);
 	}
 	if (err)
@@ -68,7 +70,7 @@ int bc_volume_heal(struct bc_volume *volume, enum bc_commit mode)
 {
 	uint8_t bytes[BC_HEADER_SIZE];
 
-	if (bc_volume_count_bands(volume, BC_BAND_GOOD) == BC_BANDS)
+	if (!bc_volume_count_bad_bands(volume))
 		return 0;
 	memcpy(bytes, volume->reference->bytes, sizeof(bytes));
 	return bc_volume_write_bands(volume, bytes, true, mode) ?: refresh(volume);

@@ -54,6 +54,8 @@ static int draft(struct bc_header *header, const struct bc_volume_plan *plan, ui
 				       BC_HEADER_FILE_SIZE :
 				       ROUND_DOWN(device_size, BC_BAND_SIZE),
 		.flags = plan->adopted ? BC_FLAG_ADOPTED : 0,
+		.incompatible = plan->conversion.operation ? BC_INCOMPATIBLE_CONVERTING : 0,
+		.conversion = plan->conversion,
 	};
 	if (plan->kind != BC_KIND_HEADER_FILE && device_size < BC_VOLUME_SIZE_MIN)
 		return bc_fail(-ENODEV, "the device is too small: it has %s, and a volume needs %s",
@@ -79,6 +81,7 @@ int bc_volume_check_plan(const struct bc_volume_plan *plan, uint64_t device_size
 		return err;
 	/* As an erased header, it can be held to the rules before it has a key. */
 	header.sequence = 1;
+	header.incompatible = 0;
 	if (plan->kind != BC_KIND_SWAP)
 		header.state = BC_STATE_ERASED;
 	fault = bc_header_check(&header);
@@ -117,7 +120,11 @@ static int write_new(struct bc_volume *volume)
 {
 	struct bc_device *device = volume->device;
 	uint64_t end = volume->header.volume_size;
-	int err = bc_volume_obliterate(device, device->size, (struct bc_range){ 0, device->size });
+	struct bc_range all = { 0, device->size };
+	/* A conversion has made room for its own bands only, and keeps a length note in them. */
+	int err = bc_header_is_converting(&volume->header) ?
+			  0 :
+			  bc_volume_obliterate(device, device->size, all);
 
 	if (!err)
 		err = bc_device_lock(device);
@@ -145,9 +152,18 @@ int bc_volume_create(struct bc_volume **result, struct bc_device *device,
 		err = bc_random(volume->header.volume_id, BC_ID_SIZE);
 	if (!err)
 		err = bc_random(volume->locks, BC_LOCK_FIELD_SIZE);
+	if (!err && plan->conversion.operation) {
+		volume->access.converting = true;
+		err = bc_random(volume->header.conversion.run_id, BC_ID_SIZE);
+	}
 	/* The slow step, which can fail, comes before anything is overwritten. */
 	if (!err && key)
 		err = add_first_key(volume, &plan->layout->key, key);
+	for (struct bc_new_key *const *more = plan->more_keys; !err && more && *more; more++) {
+		err = bc_volume_enrol(volume, *more);
+		/* LUKS lets two slots have one secret, and here one slot serves for both. */
+		err = err == -EEXIST ? 0 : err;
+	}
 	if (!err)
 		err = write_new(volume);
 	if (result)

@@ -15,6 +15,8 @@ struct bc_volume_plan {
 	 */
 	const struct bc_layout *layout;
 	bool adopted;
+	struct bc_new_key *const *more_keys; /* besides the first; ends with NULL, or is NULL */
+	struct bc_conversion conversion; /* that the volume starts in; or all zero */
 };
 
 /* Finds whatever bc_volume_create() would refuse on a device of @device_size bytes. */

@@ -61,14 +61,14 @@ bool bc_volume_keeps_notes(const struct bc_volume *volume)
 }
 
 /* Many of each, since a sector that is mended, or renewed by release 1.0.0, loses its own. */
-static int write_notes(struct bc_volume *volume, const struct bc_signature *host)
+int bc_volume_place_notes(struct bc_volume *volume, const struct bc_signature *host)
 {
-	int err = bc_volume_begin(volume);
+	int err = 0;
 
 	for (unsigned int position = 0; !err && position < BC_LOCKS; position++)
 		err = make_note(bc_volume_lock(volume, position) + NOTE_AT, volume,
 				position % 2 ? host : &no_host, position);
-	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
+	return err;
 }
 
 int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position)
@@ -83,15 +83,26 @@ int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position)
 	return err;
 }
 
-int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data)
+int bc_volume_host_on(const struct bc_volume *volume, struct bc_device *data,
+		      struct bc_signature *host)
 {
 	struct bc_range range = { volume->header.data_offset, volume->header.data_size };
-	struct bc_signature host;
 	struct bc_volume *found;
 	int err = bc_volume_new(&found, data, NULL) ?: bc_volume_survey(found);
 
 	if (!err)
-		err = bc_volume_find_host(found, range, &host);
+		err = bc_volume_find_host(found, range, host);
 	bc_volume_free(found);
-	return err ?: write_notes(volume, &host);
+	return err;
+}
+
+int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data)
+{
+	struct bc_signature host;
+	int err = bc_volume_host_on(volume, data, &host);
+
+	if (err)
+		return err;
+	err = bc_volume_begin(volume) ?: bc_volume_place_notes(volume, &host);
+	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
 }

@@ -2,28 +2,41 @@
 /* Slots, profiles and locks, as a change edits them in memory. Nothing here writes. */
 #include <string.h>
 
+#include "lib/crypto/carried_lock.h"
 #include "lib/volume/internal.h"
 #include "lib/volume/volume_key_lock.h"
+
+int bc_volume_make_lock(struct bc_volume *volume, struct bc_slot *slot,
+			const struct bc_lock_key *key)
+{
+	struct bc_lock_place place = { volume->header.volume_id, slot->position };
+	uint8_t half[BC_KEY_SIZE], *lock = bc_volume_lock(volume, slot->position);
+	struct bc_master *master = &volume->keys->master;
+	int err = bc_lock_make(lock, key, place, master->key);
+
+	memcpy(slot->nonce, lock, BC_NONCE_SIZE);
+	slot->carried = 0;
+	/* An OpenSSL in FIPS mode may lack X25519. The key then works, but cannot be carried over. */
+	if (err || bc_public_half_derive(half, key, place.volume_id))
+		return err;
+	return bc_public_half_store(lock, master, place, half);
+}
 
 int bc_volume_place_lock(struct bc_volume *volume, int number, const struct bc_slot *description,
 			 const struct bc_lock_key *key)
 {
-	struct bc_volume_keys *keys = volume->keys;
-	struct bc_lock_place place = { volume->header.volume_id, key->start % BC_LOCKS };
-	struct bc_slot *slot = &keys->sealed.slots[number];
-	uint8_t *lock;
+	struct bc_sealed *sealed = &volume->keys->sealed;
+	struct bc_slot *slot = &sealed->slots[number];
+	unsigned int position = key->start % BC_LOCKS;
 	int err;
 
 	/* There are as many positions as slots, so this ends. */
-	while (bc_slot_at(&keys->sealed, place.position) >= 0)
-		place.position = (place.position + 1) % BC_LOCKS;
-	lock = bc_volume_lock(volume, place.position);
-	err = bc_volume_renew_sector(volume, place.position) ?:
-		      bc_lock_make(lock, key, place, keys->master.key);
+	while (bc_slot_at(sealed, position) >= 0)
+		position = (position + 1) % BC_LOCKS;
 	*slot = *description;
-	slot->position = (uint8_t)place.position;
-	memcpy(slot->nonce, lock, BC_NONCE_SIZE);
-	return err ?: bc_volume_place_second_lock(volume, place.position);
+	slot->position = (uint8_t)position;
+	err = bc_volume_renew_sector(volume, position) ?: bc_volume_make_lock(volume, slot, key);
+	return err ?: bc_volume_place_second_lock(volume, position);
 }
 
 int bc_volume_drop_slot(struct bc_volume *volume, int number)
@@ -39,7 +52,6 @@ int bc_volume_drop_slot(struct bc_volume *volume, int number)
 static int opens(struct bc_volume *volume, struct bc_credential *credential,
 		 const struct bc_slot *slot)
 {
-	struct bc_lock_place place = { volume->header.volume_id, slot->position };
 	int result = 0;
 
 	for (unsigned int candidate = 0; !result && candidate < credential->count; candidate++) {
@@ -49,8 +61,9 @@ static int opens(struct bc_volume *volume, struct bc_credential *credential,
 		result = bc_credential_derive(credential, candidate,
 					      &volume->header.profiles[slot->profile], &key);
 		if (!result)
-			result = bc_lock_open(bc_volume_lock(volume, slot->position), key, place,
-					      volume->keys->master.cleartext);
+			result = bc_volume_open_lock(volume, bc_volume_lock(volume, slot->position),
+						     slot->position, key,
+						     volume->keys->master.cleartext);
 	}
 	return result;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lib/device/claim.h"
 #include "lib/volume/internal.h"
 
 static int write_ending(struct bc_volume *volume, enum bc_state state)
@@ -26,9 +27,13 @@ int bc_volume_erase_held(struct bc_volume *volume)
 {
 	struct bc_header *header = &volume->header;
 
+	/* Where the first two bands would go, there may be a whole file system. */
+	if (bc_first_band(header))
+		return bc_volume_wipe_old_bands(volume, false);
 	bc_secret_free(volume->keys);
 	volume->keys = NULL;
-	header->compatible = header->read_only = 0;
+	header->compatible = header->read_only = header->incompatible = 0;
+	header->conversion = (struct bc_conversion){ 0 };
 	header->flags &= BC_FLAGS_KNOWN;
 	memset(header->mac, 0, sizeof(header->mac));
 	memset(header->challenge, 0, sizeof(header->challenge));
@@ -80,6 +85,8 @@ static int survey_for_erasing(struct bc_volume **result, struct bc_device *devic
 		refer_to_keyed(volume);
 		if (volume->header.kind == BC_KIND_SWAP)
 			return bc_volume_check_keyed(volume);
+		if (bc_header_is_converting(&volume->header))
+			err = bc_device_claim_conversion(device);
 	}
 	return err ?: bc_volume_check_no_later_band(volume) ?: bc_volume_check_unreused(volume);
 }
@@ -88,7 +95,11 @@ int bc_volume_check_erasable(struct bc_device *device, bool force)
 {
 	struct bc_volume *volume;
 	int err = survey_for_erasing(&volume, device, force);
+	enum bc_operation operation = err ? BC_NO_CONVERSION : volume->header.conversion.operation;
 
+	if (operation && operation != BC_REENCRYPT)
+		bc_warn("%s is %s, so some of its data stays readable without our keys",
+			device->path, bc_operation_words(operation)->state);
 	bc_volume_free(volume);
 	return err;
 }

@@ -29,7 +29,9 @@ static const char *damage(const struct bc_volume *volume, const struct bc_band *
 	if (!band->ours)
 		return "it belongs to another volume";
 	if (volume->keys && !band->authentic && band->header.state == BC_STATE_LIVE)
-		return "its header was changed without a key";
+		return bc_headers_share_a_lock(&band->header, &volume->header) ?
+			       "its header was changed without a key" :
+			       "it has another master key, as from before a re-encryption";
 	if (volume->keys && !band->authentic && !bc_volume_partly_erased(volume))
 		return "it is forged, or left from an erase or destroy that the others missed";
 	return band->whole ? NULL : "a lock sector fails its digest";
@@ -54,7 +56,10 @@ enum bc_health bc_volume_health(const struct bc_volume *volume, unsigned int ind
 	const char *problem = damage(volume, band);
 	enum bc_health health = problem ? BC_BAND_DAMAGED : BC_BAND_GOOD;
 
-	if (!problem && !bc_volume_is_good(volume, band)) {
+	if (index < bc_first_band(&volume->header)) {
+		health = BC_BAND_UNUSED;
+		problem = NULL;
+	} else if (!problem && !bc_volume_is_good(volume, band)) {
 		health = BC_BAND_STALE;
 		problem = difference(volume, band);
 	}
@@ -72,7 +77,15 @@ unsigned int bc_volume_count_bands(const struct bc_volume *volume, enum bc_healt
 	return count;
 }
 
+unsigned int bc_volume_count_bad_bands(const struct bc_volume *volume)
+{
+	return bc_volume_count_bands(volume, BC_BAND_STALE) +
+	       bc_volume_count_bands(volume, BC_BAND_DAMAGED);
+}
+
 const char *bc_health_name(enum bc_health health)
 {
-	return health == BC_BAND_GOOD ? "good" : health == BC_BAND_STALE ? "stale" : "damaged";
+	static const char *const names[] = { "good", "stale", "damaged", "unused" };
+
+	return names[health];
 }

@@ -111,6 +111,16 @@ int bc_volume_authenticate(struct bc_volume *volume);
  */
 int bc_volume_reload(struct bc_volume *volume);
 
+/* successors.c. All need ->authentic to be set, in some band. */
+bool bc_headers_share_a_lock(const struct bc_header *one, const struct bc_header *other);
+/* Whether bands from after a re-encryption are as many as the authentic ones, with no override. */
+bool bc_volume_is_outvoted(const struct bc_volume *volume);
+/* 1 if so, or if @key also opens a lock of such a band. */
+int bc_volume_is_superseded(const struct bc_volume *volume, const struct bc_lock_key *key);
+/* As bc_lock_open(), but also as a carried lock if the volume may have one. */
+int bc_volume_open_lock(const struct bc_volume *volume, const uint8_t *sector,
+			unsigned int position, const struct bc_lock_key *key, uint8_t *master_key);
+
 /* commit.c */
 enum bc_commit {
 	BC_COMMIT_ANY, /* a band that cannot be written is a warning */
@@ -160,6 +170,11 @@ int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 bool bc_volume_knows_host(const struct bc_volume *volume, const struct bc_signature *host);
 /* False for a header whose maker would have noted no host in any case. */
 bool bc_volume_keeps_notes(const struct bc_volume *volume);
+/* Puts notes in all of ->locks. */
+int bc_volume_place_notes(struct bc_volume *volume, const struct bc_signature *host);
+/* The host on @data now. */
+int bc_volume_host_on(const struct bc_volume *volume, struct bc_device *data,
+		      struct bc_signature *host);
 /* Makes that sector of ->locks random, but for its note. */
 int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position);
 
@@ -182,6 +197,9 @@ int bc_volume_wipe_old_bands(const struct bc_volume *volume, bool keep_current);
 /* Puts a lock under @key in ->locks, and describes it in @slot, which is unused so far. */
 int bc_volume_place_lock(struct bc_volume *volume, int slot, const struct bc_slot *description,
 			 const struct bc_lock_key *key);
+/* Only the lock and its public half, for a @slot that has its position. */
+int bc_volume_make_lock(struct bc_volume *volume, struct bc_slot *slot,
+			const struct bc_lock_key *key);
 int bc_volume_drop_slot(struct bc_volume *volume, int slot);
 /* Chooses the profile and the slot, and places the lock. Writes nothing. */
 int bc_volume_enrol(struct bc_volume *volume, struct bc_new_key *key);

@@ -58,6 +58,7 @@ int bc_volume_describe(const struct bc_volume *volume, struct bc_layout *layout)
 		.offset = volume->access.window.offset + header->data_offset,
 		.size = header->cleartext_size,
 		.allow_discards = header->flags & BC_FLAG_DISCARDS,
+		.conversion.operation = header->conversion.operation,
 	};
 	bc_uuid_text(layout->uuid, header->uuid);
 	if (!volume->keys)

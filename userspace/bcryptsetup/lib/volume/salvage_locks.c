@@ -106,7 +106,8 @@ static const uint8_t *likeliest_lock(const struct bc_volume *volume, const struc
 			continue;
 		bc_for_each_band(other, volume)
 			votes += other->offset != BC_NOWHERE &&
-				 !memcmp(lock, bc_band_lock(other, slot->position), BC_LOCK_USED);
+				 !memcmp(lock, bc_band_lock(other, slot->position),
+					 slot->carried ? BC_LOCK_KEPT : BC_LOCK_USED);
 		if (votes > most) {
 			most = votes;
 			best = lock;
@@ -137,7 +138,7 @@ static int mend_lock(struct bc_volume *volume, unsigned int position)
 		bc_warn("%s: the lock of key slot %d is damaged in every band, and may no longer "
 			"open; test that key",
 			volume->device->path, slot);
-	memcpy(lock, copy, BC_LOCK_USED);
+	memcpy(lock, copy, BC_LOCK_KEPT);
 	return 0;
 }
 

@@ -129,14 +129,16 @@ static int judge(struct attempt *attempt)
 {
 	struct bc_volume *volume = attempt->volume;
 	int authentic = bc_volume_authenticate(volume);
-	int err = authentic > 0 ? decide(volume) : authentic;
+	int superseded = authentic > 0 ? bc_volume_is_superseded(volume, &volume->keys->lock_key) :
+					 authentic;
+	int err = authentic > 0 && !superseded ? decide(volume) : MIN(superseded, 0);
 	enum miss miss;
 
 	if (err)
 		return err;
 	if (!authentic)
 		miss = MISS_BAD_MAC;
-	else if (volume->keys->slot < 0)
+	else if (superseded || volume->keys->slot < 0)
 		miss = MISS_REMOVED;
 	else if (volume->header.state == BC_STATE_DESTROYED)
 		miss = MISS_DESTROYED;
@@ -157,11 +159,16 @@ static int try_locks(struct attempt *attempt, const struct bc_lock_key *key)
 	for (unsigned int step = 0; step < BC_LOCKS; step++) {
 		keys->position = (key->start + step) % BC_LOCKS;
 		bc_for_each_band(band, volume) {
-			struct bc_lock_place place = { volume->header.volume_id, keys->position };
+			const uint8_t *lock = bc_band_lock(band, keys->position);
 			int result;
 
-			memcpy(keys->lock, bc_band_lock(band, keys->position), BC_LOCK_USED);
-			result = bc_lock_open(keys->lock, key, place, keys->master.key);
+			/* The bands are mostly alike, and a carried lock is slow to try. */
+			if (band != volume->bands[0] &&
+			    !memcmp(keys->lock, lock, sizeof(keys->lock)))
+				continue;
+			memcpy(keys->lock, lock, sizeof(keys->lock));
+			result = bc_volume_open_lock(volume, lock, keys->position, key,
+						     keys->master.key);
 			if (result > 0)
 				result = judge(attempt);
 			if (result)

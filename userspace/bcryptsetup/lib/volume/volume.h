@@ -33,7 +33,7 @@ struct bc_volume_keys {
 	int slot; /* the caller's */
 	struct bc_lock_key lock_key;
 	unsigned int position;
-	uint8_t lock[BC_LOCK_USED];
+	uint8_t lock[BC_LOCK_KEPT];
 };
 
 /* How to read a volume. All zero is the usual way. */
@@ -42,6 +42,7 @@ struct bc_volume_access {
 	bool force; /* go on in spite of a doubt: see "Overrides" in format-spec/reading.md */
 	bool repair; /* salvage damaged headers, and go on past a conflict */
 	bool ending; /* it is to be destroyed, so a partly erased volume will do */
+	bool converting; /* the caller is that conversion, and so may change the bands during it */
 	bool header_only; /* the user named the device as a header file or a backup */
 };
 
@@ -106,17 +107,21 @@ unsigned int bc_volume_challenges(const struct bc_volume *volume,
 enum bc_health {
 	BC_BAND_GOOD,
 	BC_BAND_STALE,
-	BC_BAND_DAMAGED
+	BC_BAND_DAMAGED,
+	BC_BAND_UNUSED /* a conversion has put something else there */
 };
 
 /* Of band 0 to 3. @why, unless NULL, gets a few words on what is wrong. */
 enum bc_health bc_volume_health(const struct bc_volume *volume, unsigned int band,
 				const char **why);
 unsigned int bc_volume_count_bands(const struct bc_volume *volume, enum bc_health health);
+/* Those that are stale or damaged. */
+unsigned int bc_volume_count_bad_bands(const struct bc_volume *volume);
 const char *bc_health_name(enum bc_health health);
 
 /*
  * The data of an unlocked volume. @data is ->device, or another with a header file or a backup.
+ * Of a half-converted volume, this is only the main form: see lib/convert/converter.h.
  * Keyless swap needs no unlocking, and gives a layout of type "swap" with no cipher and no key.
  */
 int bc_volume_layout(const struct bc_volume *volume, struct bc_device *data,
@@ -127,8 +132,14 @@ int bc_volume_describe(const struct bc_volume *volume, struct bc_layout *layout)
 int bc_volume_check_data_device(const struct bc_volume *volume, const struct bc_device *data);
 /* Whether that data may be written. -EROFS for a lost partition, which is only read. */
 int bc_volume_check_data_writable(const struct bc_volume *volume, struct bc_device *data);
+/* The part of that which does not look at the data's device. */
+int bc_volume_check_writable(const struct bc_volume *volume);
 /* Only the check that a header from elsewhere suits @data, were there @size bytes of data. */
 int bc_volume_check_pairing(const struct bc_volume *volume, struct bc_device *data, uint64_t size);
+/* Refuses a backup whose volume on @data has been, or is being, re-encrypted. Passes anything else. */
+int bc_volume_check_backup_current(const struct bc_volume *volume, struct bc_device *data);
+/* Refuses a half-converted volume, and says how to finish it. */
+int bc_volume_check_unconverted(const struct bc_volume *volume);
 /* For a new detached header: lets that check pass whatever @data holds around the volume now. */
 int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data);
 

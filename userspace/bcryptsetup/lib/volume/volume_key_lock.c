@@ -19,6 +19,9 @@ int bc_volume_place_second_lock(struct bc_volume *volume, unsigned int position)
 	/* A destroyed volume's key, with which anybody could open the lock sector. */
 	if (bc_all_zero(volume_key.data, volume_key.size))
 		return 0;
+	/* Whoever has the old volume key must not get the new master key. */
+	if (volume->header.conversion.operation == BC_REENCRYPT)
+		return 0;
 	key = bc_secret_alloc(sizeof(*key));
 	err = key ? bc_second_lock_key(key, volume_key, place.volume_id) : -ENOMEM;
 	if (!err)
@@ -57,6 +60,12 @@ static int find_master_key(struct bc_volume *volume)
 			opened |= result > 0;
 			if (result > 0)
 				result = bc_volume_authenticate(volume);
+			if (result > 0 && bc_volume_is_outvoted(volume))
+				return bc_fail_as(
+					BCS_REMOVED_KEY,
+					"%s was re-encrypted, and that is its old volume key; use "
+					"a current key, and run {bcs_repair()}",
+					volume->device->path);
 			if (result)
 				return MIN(result, 1);
 		}
@@ -109,7 +118,8 @@ static int check_one_layout(const struct bc_volume *volume)
 	bc_for_each_band(band, volume) {
 		if (band->ours && band->class == BC_HEADER_UNSUPPORTED)
 			return bc_fail_unknown_feature(volume);
-		if (bc_band_counts(band) && (!bc_headers_encrypt_alike(&band->header, header) ||
+		if (bc_band_counts(band) && (bc_header_is_converting(&band->header) ||
+					     !bc_headers_encrypt_alike(&band->header, header) ||
 					     band->header.data_size != header->data_size ||
 					     band->header.volume_size != header->volume_size))
 			return bc_fail_as(
@@ -131,6 +141,12 @@ int bc_volume_assume_key(struct bc_volume *volume, struct bc_secret key)
 		return bc_fail_as(BCS_DESTROYED,
 				  "%s: this volume was destroyed; only a header backup can open it",
 				  volume->device->path);
+	if (bc_header_is_converting(&volume->header))
+		return bc_fail_as(BCS_WRONG_SECRET,
+				  "%s is %s, and this volume key does not unlock it; use a "
+				  "passphrase or another key",
+				  volume->device->path,
+				  bc_operation_words(volume->header.conversion.operation)->state);
 	/* The keys of its tags come from the master key. */
 	if (volume->header.integrity)
 		return bc_fail_as(

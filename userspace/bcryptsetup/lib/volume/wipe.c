@@ -34,7 +34,8 @@ int bc_wipe_range(struct bc_device *device, struct bc_range range)
 
 static bool is_current(const struct bc_volume *volume, uint64_t offset)
 {
-	return volume->reference && bc_is_band_offset(&volume->header, offset);
+	return volume->reference && bc_is_band_offset(&volume->header, offset) &&
+	       offset >= bc_band_offset(&volume->header, bc_first_band(&volume->header));
 }
 
 #define OLD_BANDS_MAX (BC_EXAMINED_MAX + BC_BANDS + BC_WIPES)
@@ -50,7 +51,7 @@ static size_t list_old_bands(const struct bc_volume *volume, bool with_current,
 			ranges[count++] = (struct bc_range){ band->offset, BC_BAND_SIZE };
 	if (!volume->reference)
 		return count;
-	for (unsigned int i = 0; with_current && i < BC_BANDS; i++)
+	for (unsigned int i = bc_first_band(&volume->header); with_current && i < BC_BANDS; i++)
 		ranges[count++] =
 			(struct bc_range){ bc_band_offset(&volume->header, i), BC_BAND_SIZE };
 	for (size_t i = 0; !volume->header.backup && i < BC_WIPES; i++)

@@ -123,11 +123,14 @@ static unsigned int rank_of(const struct bc_volume *volume, const struct target 
 	return (last ? WORTHS : 0) + target->worth;
 }
 
-static void order_targets(const struct bc_volume *volume, struct target targets[BC_BANDS])
+/* Returns how many there are. */
+static unsigned int order_targets(const struct bc_volume *volume, struct target targets[BC_BANDS])
 {
-	for (unsigned int i = 0; i < BC_BANDS; i++) {
+	unsigned int count = 0;
+
+	for (unsigned int i = bc_first_band(&volume->header); i < BC_BANDS; i++) {
 		struct target target = { .offset = bc_band_offset(&volume->header, i), .band = i };
-		unsigned int at = i;
+		unsigned int at = count++;
 
 		target.old = bc_volume_band_at(volume, target.offset);
 		target.worth = worth_of(volume, target.old);
@@ -135,6 +138,7 @@ static void order_targets(const struct bc_volume *volume, struct target targets[
 			targets[at] = targets[at - 1];
 		targets[at] = target;
 	}
+	return count;
 }
 
 /* Whether the band, if left as it is, may hold a lock that the new header does not list. */
@@ -168,7 +172,8 @@ static int report(const struct failures *failures, const struct bc_volume *volum
 {
 	bool no_space = failures->first.err == -ENOSPC || failures->first.err == -EDQUOT;
 	const char *remedy = no_space ? "free some space" : "fix the device";
-	bool again = mode == BC_COMMIT_REGARDLESS || is_moving(volume) || !written;
+	bool again = mode == BC_COMMIT_REGARDLESS || is_moving(volume) || !written ||
+		     volume->access.converting;
 
 	if (!failures->count)
 		return 0;
@@ -191,6 +196,13 @@ static bool is_last_resort(const struct target *target, const struct target *end
 	return target->worth >= DECIDING;
 }
 
+/* A conversion's records stay for as long as it runs, and no longer. */
+static bool renews_spare(const struct bc_volume *volume, const struct bc_band *old)
+{
+	return !bc_header_is_converting(&volume->header) &&
+	       (!old || !old->whole || bc_header_is_converting(&old->header));
+}
+
 static int write_target(const struct bc_volume *volume, const struct target *target,
 			uint8_t *header, bool patch)
 {
@@ -200,7 +212,7 @@ static int write_target(const struct bc_volume *volume, const struct target *tar
 		.header = header,
 		.locks = volume->locks,
 		.old = patch && old && !old->unreadable ? old->bytes : NULL,
-		.spare = !old || !old->whole,
+		.spare = renews_spare(volume, old),
 	};
 
 	bc_header_place(header, target->offset, volume->header.backup);
@@ -210,12 +222,11 @@ static int write_target(const struct bc_volume *volume, const struct target *tar
 int bc_volume_write_bands(struct bc_volume *volume, uint8_t *header, bool skip_good,
 			  enum bc_commit mode)
 {
-	struct target targets[BC_BANDS], *end = targets + BC_BANDS;
+	struct target targets[BC_BANDS], *end = targets + order_targets(volume, targets);
 	bool careful = mode != BC_COMMIT_REGARDLESS, any_good = false;
 	struct failures failures = { 0 };
 	unsigned int written = 0;
 
-	order_targets(volume, targets);
 	for (const struct target *target = targets; target < end; target++)
 		any_good |= target->worth == GOOD;
 	for (const struct target *target = targets; target < end; target++) {

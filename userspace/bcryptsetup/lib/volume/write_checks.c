@@ -70,23 +70,41 @@ static int check_window(const struct bc_volume *volume)
 	return 0;
 }
 
+int bc_volume_check_unconverted(const struct bc_volume *volume)
+{
+	const struct bc_operation_words *words =
+		bc_operation_words(volume->header.conversion.operation);
+
+	if (!bc_header_is_converting(&volume->header))
+		return 0;
+	return bc_fail_as(BCS_CONVERTING, "%s is %s; finish that first, with %s",
+			  volume->device->path, words->state, bc_words_of(words->call));
+}
+
 int bc_volume_check_changeable(const struct bc_volume *volume)
 {
+	/* Before unlocking, the reference may be a forgery, which must not block a repair. */
+	bool certain = volume->keys || !bc_volume_count_bad_bands(volume);
 	int err;
 
-	/* Before unlocking, the reference may be a forgery, which must not block a repair. */
-	if (bc_header_is_relaxed(&volume->header) &&
-	    (volume->keys || bc_volume_count_bands(volume, BC_BAND_GOOD) == BC_BANDS))
+	if (certain && bc_header_is_relaxed(&volume->header))
 		return bc_fail_as(
 			BCS_UNSUPPORTED_FEATURE,
 			"%s uses a feature that this release does not know, so its header "
 			"must not be changed; upgrade bcryptsetup",
 			volume->device->path);
 	err = bc_volume_check_no_later_band(volume) ?: check_window(volume);
-	return err ?: bc_volume_check_unreused(volume);
+	if (!err && certain && bc_header_is_converting(&volume->header) &&
+	    !volume->access.converting)
+		err = volume->access.repair ? bc_device_claim_conversion(volume->device) :
+					      bc_volume_check_unconverted(volume);
+	/* With only tail bands, a signature may be in order, and the conversion judges that. */
+	if (err || (volume->access.converting && bc_first_band(&volume->header)))
+		return err;
+	return bc_volume_check_unreused(volume);
 }
 
-int bc_volume_check_data_writable(const struct bc_volume *volume, struct bc_device *data)
+int bc_volume_check_writable(const struct bc_volume *volume)
 {
 	int err = check_window(volume);
 
@@ -96,8 +114,13 @@ int bc_volume_check_data_writable(const struct bc_volume *volume, struct bc_devi
 			"%s uses a feature that this release can only read; " BC_HOW_TO_READ
 			", or upgrade bcryptsetup",
 			volume->device->path);
-	if (!err)
-		err = bc_volume_check_no_later_band(volume);
+	return err ?: bc_volume_check_no_later_band(volume);
+}
+
+int bc_volume_check_data_writable(const struct bc_volume *volume, struct bc_device *data)
+{
+	int err = bc_volume_check_writable(volume);
+
 	if (err || volume->access.force)
 		return err;
 	if (bc_device_same(volume->device, data))

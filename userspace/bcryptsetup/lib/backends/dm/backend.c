@@ -47,7 +47,7 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 		err = bc_dm_reload(mapping->name,
 				   &(struct bc_dm_table){ mapping->backend->name,
 							  layout->size / BC_SECTOR, line,
-							  mapping->read_only },
+							  mapping->read_only, NULL },
 				   false, false);
 	bc_dm_key_recall(&key);
 	return err;

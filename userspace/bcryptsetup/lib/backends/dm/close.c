@@ -12,6 +12,7 @@
 #include "lib/device/mapper_names.h"
 #include "lib/device/sysfs.h"
 #include "lib/backends/dm/backend.h"
+#include "lib/backends/dm/hold.h"
 #include "lib/backends/dm/integrity_layers.h"
 
 /* udev probes a device each time that a writer closes it, and holds it open meanwhile. */
@@ -34,10 +35,11 @@ static int remove_when_idle(const struct bc_mapping *mapping)
 static int cut_off(const struct bc_mapping *mapping)
 {
 	const struct bc_dm_table table = { "error", mapping->layout.size / BC_SECTOR, "",
-					   mapping->read_only };
+					   mapping->read_only, NULL };
 	char name[BC_NAME_MAX];
 	bool active = mapping->state == BC_MAPPING_ACTIVE;
-	int err = bc_dm_reload(mapping->name, &table, active, !active);
+	int err = bc_hold_fail_io(mapping, &table) ?:
+			  bc_dm_reload(mapping->name, &table, active, !active);
 
 	if (!err)
 		err = bc_holder_unmount_lazily(mapping->devno);
@@ -55,7 +57,8 @@ static int remove_device(const struct bc_mapping *mapping, enum bc_close_mode mo
 	int err;
 
 	/* Unmount first where that can still write; it would wait for ever on a locked volume. */
-	if (mode == BC_CLOSE_FORCED && mapping->state == BC_MAPPING_ACTIVE && !mapping->suspended) {
+	if (mode == BC_CLOSE_FORCED && mapping->state == BC_MAPPING_ACTIVE && !mapping->suspended &&
+	    !bc_hold_is_holding(mapping)) {
 		err = bc_holder_unmount_lazily(mapping->devno);
 		if (err)
 			return err;
@@ -96,6 +99,8 @@ static int close_now(const struct bc_mapping *mapping, enum bc_close_mode mode)
 
 	if (!err)
 		bc_layers_await_removal(area);
+	if (!err && mapping->layout.conversion.operation)
+		bc_hold_await_removal(mapping);
 	if (fd < 0)
 		return err;
 	if (!err && !mapping->read_only && mapping->state != BC_MAPPING_DISCONNECTED && fsync(fd))

@@ -16,7 +16,7 @@
 /* libcryptsetup would wait for a stuck udev for ever, unless one of our calls has given up on it. */
 static int try_udev(const char *name)
 {
-	return bc_dm_create(name, name, &(struct bc_dm_table){ "error", 1, "", true }, true) ?:
+	return bc_dm_create(name, name, &(struct bc_dm_table){ "error", 1, "", true, NULL }, true) ?:
 		       bc_dm_remove(name, BC_DM_NOW);
 }
 

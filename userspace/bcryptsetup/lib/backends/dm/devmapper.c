@@ -140,15 +140,14 @@ bool bc_dm_target_is_since(const char *target, uint32_t major, uint32_t minor)
 	return since;
 }
 
-static int load(const char *name, const struct bc_dm_table *table)
+int bc_dm_load(const char *name, const struct bc_dm_table *table)
 {
 	struct dm_task *task = new_task(DM_DEVICE_RELOAD, name);
+	bool ready = task && (!table->read_only || dm_task_set_ro(task));
 
-	return finish(
-		task,
-		task && (!table->read_only || dm_task_set_ro(task)) &&
-			dm_task_add_target(task, 0, table->sectors, table->target, table->line),
-		"load a table for", name);
+	for (uint64_t start = 0; ready && table; start += table->sectors, table = table->next)
+		ready = dm_task_add_target(task, start, table->sectors, table->target, table->line);
+	return finish(task, ready, "load a table for", name);
 }
 
 static int resume(const char *name, bool flush, bool hidden)
@@ -205,7 +204,7 @@ static int create(const char *name, const char *uuid, const struct bc_dm_table *
 	if (numbered)
 		bc_mapper_disown(makedev(info.major, info.minor));
 	if (!err) {
-		err = (table ? load(name, table) : load_copy(name, original)) ?:
+		err = (table ? bc_dm_load(name, table) : load_copy(name, original)) ?:
 			      resume(name, true, hidden);
 		if (err)
 			undo(DM_DEVICE_REMOVE, name);
@@ -231,7 +230,7 @@ int bc_dm_resume(const char *name)
 
 int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, bool hidden)
 {
-	int err = load(name, table);
+	int err = bc_dm_load(name, table);
 
 	if (err)
 		return err;
@@ -240,6 +239,18 @@ int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, 
 	if (err)
 		undo(DM_DEVICE_CLEAR, name);
 	return err;
+}
+
+int bc_dm_hold_io(const char *name)
+{
+	struct dm_task *task = new_task(DM_DEVICE_SUSPEND, name);
+
+	return finish(task, task && dm_task_skip_lockfs(task), "hold the I/O of", name);
+}
+
+int bc_dm_release_io(const char *name)
+{
+	return resume(name, false, true);
 }
 
 int bc_dm_remove(const char *name, enum bc_dm_removal when)
@@ -311,8 +322,16 @@ static int describe(struct dm_task *task, struct bc_dm_device *device)
 
 		next = dm_get_next_target(task, next, &start, &length, &target, &line);
 		device->sectors += length;
+		if (target && line && device->part_count < ARRAY_SIZE(device->parts)) {
+			struct bc_dm_part *part = &device->parts[device->part_count++];
+
+			part->start = start;
+			part->sectors = length;
+			bc_text_copy(part->target, sizeof(part->target), target);
+			bc_text_copy(part->line, sizeof(part->line), line);
+		}
 		if (target && line && !device->target[0] &&
-		    (!device->several || !strcmp(target, "crypt")) &&
+		    (!device->several || bc_text_is_choice("crypt|bcrypt", target)) &&
 		    bc_text_copy(device->line, sizeof(device->line), line))
 			bc_text_copy(device->target, sizeof(device->target), target);
 	} while (next);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Device-mapper calls, for devices that we give one target. Each waits for udev, but only so long. */
+/* Device-mapper calls, for the devices that we make. Each waits for udev, but only so long. */
 #ifndef BC_BACKENDS_DM_DEVMAPPER_H
 #define BC_BACKENDS_DM_DEVMAPPER_H
 
 #include <sys/types.h>
 
-#include "base/util.h"
+#include "lib/cipher/segments.h"
 
 #define BC_DM_LINE_MAX 8192 /* loop-AES has 65 keys, in hex */
 
@@ -14,6 +14,13 @@ struct bc_dm_table {
 	uint64_t sectors;
 	const char *line;
 	bool read_only;
+	const struct bc_dm_table *next; /* the target that follows it, or NULL */
+};
+
+struct bc_dm_part {
+	uint64_t start, sectors;
+	char target[32];
+	char line[512]; /* empty if it is longer */
 };
 
 /* This may hold a key, if the table was given one in hex: take it from bc_secret_alloc(). */
@@ -24,9 +31,11 @@ struct bc_dm_device {
 	int open_count;
 	uint32_t event;
 	uint64_t sectors;
-	bool several; /* targets; the first that is crypt then stands for them */
+	bool several; /* targets; the first that is crypt or bcrypt then stands for them */
 	char target[32]; /* may be empty */
 	char line[BC_DM_LINE_MAX];
+	unsigned int part_count; /* the first few targets */
+	struct bc_dm_part parts[BC_SEGMENTS_MAX];
 };
 
 /* Whether device-mapper is loaded and ours to use, so that there can be anything to find. */
@@ -44,6 +53,11 @@ int bc_dm_create_copy(const char *name, const char *uuid, const char *original);
  * a key moves to the new table.
  */
 int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, bool hidden);
+/* The three steps of that for a hidden device, with its I/O held in between. */
+int bc_dm_load(const char *name, const struct bc_dm_table *table);
+int bc_dm_hold_io(const char *name);
+int bc_dm_release_io(const char *name);
+
 enum bc_dm_removal {
 	BC_DM_NOW,
 	BC_DM_LATER, /* when its last user lets go */

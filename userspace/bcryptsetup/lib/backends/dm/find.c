@@ -10,7 +10,15 @@
 #include "lib/device/sysfs.h"
 #include "lib/backends/dm/backend.h"
 #include "lib/backends/dm/delegated.h"
+#include "lib/backends/dm/hold.h"
 #include "lib/backends/dm/integrity_layers.h"
+
+static bool has_segments(const struct bc_dm_device *dm, const struct bc_mapping *mapping)
+{
+	if (mapping->layout.conversion.operation)
+		return strcmp(dm->target, "error") != 0;
+	return dm->several || !strcmp(dm->target, "linear");
+}
 
 static int read_table(struct bc_dm_device *dm, struct bc_mapping *mapping,
 		      struct bc_dm_source *source)
@@ -34,7 +42,10 @@ static int read_table(struct bc_dm_device *dm, struct bc_mapping *mapping,
 	err = -ENODEV;
 	if (is_crypt && bc_dm_uuid_is_delegated(dm->uuid))
 		err = bc_delegated_read(dm, mapping, &source->device);
+	else if (made_by_us && !strcmp(mapping->type, "bcrypt") && has_segments(dm, mapping))
+		err = bc_hold_look_through(mapping, dm) ?: bc_dm_segments_read(dm, mapping, source);
 	else if (!dm->several && (made_by_us || !is_crypt) &&
+		 strcmp(mapping->type, BC_HOLD_TYPE) != 0 &&
 		 !strcmp(dm->target, mapping->backend->name) &&
 		 bc_dm_line_parse(dm->line, mapping, source))
 		err = 0;
@@ -48,6 +59,9 @@ static int read_state(struct bc_dm_device *dm, struct bc_mapping *mapping,
 
 	if (err)
 		return err;
+	/* No segment of a half-converted volume need be encrypted. */
+	if (mapping->layout.conversion.operation && strcmp(dm->target, mapping->backend->name) != 0)
+		return 0;
 	bc_dm_status_parse(dm->line, mapping);
 	/*
 	 * dm-crypt does not report a wiped key, but wiping its key drops the keyring reference from

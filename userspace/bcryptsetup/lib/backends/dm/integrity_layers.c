@@ -51,7 +51,7 @@ static int create_area(struct layer *area, const struct bc_layout *layout, dev_t
 		       bc_dm_create(area->name, uuid,
 				    &(struct bc_dm_table){ "linear",
 							   layout->integrity.area_size / BC_SECTOR,
-							   line, read_only },
+							   line, read_only, NULL },
 				    true);
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -8,11 +9,12 @@
 #include "lib/cipher/crypt_flags.h"
 #include "lib/cipher/spec.h"
 #include "lib/device/claim.h"
+#include "lib/device/loop.h"
 #include "lib/device/sysfs.h"
 #include "lib/backends/dm/backend.h"
 #include "lib/backends/dm/delegated.h"
 #include "lib/backends/dm/integrity.h"
-#include "lib/backends/dm/keyring.h"
+#include "lib/backends/dm/segment_table.h"
 #include "lib/backends/dm/module.h"
 #include "lib/backends/dm/backing_device.h"
 
@@ -92,27 +94,41 @@ unsigned int bc_dm_crypt_flags_of(const char *target)
 	return bc_dm_target_is_since(target, 1, 26) ? ~0u : ~(unsigned int)BC_CRYPT_HIGH_PRIORITY;
 }
 
-static int create(const char *target, const struct bc_open_request *request,
-		  const struct bc_layout *layout, dev_t lower)
+static int create_from(struct bc_dm_forms *forms, const char *name)
 {
-	struct bc_dm_source source = { .device = lower };
-	struct bc_layout tuned = *layout;
-	char line[BC_DM_LINE_MAX], uuid[129];
-	struct bc_dm_key key;
-	int err = bc_dm_key_lend(&key, &layout->key);
+	const struct bc_layout *layout = forms->layout;
+	const struct bc_segments segments = bc_layout_segments(layout);
+	struct bc_dm_segment_table *table = malloc(sizeof(*table));
+	int loop = -1, err = table ? bc_dm_forms_lend_keys(forms) : bc_fail_memory();
+	char uuid[129];
 
-	tuned.crypt_flags &= bc_dm_crypt_flags_of(target);
-	bc_text_copy(source.key, sizeof(source.key), key.reference);
+	if (!err && layout->conversion.elsewhere) {
+		loop = bc_loop_attach(layout->conversion.elsewhere, BC_SECTOR, true,
+				      &forms->elsewhere);
+		err = MIN(loop, 0);
+	}
 	if (!err)
-		err = bc_dm_line_format(line, &tuned, &request->timeouts, &source);
+		err = bc_dm_segment_table(table, forms, &segments);
 	if (!err)
 		err = bc_dm_uuid_format(uuid, sizeof(uuid), layout);
 	if (!err)
-		err = bc_dm_create(request->name, uuid,
-				   &(struct bc_dm_table){ target, layout->size / BC_SECTOR, line,
-							  request->read_only },
-				   false);
-	bc_dm_key_recall(&key);
+		err = bc_dm_create(name, uuid, table->targets, false);
+	if (loop >= 0)
+		close(loop);
+	bc_dm_forms_recall_keys(forms);
+	free(table);
+	return err;
+}
+
+static int create(const char *target, const struct bc_open_request *request,
+		  const struct bc_layout *layout, dev_t lower)
+{
+	struct bc_dm_forms forms = { .target = target,
+				     .layout = layout,
+				     .timeouts = request->timeouts,
+				     .device = lower,
+				     .read_only = request->read_only };
+	int err = create_from(&forms, request->name);
 
 	if (err == -EBUSY)
 		return bc_fail(err,

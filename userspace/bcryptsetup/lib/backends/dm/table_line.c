@@ -14,6 +14,8 @@
 
 #define UUID_PREFIX "BCRYPT-"
 #define UUID_DELEGATED "-L"
+#define UUID_ENCRYPTING "-E"
+#define UUID_DECRYPTING "-D"
 #define UUID_RANDOM_BYTES 4
 
 struct options {
@@ -150,6 +152,15 @@ void bc_dm_status_parse(char *line, struct bc_mapping *mapping)
 	}
 }
 
+static const char *uuid_mark(const struct bc_layout *layout)
+{
+	if (layout->conversion.operation == BC_ENCRYPT)
+		return UUID_ENCRYPTING;
+	if (layout->conversion.operation == BC_DECRYPT)
+		return UUID_DECRYPTING;
+	return layout->delegate.what[0] ? UUID_DELEGATED : "-";
+}
+
 int bc_dm_uuid_format(char *uuid, size_t size, const struct bc_layout *layout)
 {
 	const char *volume_uuid = layout->uuid;
@@ -163,8 +174,7 @@ int bc_dm_uuid_format(char *uuid, size_t size, const struct bc_layout *layout)
 	/* Another format's header may hold any text there. */
 	if (volume_uuid[strspn(volume_uuid, "0123456789abcdefABCDEF-")])
 		volume_uuid = "";
-	bc_text_format(uuid, size, UUID_PREFIX "%s%s%s%s%s", layout->type,
-		       layout->delegate.what[0] ? UUID_DELEGATED : "-", hex,
+	bc_text_format(uuid, size, UUID_PREFIX "%s%s%s%s%s", layout->type, uuid_mark(layout), hex,
 		       *volume_uuid ? "-" : "", volume_uuid);
 	return 0;
 }
@@ -181,6 +191,10 @@ bool bc_dm_uuid_parse(const char *uuid, struct bc_mapping *mapping)
 
 	if (!random)
 		return false;
+	if (bc_text_after(random, UUID_ENCRYPTING))
+		mapping->layout.conversion.operation = BC_ENCRYPT;
+	if (bc_text_after(random, UUID_DECRYPTING))
+		mapping->layout.conversion.operation = BC_DECRYPT;
 	rest = strchr(random + 1, '-');
 	bc_text_format(mapping->type, sizeof(mapping->type), "%.*s", (int)(random - type), type);
 	bc_text_copy(mapping->layout.uuid, sizeof(mapping->layout.uuid), rest ? rest + 1 : "");

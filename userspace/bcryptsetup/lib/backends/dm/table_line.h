@@ -22,7 +22,8 @@ void bc_dm_status_parse(char *line, struct bc_mapping *mapping);
 
 /*
  * "BCRYPT-<type>-<random>-<the volume's UUID>": clones of a volume can be open side by side. An L
- * before <random> marks a table that libcryptsetup wrote.
+ * before <random> marks a table that libcryptsetup wrote, and an E or a D one of a volume that is
+ * partly encrypted or decrypted. A re-encryption can end while it is open, and so has no mark.
  */
 int bc_dm_uuid_format(char *uuid, size_t size, const struct bc_layout *layout);
 bool bc_dm_uuid_is_delegated(const char *uuid);

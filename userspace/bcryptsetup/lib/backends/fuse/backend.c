@@ -33,18 +33,9 @@ static uint64_t seconds_left(uint64_t since, uint64_t timeout)
 
 static void describe_layout(const struct bc_fuse_state *state, struct bc_mapping *mapping)
 {
-	struct bc_layout *layout = &mapping->layout;
-
 	bc_text_copy(mapping->type, sizeof(mapping->type), state->type);
 	bc_text_copy(mapping->engine, sizeof(mapping->engine), state->engine);
-	bc_text_copy(layout->uuid, sizeof(layout->uuid), state->uuid);
-	bc_text_copy(layout->cipher, sizeof(layout->cipher), state->cipher);
-	layout->key.size = state->key_size;
-	layout->sector_size = state->sector_size;
-	layout->iv_offset = state->iv_offset;
-	layout->iv_large_sectors = state->iv_large_sectors;
-	layout->offset = state->offset;
-	layout->size = state->size;
+	bc_fuse_state_layout(state, &mapping->layout, NULL);
 	mapping->read_only = state->read_only;
 
 	bc_text_copy(mapping->device, sizeof(mapping->device), state->device);

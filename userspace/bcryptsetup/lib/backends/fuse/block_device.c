@@ -86,7 +86,9 @@ int bc_fuse_loop_create(struct bc_fuse_state *state)
 	err = bc_device_open(&file, path, state->read_only ? BC_DEVICE_READ : BC_DEVICE_WRITE);
 	if (err)
 		return err;
-	err = loop = bc_loop_attach(file, state->sector_size, state->read_only, &devno);
+	err = loop =
+		bc_loop_attach(file, MAX(state->sector_size, state->conversion.second_sector_size),
+			       state->read_only, &devno);
 	if (loop >= 0) {
 		state->loop_sequence = sequence_of(devno);
 		state->loop = devno;

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +50,54 @@ int bc_fuse_check(const struct bc_layout *layout)
 					bc_cipher_check_userspace(layout->cipher, layout->key.size);
 }
 
+static void describe_conversion(struct bc_fuse_state *state, const struct bc_layout *layout)
+{
+	const struct bc_layout *second = layout->conversion.second;
+	struct bc_segments *segments = &state->conversion.segments;
+
+	state->conversion.operation = layout->conversion.operation;
+	state->conversion.done = layout->conversion.done;
+	*segments = layout->conversion.segments;
+	for (unsigned int i = 0; i < segments->count; i++)
+		segments->list[i].offset += segments->list[i].elsewhere ? BC_FUSE_ELSEWHERE_AT : 0;
+	if (!second)
+		return;
+	bc_text_copy(state->conversion.second_cipher, sizeof(state->conversion.second_cipher),
+		     second->cipher);
+	state->conversion.second_sector_size = second->sector_size;
+}
+
+static int copy_elsewhere(const struct bc_fuse_volume *volume, const struct bc_device *elsewhere)
+{
+	off_t done = 0;
+
+	if (elsewhere && lseek(volume->fd, BC_FUSE_ELSEWHERE_AT, SEEK_SET) < 0)
+		return bc_fail_errno("cannot write in %s", volume->state->folder);
+	while (elsewhere && (uint64_t)done < elsewhere->size)
+		if (sendfile(volume->fd, elsewhere->fd, &done, elsewhere->size - done) <= 0)
+			return bc_fail_errno("cannot write in %s", volume->state->folder);
+	return 0;
+}
+
+static int send_keys(const struct bc_fuse_volume *volume, const struct bc_layout *layout)
+{
+	const struct bc_fuse_request start = { .verb = BC_FUSE_START };
+	const struct bc_layout *second = layout->conversion.second;
+	struct bc_secret both;
+	int err;
+
+	if (!second)
+		return bc_fuse_ask(volume, start, &layout->key);
+	err = bc_secret_init(&both, layout->key.size + second->key.size);
+	if (err)
+		return err;
+	memcpy(mempcpy(both.data, layout->key.data, layout->key.size), second->key.data,
+	       second->key.size);
+	err = bc_fuse_ask(volume, start, &both);
+	bc_secret_clear(&both);
+	return err;
+}
+
 static int describe(struct bc_fuse_state *state, const struct bc_open_request *request)
 {
 	const struct bc_layout *layout = request->layout;
@@ -75,6 +124,7 @@ static int describe(struct bc_fuse_state *state, const struct bc_open_request *r
 	bc_text_copy(state->type, sizeof(state->type), layout->type);
 	bc_text_copy(state->uuid, sizeof(state->uuid), layout->uuid);
 	bc_text_copy(state->cipher, sizeof(state->cipher), layout->cipher);
+	describe_conversion(state, layout);
 	bc_device_locate(device, state->device);
 	err = bc_random(instance, sizeof(instance)) ?: bc_cipher_new(&cipher, layout);
 	if (err)
@@ -140,7 +190,8 @@ int bc_fuse_open(const struct bc_open_request *request)
 	err = err ?: describe(&content, request) ?: bc_fuse_state_create(&volume, &content);
 	if (err)
 		return err;
-	err = launch(&volume, request->device);
+	err = copy_elsewhere(&volume, request->layout->conversion.elsewhere) ?:
+		      launch(&volume, request->device);
 	if (err)
 		bc_fuse_state_remove(&volume);
 	/* From here on, the server alone holds the file locks that show that it is running. */
@@ -151,8 +202,7 @@ int bc_fuse_open(const struct bc_open_request *request)
 	err = bc_fuse_state_open(&volume, request->name);
 	if (err)
 		return err == -ENODEV ? bc_fail(err, "%s was closed at once", request->name) : err;
-	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_START },
-			  &request->layout->key) ?: make_ready(volume.state);
+	err = send_keys(&volume, request->layout) ?: make_ready(volume.state);
 	if (err)
 		undo(&volume, err);
 	else if (request->layout->allow_discards)

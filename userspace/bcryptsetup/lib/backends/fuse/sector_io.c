@@ -16,7 +16,8 @@ struct bc_fuse_range {
 	bool writing;
 };
 
-void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_state *state, struct bc_device *device)
+void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_state *state, struct bc_device *device,
+		     struct bc_device *elsewhere)
 {
 	*io = (struct bc_fuse_io){
 		.state = state,
@@ -27,6 +28,8 @@ void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_state *state, struct 
 		.range_left = PTHREAD_COND_INITIALIZER,
 	};
 	TAILQ_INIT(&io->ranges);
+	bc_fuse_state_layout(state, &io->layout, &io->second);
+	io->layout.conversion.elsewhere = elsewhere;
 }
 
 /* A request waits for older ones alone, so none starves and no two wait for each other. */
@@ -94,13 +97,13 @@ static int decrypt(struct bc_fuse_io *io, uint8_t *sectors, size_t span, uint64_
 int bc_fuse_io_read(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t **data, size_t size,
 		    uint64_t offset)
 {
-	uint64_t start = ROUND_DOWN(offset, io->state->sector_size);
-	size_t span = ROUND_UP(offset + size, io->state->sector_size) - start;
+	uint64_t start = ROUND_DOWN(offset, bc_layout_unit(&io->layout));
+	size_t span = ROUND_UP(offset + size, bc_layout_unit(&io->layout)) - start;
 	struct bc_fuse_range range;
 	int err;
 
 	range_enter(io, &range, start, span, false);
-	err = bc_device_read(io->device, scratch, span, io->state->offset + start);
+	err = bc_layout_read(&io->layout, io->device, scratch, span, start);
 	range_leave(io, &range);
 	*data = scratch + (offset - start);
 	return err ?: decrypt(io, scratch, span, start);
@@ -108,16 +111,16 @@ int bc_fuse_io_read(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t **dat
 
 static int load_sector(struct bc_fuse_io *io, uint8_t *sector, uint64_t start)
 {
-	size_t size = io->state->sector_size;
+	size_t size = bc_layout_unit(&io->layout);
 
-	return bc_device_read(io->device, sector, size, io->state->offset + start) ?:
+	return bc_layout_read(&io->layout, io->device, sector, size, start) ?:
 		       decrypt(io, sector, size, start);
 }
 
 int bc_fuse_io_write(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t *data, size_t size,
 		     uint64_t offset)
 {
-	size_t sector = io->state->sector_size, head = offset % sector;
+	size_t sector = bc_layout_unit(&io->layout), head = offset % sector;
 	size_t span = ROUND_UP(head + size, sector), last = span - sector;
 	uint64_t start = offset - head;
 	struct bc_fuse_range range;
@@ -133,7 +136,7 @@ int bc_fuse_io_write(struct bc_fuse_io *io, uint8_t *scratch, const uint8_t *dat
 		data = scratch;
 	}
 	err = err ?: convert(io, BCRYPT_ENCRYPT, scratch, data, span, start);
-	err = err ?: bc_device_write(io->device, scratch, span, io->state->offset + start);
+	err = err ?: bc_layout_write(&io->layout, io->device, scratch, span, start);
 	range_leave(io, &range);
 	return err;
 }

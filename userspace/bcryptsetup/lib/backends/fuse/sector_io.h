@@ -16,6 +16,7 @@
 struct bc_fuse_io {
 	struct bc_fuse_state *state; /* has the geometry, and takes the counts */
 	struct bc_device *device;
+	struct bc_layout layout, second; /* with no keys; the size that counts is the state's */
 	struct bc_cipher *_Atomic cipher; /* NULL while locked */
 	pthread_rwlock_t cipher_lock; /* shared while it converts, and never across I/O */
 
@@ -24,7 +25,8 @@ struct bc_fuse_io {
 	TAILQ_HEAD(, bc_fuse_range) ranges; /* in use or waiting, oldest first */
 };
 
-void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_state *state, struct bc_device *device);
+void bc_fuse_io_init(struct bc_fuse_io *io, struct bc_fuse_state *state, struct bc_device *device,
+		     struct bc_device *elsewhere);
 
 /* Safe while workers run. */
 void bc_fuse_io_wipe_key(struct bc_fuse_io *io);

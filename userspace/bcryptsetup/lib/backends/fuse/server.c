@@ -24,7 +24,7 @@
 struct server {
 	struct bc_fuse_volume volume;
 	struct bc_fuse_state *state;
-	struct bc_device device;
+	struct bc_device device, elsewhere;
 	struct bc_fuse_io io;
 	struct bc_fuse_requests requests;
 	struct bc_fuse_watchdog watchdog;
@@ -274,11 +274,13 @@ static int set_up(struct server *server)
 		.fd = BC_FUSE_FD_DEVICE,
 		.block_size = MAX(state->device_block_size, 1),
 	};
-	bc_fuse_io_init(&server->io, state, &server->device);
+	server->elsewhere =
+		(struct bc_device){ .path = state->name, .fd = BC_FUSE_FD_STATE, .block_size = 1 };
+	bc_fuse_io_init(&server->io, state, &server->device, &server->elsewhere);
 	bc_fuse_requests_init(&server->requests, &server->io, server->bell);
 	server->watchdog = (struct bc_fuse_watchdog){ PTHREAD_MUTEX_INITIALIZER, &server->requests,
 						      &server->volume };
-	return bc_device_measure(&server->device);
+	return bc_device_measure(&server->device) ?: bc_device_measure(&server->elsewhere);
 }
 
 static void shut_down(struct server *server)

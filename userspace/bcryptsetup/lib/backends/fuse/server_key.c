@@ -7,7 +7,6 @@
 #include <openssl/evp.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "lib/backends/fuse/secure_thread.h"
 
 struct offer {
@@ -42,16 +41,14 @@ static int check(const struct offer *offer)
 static int make_cipher(const struct offer *offer)
 {
 	struct bc_fuse_state *state = offer->io->state;
-	struct bc_layout layout = {
-		.key = *offer->key,
-		.sector_size = state->sector_size,
-		.iv_offset = state->iv_offset,
-		.iv_large_sectors = state->iv_large_sectors,
-	};
+	struct bc_layout layout, second = { 0 };
 	struct bc_cipher *cipher;
 	int err;
 
-	bc_text_copy(layout.cipher, sizeof(layout.cipher), state->cipher);
+	bc_fuse_state_layout(state, &layout, &second);
+	layout.key = (struct bc_secret){ offer->key->data, MIN(offer->key->size, state->key_size) };
+	second.key = (struct bc_secret){ layout.key.data + layout.key.size,
+					 offer->key->size - layout.key.size };
 	state->keyed_at = state->used_at = bc_fuse_now();
 	err = bc_cipher_new(&cipher, &layout);
 	if (!err)

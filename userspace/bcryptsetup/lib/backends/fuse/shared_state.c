@@ -15,9 +15,15 @@
 #include "lib/backends/fuse/runtime_folder.h"
 #include "lib/mapping/mounted.h"
 
-/* A server outlives an upgrade, so whoever changes the shared state or a request changes this. */
+/*
+ * A server outlives an upgrade, so whoever changes the shared state or a request changes this. Fields
+ * may be added at the end while they fit the last page, where a shorter file reads as zeros.
+ */
 #define MAGIC 0x3130657375666362ull
 #define SUFFIX ".record"
+#define FIRST_SIZE offsetof(struct bc_fuse_state, conversion)
+
+_Static_assert(FIRST_SIZE / 4096 == (sizeof(struct bc_fuse_state) - 1) / 4096, "it fits that page");
 
 /* The server locks two bytes of the file: one until it exits, and one until the next event. */
 #define LIFE_BYTE 0
@@ -44,6 +50,28 @@ uint64_t bc_fuse_now(void)
 static void record_path(const char *folder, const char *name, char path[PATH_MAX])
 {
 	bc_text_format(path, PATH_MAX, "%s/.%s" SUFFIX, folder, name);
+}
+
+void bc_fuse_state_layout(const struct bc_fuse_state *state, struct bc_layout *layout,
+			  struct bc_layout *second)
+{
+	*layout = (struct bc_layout){
+		.key.size = state->key_size,
+		.sector_size = state->sector_size,
+		.iv_offset = state->iv_offset,
+		.iv_large_sectors = state->iv_large_sectors,
+		.offset = state->offset,
+		.size = state->size,
+		.conversion = { state->conversion.operation, state->conversion.done,
+				state->conversion.segments, NULL, NULL },
+	};
+	bc_text_copy(layout->uuid, sizeof(layout->uuid), state->uuid);
+	bc_text_copy(layout->cipher, sizeof(layout->cipher), state->cipher);
+	if (!second || !state->conversion.second_cipher[0])
+		return;
+	*second = (struct bc_layout){ .sector_size = state->conversion.second_sector_size };
+	bc_text_copy(second->cipher, sizeof(second->cipher), state->conversion.second_cipher);
+	layout->conversion.second = second;
 }
 
 void bc_fuse_file_path(const struct bc_fuse_state *state, char path[PATH_MAX])
@@ -98,11 +126,12 @@ int bc_fuse_state_map(struct bc_fuse_volume *volume)
 	uint64_t magic;
 	void *memory;
 
-	if (fstat(volume->fd, &st) || st.st_size != sizeof(*volume->state) ||
+	if (fstat(volume->fd, &st) || st.st_size < (off_t)FIRST_SIZE ||
 	    pread(volume->fd, &magic, sizeof(magic), 0) != sizeof(magic) || magic != MAGIC)
 		return bc_fail(-EPROTONOSUPPORT,
 			       "not the record of a volume that this version opened");
-	memory = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, volume->fd, 0);
+	memory = mmap(NULL, sizeof(*volume->state), PROT_READ | PROT_WRITE, MAP_SHARED, volume->fd,
+		      0);
 	if (memory == MAP_FAILED)
 		return bc_fail_memory();
 	volume->state = memory;

@@ -43,7 +43,20 @@ struct bc_fuse_state {
 	_Atomic uint32_t opens, held; /* open files, and requests that wait for the key */
 	_Atomic int flush_error;
 	_Atomic bool ended; /* in good order, after a last flush */
+
+	/* For a half-converted volume. The state of an earlier release's server ends before this. */
+	struct {
+		uint64_t done;
+		enum bc_operation operation;
+		struct bc_segments segments;
+		/* Its key follows the first, in one message. */
+		char second_cipher[BC_CIPHER_TEXT_MAX];
+		uint32_t second_sector_size;
+	} conversion;
 };
+
+/* Where in the shared state's file the segments that are `elsewhere` lie. */
+#define BC_FUSE_ELSEWHERE_AT (64 * BC_KIB)
 
 struct bc_fuse_volume {
 	struct bc_fuse_state *state;
@@ -71,6 +84,9 @@ bool bc_fuse_state_is_removed(const struct bc_fuse_volume *volume);
 /* Unmount the cleartext and remove the three names. */
 int bc_fuse_state_remove(const struct bc_fuse_volume *volume);
 
+/* What the state says of the layout. Neither has a key; clear neither. */
+void bc_fuse_state_layout(const struct bc_fuse_state *state, struct bc_layout *layout,
+			  struct bc_layout *second);
 void bc_fuse_file_path(const struct bc_fuse_state *state, char path[PATH_MAX]);
 void bc_fuse_socket_name(const struct bc_fuse_volume *volume, char *name, size_t size);
 
