@@ -6,7 +6,7 @@ Needs Python 3.9 and `pip install cryptography`. It never changes a volume's ban
 """
 
 # This is one file so that it can travel beside a volume. It follows the specification, page by
-# page: header.md, keys.md, reading.md, data.md. The command line comes last.
+# page: header.md, keys.md, reading.md, data.md, conversion.md. The command line comes last.
 
 from __future__ import annotations
 
@@ -31,18 +31,20 @@ import warnings
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, NoReturn
+from typing import Any, BinaryIO, NamedTuple, NoReturn, Union
 from uuid import UUID
 
 try:
     from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
     from cryptography.hazmat.primitives import ciphers, hashes
+    from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
     from cryptography.hazmat.primitives.ciphers import modes
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
     from cryptography.hazmat.primitives.kdf.hkdf import HKDF
     from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 except ImportError:
     sys.exit("bcrypt_reader: the package cryptography is missing; run: pip install cryptography")
 
@@ -69,6 +71,7 @@ RESULTS = {
     "unsupported-feature": (4, "the volume uses an unknown feature; use a later release"),
     "bad-mac": (4, "the header was changed without a key; use a backup with --header"),
     "damaged-lock": (4, "the secret is wrong or its lock is damaged; run bcryptsetup repair"),
+    "damaged-record": (4, "no band says how far the conversion has got; restore the data"),
     "conflict": (4, "the bands disagree; run bcryptsetup repair"),
     "keyless": (4, "this is swap under a random key; there is nothing to unlock"),
     "erased": (4, "the keys were erased; only a header backup can open it"),
@@ -122,6 +125,10 @@ def find_in(name: str, *modules: str) -> Any:
 ATTACHED, HEADER_FILE, SWAP = 1, 2, 3
 LIVE, ERASED, DESTROYED = 1, 2, 3
 DISCARDS, UNFINISHED, ADOPTED = 1, 2, 4
+CARRIED = CONVERTING = 2  # of `compatible`, and of `incompatible`
+ENCRYPT, REENCRYPT, DECRYPT, TAKE_OVER, HAND_OVER = 1, 2, 3, 4, 5
+ANNOUNCED, REKEYED, MOVING = 1, 2, 3
+TAIL_ONLY, PATTERNED = 1, 2
 PBKDF2, ARGON2ID = 1, 2
 AES_KEYS = (16, 24, 32)
 
@@ -160,6 +167,17 @@ HASHES = {
     10: ("wp256", 32, "whirlpool"),
     11: ("streebog256", 32, "streebog256"),
 }
+# What a header with `converting` may say: its kind, operation and step, and if it is tail only.
+STEPS = {
+    (ATTACHED, ENCRYPT, ANNOUNCED, True),
+    (ATTACHED, ENCRYPT, MOVING, False),
+    (ATTACHED, DECRYPT, ANNOUNCED, False),
+    (ATTACHED, DECRYPT, MOVING, True),
+    (ATTACHED, TAKE_OVER, ANNOUNCED, True),
+    *product([ATTACHED], [HAND_OVER], [ANNOUNCED], [False, True]),
+    *product([HEADER_FILE], [ENCRYPT, DECRYPT], [ANNOUNCED, MOVING], [False]),
+    *product([ATTACHED, HEADER_FILE], [REENCRYPT], [ANNOUNCED, REKEYED, MOVING], [False]),
+}
 
 
 class Profile(NamedTuple):
@@ -195,8 +213,10 @@ class Header:
         self.raw, self.version = raw, number(80, 4)
         self.marked, self.band_offset = divmod(number(8, 8), 2**63)
         self.kind, self.state = number(84, 2), number(86, 2)
-        self.read_only, self.incompatible = number(96, 8), number(104, 8)
-        self.relaxed = bool(number(88, 8) or self.read_only)
+        compatible, self.read_only, incompatible = number(88, 8), number(96, 8), number(104, 8)
+        self.carried, self.converting = bool(compatible & CARRIED), bool(incompatible & CONVERTING)
+        self.relaxed = bool(compatible & ~CARRIED or self.read_only)
+        self.unsupported = bool(incompatible & ~CONVERTING)
         self.volume_id, self.uuid, self.label = raw[112:128], raw[144:160], text_field(raw[160:224])
         self.sequence, self.volume_size = number(128, 8), number(136, 8)
         self.data_offset, self.data_size = number(224, 8), number(232, 8)
@@ -206,6 +226,11 @@ class Header:
         self.iv_method, self.iv_hash, self.key_size = number(276, 2), number(278, 2), number(280, 2)
         self.integrity, self.flags, self.challenge = number(282, 2), number(284, 4), raw[288:320]
         self.wipes = [(number(at, 8), number(at + 8, 8)) for at in range(320, 384, 16)]
+        conversion = raw[384:412] if self.converting else bytes(28)
+        self.run_id, self.operation, self.step, self.conversion_flags, self.new_sector_size = (
+            struct.unpack("<16s2H2I", conversion)
+        )
+        self.tail_only = bool(self.conversion_flags & TAIL_ONLY)
         self.profiles = {
             index: Profile(*struct.unpack("<4I16s32s", entry))
             for index, entry in enumerate(pieces(raw[1024:2048], 64))
@@ -213,6 +238,7 @@ class Header:
         }
         self.lock_digests = pieces(raw[2048:3072], 16)
         self.keyless = self.kind == SWAP or self.state == ERASED
+        self.has_keys = self.state == LIVE and not self.keyless
         self.data_end = self.data_offset + self.data_size
         self.band_offsets = band_offsets(4 * MIB if self.marked else self.volume_size)
 
@@ -223,7 +249,7 @@ class Header:
             return "damaged"
         if self.version != 1:
             return "newer"
-        if self.incompatible:
+        if self.unsupported:
             return "unsupported"
         return "valid" if all(self.rules(device_size)) else "invalid"
 
@@ -232,7 +258,8 @@ class Header:
         raw, size, sector = self.raw, self.volume_size, self.sector_size
         in_file = self.kind == HEADER_FILE
         yield self.kind in (1, 2, 3) and self.state in (1, 2, 3) and self.integrity in (0, 1)
-        reserved = raw[248:256] + raw[384:1024] + raw[3072:4096] + raw[4124:4128]
+        reserved = raw[248:256] + raw[422 if self.converting else 384 : 1024]
+        reserved += raw[3072:4096] + raw[4124:4128]
         yield self.relaxed or not (self.flags >> 3 or any(reserved))
         yield self.label is not None and 1 <= self.sequence < 2**63
         yield size == 4 * MIB if in_file else size % MIB == 0 and 5 * MIB <= size <= 2**62
@@ -257,7 +284,9 @@ class Header:
             yield not any(start <= band < floor for band in band_offsets(size))
         yield all(profile.valid(self.relaxed) for profile in self.profiles.values())
         if self.keyless:
-            yield not (self.profiles or any(raw[48:80] + self.challenge + raw[4096:]))
+            yield not (
+                self.carried or self.profiles or any(raw[48:80] + self.challenge + raw[4096:])
+            )
         else:
             yield bool(self.profiles)
         if self.kind == SWAP:
@@ -265,6 +294,36 @@ class Header:
             yield (self.data_offset, self.data_end) == (2 * MIB, size - 2 * MIB)
         else:
             yield from self.cipher_rules()
+        if self.converting:
+            yield from self.conversion_rules()
+
+    def conversion_rules(self) -> Iterator[bool]:
+        yield self.state == LIVE and not (self.integrity or self.flags & ADOPTED or self.marked)
+        yield not (any(self.raw[320:384]) or self.conversion_flags & ~(TAIL_ONLY | PATTERNED))
+        yield (self.kind, self.operation, self.step, self.tail_only) in STEPS
+        if self.operation == REENCRYPT:
+            new = self.second_form()
+            yield new.sector_size in (512, 1024, 2048, 4096)
+            yield self.cleartext_size % new.sector_size == 0
+            yield from new.cipher_rules()
+            yield MODES[new.mode] != "adiantum"
+        else:
+            yield not any(self.raw[408:422])
+        if self.kind == HEADER_FILE:
+            yield self.operation == REENCRYPT or self.data_offset == 0
+        elif self.operation == ENCRYPT:
+            yield self.data_offset == 2 * MIB and self.data_end <= self.volume_size - 4 * MIB
+        yield self.operation in (TAKE_OVER, HAND_OVER) or MODES[self.mode] != "adiantum"
+
+    def second_form(self) -> Header:
+        """This header with the `new_` fields of a re-encryption in place of the ordinary ones."""
+        fields = struct.pack("<Q2I", 0, self.new_sector_size, 512) + self.raw[412:422]
+        return Header(self.raw[:256] + fields + self.raw[282:])
+
+    def follows(self, earlier: Header) -> bool:
+        """Whether it is live and later, with every lock sector made anew, as by a re-encryption."""
+        renewed = all(map(bytes.__ne__, self.lock_digests, earlier.lock_digests))
+        return renewed and self.has_keys and self.sequence > earlier.sequence
 
     def cipher_rules(self) -> Iterator[bool]:
         yield self.cipher in CIPHERS and self.mode in MODES and self.iv_method in IV_METHODS
@@ -334,8 +393,25 @@ def open_lock(k: bytes, lock: bytes, position: int, volume_id: bytes) -> bytes |
     return gcm_open(k[:32], lock[:12], lock[28:300], associated)
 
 
+def hkdf(material: bytes, volume_id: bytes, label: bytes, size: int) -> bytes:
+    return HKDF(hashes.SHA512(), size, volume_id, b"dm-bcrypt v1 " + label).derive(material)
+
+
+def open_carried_lock(k: bytes, lock: bytes, position: int, volume_id: bytes) -> bytes | None:
+    private = X25519PrivateKey.from_private_bytes(hkdf(k, volume_id, b"key pair", 32))
+    public = private.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw)
+    mask = hmac.digest(public, b"dm-bcrypt v1 carried mask" + lock[:12], "sha256")
+    ephemeral = xor(lock[392:424], mask)
+    try:
+        shared = private.exchange(X25519PublicKey.from_public_bytes(ephemeral))
+    except ValueError:  # it is all zero
+        return None
+    carried_k = hkdf(shared + ephemeral + public, volume_id, b"carried lock", 64)
+    return open_lock(carried_k, lock, position, volume_id)
+
+
 def subkey(master: bytes, header: Header, label: bytes) -> bytes:
-    return HKDF(hashes.SHA512(), 32, header.volume_id, b"dm-bcrypt v1 " + label).derive(master)
+    return hkdf(master, header.volume_id, label, 32)
 
 
 def authentic(header: Header, master: bytes) -> bool:
@@ -343,14 +419,25 @@ def authentic(header: Header, master: bytes) -> bool:
     return hmac.compare_digest(mac, header.raw[48:80])
 
 
-def unseal(header: Header, master: bytes) -> tuple[bytes, dict[int, bytes]] | None:
-    """The volume key and the nonce of the lock listed at each position, or None if invalid."""
+class Sealed(NamedTuple):
+    key: bytes
+    new_key: bytes  # empty, except in a re-encryption that is moving
+    listed: dict[int, bytes]  # the nonce of the lock at each position
+
+
+def unseal(header: Header, master: bytes) -> Sealed | None:
+    """The sealed area, or None if it is invalid."""
     raw, associated = header.raw, b"dm-bcrypt v1 sealed" + header.volume_id
     box = raw[4128:] + raw[4108:4124]
     clear = gcm_open(subkey(master, header, b"seal"), raw[4096:4108], box, associated)
     if clear is None or any(clear[0 if header.state == DESTROYED else header.key_size : 128]):
         return None
-    listed, reserved = {}, clear[6272:]
+    listed, carried, new_key, reserved = {}, set(), b"", clear[6272:]
+    if (header.operation, header.step) == (REENCRYPT, MOVING):
+        end = 6272 + header.second_form().key_size
+        new_key, reserved = clear[6272:end], clear[6400:]
+        if any(clear[end:6400]):
+            return None
     for slot in filter(any, pieces(clear[128:6272], 96)):
         kind, position, profile, threshold, count = slot[:5]
         if kind == 5:
@@ -361,9 +448,11 @@ def unseal(header: Header, master: bytes) -> tuple[bytes, dict[int, bytes]] | No
         if not valid or text_field(slot[32:]) is None:
             return None
         listed[position] = slot[8:20]
-        reserved += slot[5:8] + slot[24:32]
+        carried.add(slot[5])
+        reserved += slot[6 if header.carried else 5 : 8] + slot[24:32]
     valid = bool(listed) and (header.relaxed or not any(reserved))
-    return (clear[: header.key_size], listed) if valid else None
+    valid &= not header.carried or carried - {0} == {1}
+    return Sealed(clear[: header.key_size], new_key, listed) if valid else None
 
 
 def clean(x: bytes) -> bytes:
@@ -400,10 +489,10 @@ def share_lines(name: str, text: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def gf_multiply(a: int, b: int) -> int:
-    product = 0
+    result = 0
     for bit in range(7, -1, -1):
-        product = (product << 1) ^ (product >> 7) * 0x11B ^ (b >> bit & 1) * a
-    return product
+        result = (result << 1) ^ (result >> 7) * 0x11B ^ (b >> bit & 1) * a
+    return result
 
 
 def share_sets(texts: Iterable[tuple[str, bytes]], volume_id: bytes) -> list[list[bytes]]:
@@ -499,6 +588,11 @@ class Device:
                 data += more
         return data
 
+    def read_all(self, offset: int, size: int) -> bytes:
+        if len(data := self.read(offset, size)) < size:
+            raise OSError(errno.EIO, "cannot be read", self.name)
+        return data
+
 
 class Band:
     def __init__(self, device: Device, offset: int) -> None:
@@ -511,6 +605,7 @@ class Band:
         self.header, self.locks = Header(raw[:HEADER_SIZE]), pieces(raw[HEADER_SIZE:], LOCK_SIZE)
         self.digests = [sha256(lock)[:16] for lock in self.locks]
         self.status = self.header.classify(offset, device.size)
+        self.intact = self.readable and self.digests == self.header.lock_digests
 
     def is_later(self) -> bool:
         """Whether only a later release can have written it, and that stops a writer."""
@@ -536,7 +631,8 @@ class Volume:
     """The bands on a device. `header` is the reference header, and authentic once unlocked."""
 
     def __init__(self, device: Device, force: bool = False) -> None:
-        self.name, self.bands, self.force = device.name, find_bands(device), force
+        self.device, self.name = device, device.name
+        self.bands, self.force = find_bands(device), force
         valid = {at: band.header for at, band in self.bands.items() if band.status == "valid"}
         if not valid:
             found = {band.status for band in self.bands.values()}
@@ -558,10 +654,10 @@ class Volume:
         self.backup = any(header.marked for header in self.valid)
         copies = Counter(header.raw[16:] for header in self.valid)
         self.header = max(self.valid, key=lambda header: (header.sequence, copies[header.raw[16:]]))
-        self.master = self.key = b""
+        self.master = self.key = self.new_key = b""
 
     def partly_erased(self) -> bool:
-        live = [h.sequence for h in self.valid if h.state == LIVE and not h.keyless]
+        live = [h.sequence for h in self.valid if h.has_keys]
         ended = [h.sequence for h in self.valid if h.state != LIVE]
         return bool(live) and sum(sequence >= max(live) for sequence in ended) >= len(live)
 
@@ -602,7 +698,6 @@ class Volume:
     def unlock(self, secret: Secret) -> None:
         self.require_keys()
         groups, bands = self.profile_groups(), self.bands.values()
-        locks = {(at, lock[:300]) for band in bands for at, lock in enumerate(band.locks)}
         noted, skipped = {"mistyped-recovery-key"} if secret.mistyped else set(), None
         for candidate, profile in ((c, p) for g in groups for c in secret.candidates for p in g):
             try:
@@ -610,11 +705,12 @@ class Volume:
             except (Failure, MemoryError) as error:
                 skipped = error
                 continue
-            for position, lock in locks:
-                if master := open_lock(k, lock, position, self.id):
-                    noted.add(self.decide(master, position, lock[:12]))
-                    if self.key:
-                        return
+            opened = list(self.open_locks(k))
+            masters = {master for master, _, _ in opened}
+            for master, position, nonce in opened:
+                noted.add(self.decide(master, position, nonce, masters))
+                if self.key:
+                    return
         for result in ("destroyed", "removed-key", "bad-mac", "mistyped-recovery-key"):
             if result in noted:
                 fail(self.name, result)
@@ -624,29 +720,47 @@ class Volume:
         lost = any(all(band.digests[at] != digest for band in bands) for at, digest in digests)
         fail(self.name, "damaged-lock" if lost else "wrong-secret")
 
-    def decide(self, master: bytes, position: int, nonce: bytes) -> str:
-        """What comes of a lock that opened."""
+    def open_locks(self, k: bytes) -> Iterator[tuple[bytes, int, bytes]]:
+        """The master key, the position and the nonce of each lock that opens."""
+        carried = any(header.carried for header in self.valid)
+        ways = (open_lock, open_carried_lock) if carried else (open_lock,)
+        sectors = (pair for band in self.bands.values() for pair in enumerate(band.locks))
+        locks = dict.fromkeys((position, sector[:424]) for position, sector in sectors)
+        for (position, lock), way in product(locks, ways):
+            if master := way(k, lock, position, self.id):
+                yield master, position, lock[:12]
+
+    def superseded(self, newest: Header, count: int, masters: set[bytes]) -> bool:
+        """Whether a master key was replaced, given its newest authentic header and their count."""
+        successors = [h for h in self.valid if h.has_keys and h.sequence > newest.sequence]
+        if any(authentic(header, master) for header, master in product(successors, masters)):
+            return True
+        whole = [b.header for b in self.bands.values() if b.intact and b.header in successors]
+        return not self.force and sum(header.follows(newest) for header in whole) >= count
+
+    def decide(self, master: bytes, position: int, nonce: bytes, masters: set[bytes]) -> str:
+        """What comes of a lock that opened. `masters` come from all that the same `k` opens."""
         headers = [h for h in self.valid + self.unsupported if authentic(h, master)]
         if not headers:
             return "bad-mac"
         header = max(headers, key=lambda h: h.sequence)
+        if self.superseded(header, len(headers), masters):
+            return "removed-key"
         if any(h.sequence == header.sequence and h.raw[16:] != header.raw[16:] for h in headers):
             fail(self.name, "conflict")
-        if header.incompatible:
+        if header.unsupported:
             fail(self.name, "unsupported-feature")
-        key, listed = unseal(header, master) or fail(self.name, "invalid-seal")
+        key, new_key, listed = unseal(header, master) or fail(self.name, "invalid-seal")
         if listed.get(position) != nonce:
             return "removed-key"
         if header.state == DESTROYED:
             return "destroyed"
-        self.header, self.master, self.key = header, master, key
+        self.header, self.master, self.key, self.new_key = header, master, key, new_key
         return "success"
 
     def health(self) -> list[str]:
         def judge(band: Band | None) -> str:
-            if not band or band.header not in self.valid:
-                return "damaged"
-            if not band.readable or band.digests != band.header.lock_digests:
+            if not band or band.header not in self.valid or not band.intact:
                 return "damaged"
             if band.header.raw[16:] == self.header.raw[16:]:
                 return "good"
@@ -655,7 +769,8 @@ class Volume:
             return "stale" if authentic(band.header, self.master) else "damaged"
 
         offsets = band_offsets(4 * MIB if self.backup else self.header.volume_size)
-        return [judge(self.bands.get(offset)) for offset in offsets]
+        unused = 2 if self.header.tail_only else 0
+        return ["unused"] * unused + [judge(self.bands.get(at)) for at in offsets[unused:]]
 
     def require_no_later_band(self) -> None:
         for at, band in self.bands.items():
@@ -669,9 +784,9 @@ class Volume:
         ours, theirs = self.header.raw, other.raw
         alike = ours[224:232] + ours[256:284] == theirs[224:232] + theirs[256:284]
         sealed = authentic(other, self.master) and unseal(other, self.master)
-        return not (alike and sealed and sealed[0] == self.key)
+        return not (alike and sealed and sealed.key == self.key)
 
-    def sectors(self, data: Device, separate: bool, write: bool) -> Sectors:
+    def require_usable(self, data: Device, separate: bool, write: bool) -> None:
         header = self.header
         if (header.kind == HEADER_FILE or self.backup) != separate:
             fail(self.name, "wrong-kind")
@@ -683,10 +798,25 @@ class Volume:
             fail(self.name, "unsupported-feature")
         if write and not self.force:
             self.require_no_later_band()
+
+    def sectors(self, second: bool = False) -> Sectors:
+        """The cipher of the main form, or of a re-encryption's second one."""
+        header = self.header.second_form() if second else self.header
         if not header.integrity:
             with contextlib.suppress(UnsupportedAlgorithm):
-                return Sectors(header, self.key)
+                return Sectors(header, self.new_key if second else self.key)
         fail(f"{self.name}: {header.cipher_string()}", "unsupported-cipher")
+
+    def converted_since(self, data: Device) -> bool:
+        """Whether the data device shows a conversion that began after this backup was made."""
+        bands = [b for b in find_bands(data).values() if b.header.volume_id == self.id]
+        if any(b.header.converting for b in bands if b.status in ("valid", "unsupported")):
+            return True
+        if not any(band.status == "valid" for band in bands):
+            return False
+        there = Volume(data)
+        renewed = there.id == self.id and there.header.follows(self.header)
+        return renewed and not authentic(there.header, self.master)
 
     def doubt(self, data: Device) -> str | None:
         """Why someone may have reused the data device. This reader assumes a signature."""
@@ -709,8 +839,10 @@ class Volume:
             return "it holds something else too" if hosted or signed else None
         if not (found and (there := Volume(data)).id == self.id):
             return "it does not hold the backup's volume"
-        if any(h.state == LIVE and not h.keyless and self.contradicts(h) for h in there.valid):
+        if any(h.has_keys and self.contradicts(h) for h in there.valid):
             return "its header has other keys than the backup"
+        if self.converted_since(data):
+            return "it is being converted"
         return "a band is damaged" if "damaged" in there.health() else None
 
 
@@ -841,9 +973,7 @@ class Sectors:
         return xor(blocks(xor(data, masks)), masks)
 
     def read(self, device: Device, offset: int, length: int) -> bytes:
-        data = device.read(self.header.data_offset + offset, length)
-        if len(data) < length:
-            raise OSError(errno.EIO, "cannot be read", device.name)
+        data = device.read_all(self.header.data_offset + offset, length)
         return self.crypt(offset, data, encrypt=False)
 
     def write(self, device: Device, offset: int, data: bytes) -> None:
@@ -851,6 +981,158 @@ class Sectors:
             data += self.read(device, offset + len(data) - part, self.size)[part:]
         device.file.seek(self.header.data_offset + offset)
         write_all(device.file, self.crypt(offset, data, encrypt=True))
+
+
+# Converting in place
+
+RECORD_AREAS, MAX_ZONE, PIECE = (274432, 659456), 24608768, 512
+OPERATIONS = ("encrypt", "re-encrypt", "decrypt", "take-over", "hand-over")
+
+
+class Record(NamedTuple):
+    """How far a conversion has got. By default, all data is in the old form."""
+
+    counter: int = 0
+    done_start: int = 0
+    done_end: int = 0
+    zone_start: int = 0
+    zone_size: int = 0
+    sample_at: int = 0
+    aside: int = 0
+    reserved: bytes = b""
+    samples: bytes = b""
+
+    @property
+    def zone_end(self) -> int:
+        return self.zone_start + self.zone_size
+
+    def rules(self, header: Header) -> Iterator[bool]:
+        size, unit = header.cleartext_size, max(header.sector_size, header.new_sector_size)
+        shifted = header.kind == ATTACHED and header.operation in (ENCRYPT, DECRYPT)
+        head = min(size, 2 * MIB)
+        yield not any(self.reserved) and self.sample_at <= PIECE - 8 and self.aside <= 1
+        edges = (self.done_start, self.done_end, self.zone_start, self.zone_end)
+        yield all(edge % unit == 0 and edge <= size for edge in edges)
+        yield self.done_start <= self.done_end
+        yield max(self.done_start, self.zone_start) >= min(self.done_end, self.zone_end)
+        yield not self.aside or (shifted and self.done_start >= head)
+        if shifted and self.zone_size:
+            yield header.operation == DECRYPT and self.aside == 1 and self.zone_end <= head
+
+
+def read_record(volume: Volume, band: int, area: int) -> Record | None:
+    """The record in an area, if it counts. While the volume is locked, its MAC is not checked."""
+    header, offset = volume.header, band + RECORD_AREAS[area]
+    raw = volume.device.read(offset, 4096).ljust(4096, b"\0")
+    record = Record(*struct.unpack_from("<5Q2I416s", raw, 48))
+    if raw[32:48] != header.run_id or record.counter % 2 != area:
+        return None
+    if record.zone_size % PIECE or record.zone_size > MAX_ZONE:
+        return None
+    size = 512 + record.zone_size // 64
+    raw += volume.device.read(offset + 4096, (size - 1) // 4096 * 4096)  # in whole blocks
+    if volume.master:
+        key = subkey(volume.master, header, b"conversion record")
+        if not hmac.compare_digest(hmac.digest(key, raw[32:size], "sha256"), raw[:32]):
+            return None
+    return record._replace(samples=raw[512:size])
+
+
+def current_record(volume: Volume) -> Record | None:
+    bands = volume.header.band_offsets[2 if volume.header.tail_only else 0 :]
+    records = (read_record(volume, band, area) for band, area in product(bands, (0, 1)))
+    return max(filter(None, records), key=lambda record: record.counter, default=None)
+
+
+def recorded_state(volume: Volume) -> Record | None:
+    """The current record at step 3, or None if that is missing or invalid."""
+    if volume.header.step != MOVING:
+        return Record()
+    record = current_record(volume)
+    return record if record and all(record.rules(volume.header)) else None
+
+
+class Plain:
+    """The form that has no cipher."""
+
+    def crypt(self, offset: int, data: bytes, encrypt: bool) -> bytes:
+        return data
+
+
+Form = Union[Sectors, Plain]  # noqa: UP007 (Python 3.9)
+
+
+class Conversion:
+    """The cleartext of an unlocked volume that is being converted."""
+
+    def __init__(self, volume: Volume, data: Device) -> None:
+        header = volume.header
+        self.state = recorded_state(volume) or fail(volume.name, "damaged-record")
+        self.operation, self.head = header.operation, min(header.cleartext_size, 2 * MIB)
+        self.unit = max(header.sector_size, header.new_sector_size)
+
+        # Each is a cipher, and the device offset of the cleartext's start.
+        main = volume.sectors()
+        self.old: tuple[Form, int] = (main, header.data_offset)
+        self.new: tuple[Form, int] = self.old
+        self.aside: tuple[Form, int] = (main, 0)
+        if header.operation == ENCRYPT:
+            self.old, self.aside = (Plain(), 0), (main, header.volume_size - 4 * MIB)
+        elif header.operation == DECRYPT:
+            self.new = (Plain(), 0)
+        elif volume.new_key:
+            self.new = (volume.sectors(second=True), header.data_offset)
+
+        if header.operation == ENCRYPT and header.tail_only and current_record(volume):
+            self.state = Record(aside=self.covered(data))
+        if self.state.aside and data.size < self.aside[1] + self.head:
+            fail(data.name, "truncated")
+
+    def covered(self, data: Device) -> bool:
+        start, aside = (pieces(data.read_all(at, self.head), PIECE) for at in (0, self.aside[1]))
+        return any(map(bytes.__eq__, start, aside))
+
+    def read(self, device: Device, offset: int, length: int) -> bytes:
+        state, end, parts = self.state, offset + length, []
+        edges = (state.zone_start, state.zone_end, state.done_start, state.done_end, self.head)
+        for stop in sorted({end, *(edge for edge in edges if offset < edge < end)}):
+            parts.append(self.read_part(device, offset, stop - offset))
+            offset = stop
+        return b"".join(parts)
+
+    def read_part(self, device: Device, offset: int, length: int) -> bytes:
+        """Units that are all stored in the same way."""
+        state = self.state
+        if state.zone_start <= offset < state.zone_end:
+            return self.recover(offset, device.read_all(self.new[1] + offset, length))
+        if state.done_start <= offset < state.done_end:
+            cipher, start = self.new
+        else:
+            cipher, start = self.aside if state.aside and offset < self.head else self.old
+        return cipher.crypt(offset, device.read_all(start + offset, length), encrypt=False)
+
+    def recover(self, offset: int, stored: bytes) -> bytes:
+        """The cleartext of units of the zone. Each pass finds the same piece of every unit."""
+        state, old, new = self.state, self.old[0], self.new[0]
+        sampled, other = (old, new) if self.operation == DECRYPT else (new, old)
+
+        def form_of(at: int) -> Form:
+            index = (offset + at - state.zone_start) // PIECE * 8
+            matches = stored.startswith(state.samples[index : index + 8], at + state.sample_at)
+            return sampled if matches else other
+
+        clear = bytearray(len(stored))
+        for first, form in product(range(0, self.unit, PIECE), (sampled, other)):
+            starts = [at for at in range(first, len(stored), self.unit) if form_of(at) is form]
+            if not starts:
+                continue
+            x = bytearray(form.crypt(offset, bytes(clear), encrypt=True) if first else stored)
+            for at in starts:
+                x[at : at + PIECE] = stored[at : at + PIECE]
+            decrypted = form.crypt(offset, bytes(x), encrypt=False)
+            for at in starts:
+                clear[at : at + PIECE] = decrypted[at : at + PIECE]
+        return bytes(clear)
 
 
 # The command line
@@ -903,11 +1185,12 @@ def open_unused(name: str, flags: int) -> io.FileIO:
         file = io.FileIO(os.open(name, flags | getattr(os, "O_BINARY", 0), 0o600), "w+")
     except OSError as error:
         raise busy if error.errno == errno.EBUSY else error from None
-    # bcryptsetup locks byte 1 of a file whose data is in use. Windows has no such locks.
+    # bcryptsetup locks byte 1 of a file whose data is in use, and byte 2 while it converts the
+    # data. Windows has no such locks.
     if lockf := find_in("lockf", "fcntl"):
         kind = find_in("LOCK_EX" if flags & (os.O_WRONLY | os.O_RDWR) else "LOCK_SH", "fcntl")
         try:
-            lockf(file, kind | find_in("LOCK_NB", "fcntl"), 1, 1)
+            lockf(file, kind | find_in("LOCK_NB", "fcntl"), 2, 1)
         except OSError as error:
             if error.errno in (errno.EAGAIN, errno.EACCES):
                 file.close()
@@ -1019,7 +1302,7 @@ def unlock(volume: Volume, args: argparse.Namespace) -> None:
                 say(str(failure))
     if volume.partly_erased():
         say(f"warning: {volume.name}: erased or destroyed; --force uses an older band's keys")
-    elif set(health := volume.health()) != {"good"}:
+    elif set(health := volume.health()) - {"good", "unused"}:
         say(f"warning: {volume.name}: the bands are {', '.join(health)}; run bcryptsetup repair")
 
 
@@ -1061,11 +1344,38 @@ def flush(file: io.FileIO) -> None:
             raise
 
 
+def conversion_report(volume: Volume) -> dict[str, Any]:
+    header, state = volume.header, recorded_state(volume)
+    report = {
+        "operation": OPERATIONS[header.operation - 1],
+        "step": ("announced", "rekeyed", "moving")[header.step - 1],
+        "done_bytes": state.done_end - state.done_start if state else None,
+    }
+    if header.operation == REENCRYPT:
+        new = header.second_form()
+        report["new_cipher"], report["new_key_bits"] = new.cipher_string(), new.key_size * 8
+        report["new_sector_size"] = new.sector_size
+    return report
+
+
+def conversion_summary(volume: Volume) -> str:
+    report, size = conversion_report(volume), volume.header.cleartext_size
+    text, done = "{operation}", report["done_bytes"]
+    if "new_cipher" in report:
+        text += " to {new_cipher} ({new_key_bits} bits, {new_sector_size}-byte sectors)"
+    text = (text + ", {step}").format_map(report)
+    if volume.header.operation in (TAKE_OVER, HAND_OVER):
+        return text  # no data moves
+    if done is None:
+        return f"{text}, no valid record of how far"
+    return f"{text}, {done} of {size} bytes done ({100 * done // size}%)"
+
+
 def do_dump(args: argparse.Namespace, volume: Volume, data: Device) -> None:
     if args.dump_volume_key:
         unlock(volume, args)
     header = volume.header
-    report = {
+    report: dict[str, Any] = {
         "uuid": str(UUID(bytes=header.uuid)),
         "label": header.label,
         "kind": ("attached", "header-file", "swap")[header.kind - 1],
@@ -1079,6 +1389,10 @@ def do_dump(args: argparse.Namespace, volume: Volume, data: Device) -> None:
         "data_area_bytes": header.data_size,
         "size_bytes": header.cleartext_size,
     } | ({"volume_key": volume.key.hex()} if volume.key else {})
+    if volume.new_key:
+        report["new_volume_key"] = volume.new_key.hex()
+    if header.converting:
+        report["conversion"] = (conversion_report if args.json else conversion_summary)(volume)
     if args.json:
         bands = [{"band": index, "state": state} for index, state in enumerate(volume.health())]
         print(json.dumps({**report, "bands": bands}, indent=2))
@@ -1097,7 +1411,14 @@ def do_export(args: argparse.Namespace, volume: Volume, data: Device) -> None:
     if exists and not args.force:
         raise Failure(f"{name}: exists; use --force to overwrite it", 5)
     unlock(volume, args)
-    sectors, size = volume.sectors(data, bool(args.header), False), volume.header.cleartext_size
+    volume.require_usable(data, bool(args.header), write=False)
+    size, converting = volume.header.cleartext_size, volume.header.converting
+    sectors = Conversion(volume, data) if converting else volume.sectors()
+    if converting:
+        say(f"{volume.name}: a conversion is under way: {conversion_summary(volume)}")
+    if volume.backup and not args.force and volume.converted_since(data):
+        cause = "converted since the backup was made, which may now decrypt it to garbage"
+        raise Failure(f"{data.name}: {cause}; leave out --header, or use --force", 5)
     flags = os.O_WRONLY if exists else os.O_WRONLY | os.O_CREAT | os.O_EXCL
     out = io.FileIO(1, "w", closefd=False) if piped else open_unused(name, flags)
     with out, progress("standard output" if piped else name, size) as advance:
@@ -1133,7 +1454,11 @@ def do_import(args: argparse.Namespace, volume: Volume, data: Device) -> None:
             start = source.tell()
             length = source.seek(0, os.SEEK_END) - source.seek(start)
         unlock(volume, args)
-        sectors, size = volume.sectors(data, bool(args.header), True), volume.header.cleartext_size
+        volume.require_usable(data, bool(args.header), write=True)
+        if volume.header.converting:  # a writer must settle it first, and that changes the bands
+            cause = f"a conversion is under way: {conversion_summary(volume)}"
+            raise Failure(f"{volume.name}: {cause}; finish it with bcryptsetup first", 5)
+        sectors, size = volume.sectors(), volume.header.cleartext_size
         if length and length > size:
             raise Failure(f"{name}: {length} bytes do not fit in {size}; nothing was written")
         if (doubt := volume.doubt(data)) and not args.force:
