@@ -12,16 +12,26 @@ from pathlib import Path
 from typing import Any
 
 import band_cases
+import conversion_cases
 import data_cases
 import header_cases
 import key_cases
+import rekey_cases
 from example import example
 from model import BASE, ERASED, Image, Vector
-from sectors import xor
-from writer import HEADER_SIZE, MIB, sha256
+from writer import HEADER_SIZE, MIB, sha256, xor
 
 # The results that come after unlocking, so that the vector has a volume key.
-UNLOCKED = ("success", "wrong-kind", "unfinished", "truncated", "unsupported-cipher")
+UNLOCKED = (
+    "success",
+    "wrong-kind",
+    "unfinished",
+    "truncated",
+    "damaged-record",
+    "unsupported-cipher",
+)
+# Each edition is written before the next is seen, so that new vectors leave older text as it is.
+EDITIONS = ((key_cases, data_cases, header_cases, band_cases), (rekey_cases, conversion_cases))
 TEMPLATES = (BASE.header(0), ERASED.header(0).rstrip(b"\0"))
 
 
@@ -63,6 +73,7 @@ def encode_vector(vector: Vector) -> dict[str, Any]:
         "name": vector.name,
         "result": vector.result,
         "write_result": vector.write_result,
+        "needs_override": vector.needs_override,
         "health": vector.health and vector.health.split(),
         "cipher": vector.cipher,
         "key": None if vector.shares or vector.answers else vector.key.hex(),
@@ -78,18 +89,22 @@ def encode_vector(vector: Vector) -> dict[str, Any]:
 
 
 def document() -> str:
-    modules = (key_cases, data_cases, header_cases, band_cases)
-    entries = [encode_vector(vector) for module in modules for vector in module.vectors()]
-    assert len({entry["name"] for entry in entries}) == len(entries), "names must differ"
-    images = [entry[role] for entry in entries for role in ("device", "header") if role in entry]
-    uses = Counter(data for i in images for _, writes in i["writes"] for _, data in writes)
-    parts = {data: "@" + sha256(data)[:4].hex() for data in uses if uses[data] > 1 and data[32:]}
+    uses: Counter[bytes] = Counter()
+    parts: dict[bytes, str] = {}
+    names, vectors = [], []
 
     def line(name: str, value: Any) -> str:
         text = json.dumps(value, separators=(",", ":"), default=lambda b: parts.get(b, b.hex()))
         return f'"{name}": {text}'
 
-    vectors = ("{" + ",\n ".join(line(*item) for item in entry.items()) + "}" for entry in entries)
+    for modules in EDITIONS:
+        entries = [encode_vector(vector) for module in modules for vector in module.vectors()]
+        images = [e[role] for e in entries for role in ("device", "header") if role in e]
+        uses.update(data for i in images for _, writes in i["writes"] for _, data in writes)
+        parts |= {d: "@" + sha256(d)[:4].hex() for d in uses if uses[d] > 1 and d[32:]}
+        names += [entry["name"] for entry in entries]
+        vectors += ["{" + ",\n ".join(line(*item) for item in e.items()) + "}" for e in entries]
+    assert len(set(names)) == len(names), "names must differ"
     shared = (line(name, data.hex()) for data, name in parts.items())
     return (
         '{"vectors": [\n'

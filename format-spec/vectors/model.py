@@ -119,8 +119,9 @@ class Vector:
     decides: State = BASE  # if the volume unlocks
     health: str | None = None
     write_result: str | None = None
+    needs_override: bool = False  # even to read
     cipher: str | None = None  # set where the cipher is the point
-    known_cleartext: str | None = None  # the SHA-256, if the generator lacks the cipher
+    known_cleartext: str | None = None  # the SHA-256, if it is not that of `cleartext(decides)`
 
     @property
     def cleartext_sha256(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from cryptography.hazmat.decrepit.ciphers import algorithms as old
 from cryptography.hazmat.primitives.ciphers import BlockCipherAlgorithm, Cipher, algorithms, modes
-from writer import State, times
+from writer import State, times, xor
 
 CIPHERS = ["", "aes", "serpent", "twofish", "camellia", "cast6", "aria", "sm4", "kuznyechik"]
 CIPHERS += ["blowfish", "des3_ede", "cast5", "des", "xchacha12,aes", "xchacha20,aes"]
@@ -46,10 +46,6 @@ def digest(name: str, data: bytes) -> bytes:
     return hashlib.new(
         {"rmd160": "ripemd160", "sha3-256": "sha3_256"}.get(name, name), data
     ).digest()
-
-
-def xor(a: bytes, b: bytes) -> bytes:
-    return bytes(x ^ y for x, y in zip(a, b, strict=True))
 
 
 def encrypt_sector(state: State, offset: int, cleartext: bytes) -> bytes:
@@ -97,6 +93,14 @@ def encrypt_sector(state: State, offset: int, cleartext: bytes) -> bytes:
             mask = times(int.from_bytes(key[-16:], "big"), place, 128, 0x87).to_bytes(16, "big")
             ciphertext += xor(e(key[:-16], xor(block, mask)), mask)
     return ciphertext
+
+
+def cleartext_of_zeros(key: bytes, start: int, end: int) -> bytes:
+    """What encrypts to zeros in this range, in aes-cbc-essiv:sha256 with 512-byte sectors."""
+    block = Cipher(algorithms.AES(key), modes.ECB()).decryptor().update(bytes(16))
+    essiv = Cipher(algorithms.AES(digest("sha256", key)), modes.ECB()).encryptor()
+    ivs = (essiv.update(n.to_bytes(16, "little")) for n in range(start // 512, end // 512))
+    return b"".join(xor(block, iv) + block * 31 for iv in ivs)
 
 
 def encrypt(state: State, cleartext: bytes) -> bytes:

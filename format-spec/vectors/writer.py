@@ -9,11 +9,12 @@ from __future__ import annotations
 import hashlib
 import hmac
 import struct
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
@@ -49,6 +50,16 @@ FIELDS = {
     "flags": (284, 4),
     "challenge": (288, 32),
     "wipes": (320, 64),
+    "run_id": (384, 16),
+    "operation": (400, 2),
+    "step": (402, 2),
+    "conversion_flags": (404, 4),
+    "new_sector_size": (408, 4),
+    "new_cipher": (412, 2),
+    "new_mode": (414, 2),
+    "new_iv_method": (416, 2),
+    "new_iv_hash": (418, 2),
+    "new_key_size": (420, 2),
 }
 
 Patches = Mapping[int, bytes]
@@ -61,6 +72,10 @@ def fixed(name: str, size: int) -> bytes:
 
 def sha256(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
+
+
+def xor(a: bytes, b: bytes) -> bytes:
+    return bytes(x ^ y for x, y in zip(a, b, strict=True))
 
 
 def patched(data: bytes, patches: Patches) -> bytes:
@@ -98,6 +113,11 @@ def derive(factors: tuple[bytes, ...], entry: bytes) -> bytes:
         salt=entry[32:], length=64, iterations=iterations, lanes=lanes, memory_cost=memory
     )
     return kdf.derive(kdf_input(factors))
+
+
+def x25519(scalar: bytes, point: bytes = bytes([9]) + bytes(31)) -> bytes:
+    private = X25519PrivateKey.from_private_bytes(scalar)
+    return private.exchange(X25519PublicKey.from_public_bytes(point))
 
 
 def key_text(prefix: str, payload: bytes) -> str:
@@ -139,10 +159,14 @@ class Key:
     share_count: int = 0
     share_set: bytes = bytes(4)
     position: int | None = None  # in place of the first free one
+    era: str = ""  # sets apart the nonces of one secret's locks
+    public_half: bool = False  # whether its sector holds that
+    carried: bool = False
+    small_point: bytes | None = None  # in place of `E`: one that makes the shared secret zero
 
     @property
     def nonce(self) -> bytes:
-        return fixed(f"lock nonce {kdf_input(self.factors).hex()}", 12)
+        return fixed(f"lock nonce {kdf_input(self.factors).hex()}{self.era}", 12)
 
 
 @dataclass(frozen=True)
@@ -155,6 +179,7 @@ class State:
     master: bytes = fixed("master key", 256)
     sealed: Patches = field(default_factory=dict)  # applied before sealing
     forged: Patches = field(default_factory=dict)  # applied after the MAC, before the checksum
+    filled: Collection[int] = ()  # positions at which an unused lock sector is not all zeros
 
     def but(self, **values: int | bytes) -> State:
         return self.with_bytes(encoded(**values))
@@ -189,9 +214,12 @@ class State:
             return b""
         return self.sealed.get(0, fixed("volume key", min(self.number("key_size"), 128)))
 
-    def subkey(self, label: str) -> bytes:
+    def hkdf(self, material: bytes, label: str, size: int) -> bytes:
         info = f"dm-bcrypt v1 {label}".encode()
-        return HKDF(hashes.SHA512(), 32, self.raw("volume_id"), info).derive(self.master)
+        return HKDF(hashes.SHA512(), size, self.raw("volume_id"), info).derive(material)
+
+    def subkey(self, label: str) -> bytes:
+        return self.hkdf(self.master, label, 32)
 
     def positions(self) -> dict[int, Key]:
         taken: dict[int, Key] = {}
@@ -201,22 +229,39 @@ class State:
             taken[next(free) if key.position is None else key.position] = key
         return taken
 
+    def public_half(self, key: Key) -> bytes:
+        return x25519(self.hkdf(derive(key.factors, self.profiles[key.profile]), "key pair", 32))
+
+    def lock(self, position: int, key: Key) -> bytes:
+        """The start of a lock sector, as far as it is not zeros."""
+        k = derive(key.factors, self.profiles[key.profile])
+        place, filler = self.raw("volume_id") + bytes([position]), b""
+        if key.public_half:
+            nonce = fixed("public half nonce", 12)
+            associated = b"dm-bcrypt v1 public half" + place + key.nonce
+            cipher = AESGCM(self.subkey("public half"))
+            filler = bytes(32) + nonce + cipher.encrypt(nonce, self.public_half(key), associated)
+        if key.carried:
+            e, public = fixed("ephemeral key", 32), self.public_half(key)
+            point = key.small_point or x25519(e)
+            shared = bytes(32) if key.small_point else x25519(e, public)
+            k = self.hkdf(shared + point + public, "carried lock", 64)
+            mask = hmac.digest(public, b"dm-bcrypt v1 carried mask" + key.nonce, "sha256")
+            filler = filler.ljust(92, b"\0") + xor(point, mask)
+        check = hmac.digest(k[32:63], b"dm-bcrypt v1 lock check" + key.nonce, "sha256")[:16]
+        box = AESGCM(k[:32]).encrypt(key.nonce, self.master, b"dm-bcrypt v1 lock" + place)
+        return key.nonce + check + box + filler
+
     def locks(self) -> dict[int, bytes]:
-        """The first 300 bytes at each used position. All filler is zeros."""
-        locks = {}
-        for position, key in self.positions().items():
-            k = derive(key.factors, self.profiles[key.profile])
-            check = hmac.digest(k[32:63], b"dm-bcrypt v1 lock check" + key.nonce, "sha256")[:16]
-            associated = b"dm-bcrypt v1 lock" + self.raw("volume_id") + bytes([position])
-            box = AESGCM(k[:32]).encrypt(key.nonce, self.master, associated)
-            locks[position] = key.nonce + check + box
-        return locks
+        """The start of each lock sector that is not all zeros."""
+        locks = {position: self.lock(position, key) for position, key in self.positions().items()}
+        return dict.fromkeys(self.filled, b"\1") | locks
 
     def unsealed(self) -> bytes:
         patches = {0: self.volume_key}
         for at, key in self.positions().items():
-            start = bytes([key.kind, at, key.profile, key.threshold, key.share_count, 0, 0, 0])
-            slot = start + key.nonce + key.share_set + bytes(8) + key.label
+            start = bytes([key.kind, at, key.profile, key.threshold, key.share_count, key.carried])
+            slot = start + bytes(2) + key.nonce + key.share_set + bytes(8) + key.label
             patches[128 + 96 * self.keys.index(key)] = slot
         return patched(patched(bytes(8160), patches), self.sealed)
 

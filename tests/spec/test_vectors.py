@@ -38,14 +38,18 @@ def check_vector(program, name, folder, lacks):
     if re.search(lacks, vector.get("cipher", "")):
         result = "unsupported-cipher"
 
-    exported = program("export", *files.volume, out, *files.secret, code=None)
+    export = ["export", *files.volume, out, *files.secret]
+    if vector.get("needs_override"):
+        assert "--force" in program(*export, code=5).err and not out.exists()
+        export.append("--force")
+    exported = program(*export, code=None)
     assert_result(exported, result)
     if result == "success":
         assert sha256(out) == vector["cleartext_sha256"]
     else:
         assert not out.exists()
     if result == "success" and "health" in vector:
-        assert ("repair" in exported.err) == (set(vector["health"]) != {"good"})
+        assert ("repair" in exported.err) == bool(set(vector["health"]) - {"good", "unused"})
     if "volume_key" in vector and result != "success":
         dump = program("dump", *files.volume, *files.secret, "--dump-volume-key", "--json", "-q")
         assert json.loads(dump.out)["volume_key"] == vector["volume_key"]
