@@ -125,7 +125,7 @@ def find_in(name: str, *modules: str) -> Any:
 ATTACHED, HEADER_FILE, SWAP = 1, 2, 3
 LIVE, ERASED, DESTROYED = 1, 2, 3
 DISCARDS, UNFINISHED, ADOPTED = 1, 2, 4
-CARRIED = CONVERTING = 2  # of `compatible`, and of `incompatible`
+CARRIED = CONVERTING = 256  # of `compatible`, and of `incompatible`
 ENCRYPT, REENCRYPT, DECRYPT, TAKE_OVER, HAND_OVER = 1, 2, 3, 4, 5
 ANNOUNCED, REKEYED, MOVING = 1, 2, 3
 TAIL_ONLY, PATTERNED = 1, 2
@@ -1089,8 +1089,8 @@ class Conversion:
             fail(data.name, "truncated")
 
     def covered(self, data: Device) -> bool:
-        start, aside = (pieces(data.read_all(at, self.head), PIECE) for at in (0, self.aside[1]))
-        return any(map(bytes.__eq__, start, aside))
+        start, aside = (pieces(data.read_all(at, 2 * MIB), PIECE) for at in (0, self.aside[1]))
+        return any(one == other and any(one) for one, other in zip(start, aside, strict=True))
 
     def read(self, device: Device, offset: int, length: int) -> bytes:
         state, end, parts = self.state, offset + length, []

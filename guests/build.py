@@ -14,6 +14,7 @@ from .shell import run
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 INSTALLED_PACKAGES = Path("/var/lib/dpkg/status")
+RELEASED = "8e630f0"  # the commit of release 1.0.0
 JOBS = len(os.sched_getaffinity(0))
 
 FLAVOURS = {
@@ -50,3 +51,18 @@ def userspace(flavour: str = "plain") -> Path:
             stamp.write_text(setting)
         run("cmake", "--build", folder, "--parallel", JOBS)
     return folder / "bin"
+
+
+@functools.cache
+def released() -> Path:
+    """Build the released bcryptsetup from this repository's history, and return its path."""
+    folder = BUILD / "released"
+    program = folder / "build/bin/bcryptsetup"
+    with locked(folder):
+        if not program.exists():
+            run("git", "-C", ROOT, "archive", "--output", folder / "source.tar", RELEASED)
+            run("tar", "-xf", folder / "source.tar", "-C", folder)
+            options = ["-G", "Ninja", "-DCMAKE_BUILD_TYPE=Debug"]
+            run("cmake", "--fresh", "-S", folder, "-B", folder / "build", *options)
+            run("cmake", "--build", folder / "build", "--parallel", JOBS, "--target", "bcryptsetup")
+    return program

@@ -90,6 +90,9 @@ def encrypting() -> Iterator[Vector]:
         yield vector
     changed = case(TO_ENCRYPT, "oo", ASIDE).vector("head-changed-since-it-was-put-aside")
     yield put(changed, 3 * MIB, fixed("an earlier head", 16))
+    padded = case(TO_ENCRYPT, "aa", ASIDE).vector("head-covered-only-in-its-padding")
+    padding = fixed("padding", 512)
+    yield put(put(padded, MIB + 512, padding), 4 * MIB + 512, padding)
     unrecorded = case(TO_ENCRYPT, "oo").vector("head-is-not-covered-without-a-record")
     yield put(unrecorded, 3 * MIB, piece(TO_ENCRYPT, "o", 0))
 
@@ -293,7 +296,7 @@ def header_rules() -> Iterator[Vector]:
         else:
             yield Vector(name, "invalid-header", image)
     yield Vector("converting-in-a-backup", "invalid-header", Image(5 * MIB), backup(TO_DECRYPT))
-    unknown = bands(TO_DECRYPT.but(incompatible=6))
+    unknown = bands(TO_DECRYPT.but(incompatible=260))
     yield Vector("converting-with-an-unknown-bit", "unsupported-feature", unknown)
     forged = bands(REENCRYPTING.forge(step=2))
     yield Vector("converting-forged-step", "bad-mac", forged)

@@ -24,7 +24,7 @@ GAP = range(PIECE, HEAD - PIECE)
 
 def converting(state: State, operation: int, step: int, tail_only: bool = False) -> State:
     return state.but(
-        incompatible=2,
+        incompatible=256,
         run_id=fixed("run id", 16),
         operation=operation,
         step=step,

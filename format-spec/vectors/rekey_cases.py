@@ -21,7 +21,7 @@ from model import (
 from writer import MIB, State, fixed
 
 CARRIED_KEY = replace(KEY, public_half=True, carried=True)
-CARRIED = BASE.with_keys(CARRIED_KEY).but(compatible=2, sequence=5)
+CARRIED = BASE.with_keys(CARRIED_KEY).but(compatible=256, sequence=5)
 ONE_OF_TWO = CARRIED.with_keys(CARRIED_KEY, OTHER_KEY)
 
 # A re-encryption led from EARLIER to REKEYED or to CARRIED. It kept KEY, and removed OTHER_KEY.
@@ -53,13 +53,13 @@ def carried_locks() -> Iterator[Vector]:
     for name, state in {
         "slot-without-the-bit": no_bit,
         "bit-without-a-slot": CARRIED.with_keys(OTHER_KEY),
-        "bit-without-a-slot-relaxed": CARRIED.with_keys(OTHER_KEY).but(compatible=3),
+        "bit-without-a-slot-relaxed": CARRIED.with_keys(OTHER_KEY).but(compatible=257),
         "field-2": replace(ONE_OF_TWO, sealed={second_slot + 5: b"\2"}),
         "reserved-in-slot-6": replace(ONE_OF_TWO, sealed={second_slot + 6: b"\1"}),
     }.items():
         yield Vector(f"carried-{name}", "invalid-seal", bands(state), key=OTHER)
     yield Vector("carried-bit-does-not-relax", "invalid-header", bands(CARRIED.but(flags=8)))
-    yield Vector("carried-bit-when-erased", "invalid-header", bands(ERASED.but(compatible=2)))
+    yield Vector("carried-bit-when-erased", "invalid-header", bands(ERASED.but(compatible=256)))
     removed = BASE.with_keys(None, OTHER_KEY).but(sequence=6)
     yield Vector("carried-key-removed", "removed-key", bands(removed, removed, removed, ONE_OF_TWO))
 

@@ -73,8 +73,8 @@ enum bc_flag {
 };
 
 /* The feature bits that this release knows. */
-#define BC_COMPATIBLE_CARRIED ((uint64_t)1 << 1)
-#define BC_INCOMPATIBLE_CONVERTING ((uint64_t)1 << 1)
+#define BC_COMPATIBLE_CARRIED ((uint64_t)1 << 8)
+#define BC_INCOMPATIBLE_CONVERTING ((uint64_t)1 << 8)
 
 /* Each class tells more about the device than the one before it. */
 enum bc_header_class {

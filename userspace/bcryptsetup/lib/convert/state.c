@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "lib/codec/bytes.h"
 #include "lib/convert/zone.h"
 #include "lib/volume/records.h"
 
@@ -53,7 +54,8 @@ static int is_covered(const struct bc_converter *converter)
 		err = bc_device_read(converter->data, aside, BC_BAND_PAIR,
 				     bc_converter_aside(converter).offset);
 	for (size_t at = 0; !err && !covered && at < BC_BAND_PAIR; at += BC_SECTOR)
-		covered = !memcmp(head + at, aside + at, BC_SECTOR);
+		covered = !memcmp(head + at, aside + at, BC_SECTOR) &&
+			  !bc_all_zero(head + at, BC_SECTOR);
 	explicit_bzero(head, BC_BAND_PAIR);
 	free(head);
 	return err ?: covered;
@@ -98,6 +100,12 @@ int bc_converter_load(struct bc_converter *converter, struct bc_volume *volume,
 	err = converter->stored ? describe_forms(volume, &converter->layout) : -ENOMEM;
 	if (!err)
 		err = read_state(converter);
+	if (!err && converter->record.aside &&
+	    data->size < bc_converter_aside(converter).offset + bc_head_size(&volume->header))
+		return bc_fail_as(BCS_TRUNCATED,
+				  "%s is truncated, and the start of its data was put aside at its "
+				  "end; use a complete copy",
+				  data->path);
 	if (!err)
 		err = bc_cipher_new(&converter->cipher, &converter->layout);
 	if (err == -EOPNOTSUPP)

@@ -89,20 +89,20 @@ static const struct kind {
 	const char *pattern; /* of libblkid's name */
 	uint64_t superblock;
 	uint64_t (*size)(const uint8_t *super);
-	/* The command, in which D stands for the device, and N for the size in @unit. */
+	/* The command in backquotes, in which D stands for the device, and N for the size in @unit. */
 	const char *shrink;
 	uint64_t unit;
 } kinds[] = {
-	{ "ext[234]", 1024, ext_size, "e2fsck -f D && resize2fs D NK", BC_KIB },
+	{ "ext[234]", 1024, ext_size, "`e2fsck -f D && resize2fs D NK`", BC_KIB },
 	{ "xfs", 0, xfs_size, "", 1 },
 	{ "btrfs", 65536, btrfs_size,
-	  "mount D /mnt && btrfs filesystem resize N /mnt && umount /mnt", 1 },
-	{ "f2fs", 1024, f2fs_size, "resize.f2fs -s -t N D", BC_SECTOR },
-	{ "vfat", 0, fat_size, "fatresize --size N D", 1 },
+	  "`mount D /mnt && btrfs filesystem resize N /mnt && umount /mnt`", 1 },
+	{ "f2fs", 1024, f2fs_size, "`resize.f2fs -s -t N D`", BC_SECTOR },
+	{ "vfat", 0, fat_size, "`fatresize --size N D`", 1 },
 	{ "exfat", 0, exfat_size, "", 1 },
-	{ "ntfs", 0, ntfs_size, "ntfsresize --size N D", 1 },
-	{ "swap", 1024, swap_size, "mkswap D N", BC_KIB },
-	{ "LVM2_member", 0, lvm_size, "pvresize --setphysicalvolumesize Nk D", BC_KIB },
+	{ "ntfs", 0, ntfs_size, "`ntfsresize --size N D`", 1 },
+	{ "swap", 1024, swap_size, "`mkswap D N`", BC_KIB },
+	{ "LVM2_member", 0, lvm_size, "`pvresize --setphysicalvolumesize Nk D`", BC_KIB },
 };
 
 static const struct kind *kind_of(const struct bc_file_system *found)

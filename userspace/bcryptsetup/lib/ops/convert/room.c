@@ -83,13 +83,14 @@ static int fail_too_large(const struct bc_job *job, const struct bc_file_system 
 			path, type, bc_size_text(ROUND_UP(excess, BC_MIB)).text,
 			bc_words_of(inside ? "{bcs_adopt()}" : "{header}"));
 	if (inside)
-		command = bc_words_format("cryptsetup open %s " SHRINK_NAME
-					  " && %s && cryptsetup close " SHRINK_NAME,
-					  bc_shell_word(path).text, command.text);
+		command = bc_words_format("`cryptsetup open %s " SHRINK_NAME
+					  " && %.*s && cryptsetup close " SHRINK_NAME "`",
+					  bc_shell_word(path).text, (int)strlen(command.text) - 2,
+					  command.text + 1);
 	return bc_fail(
 		-ENOSPC,
 		"%s has no room for the bands (header copies): its %s is %s too large; shrink "
-		"it with `%s`",
+		"it with %s",
 		path, type, bc_size_text(excess).text, command.text);
 }
 
