@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 
 from .ratio import Ratio
 from .results import OURS, PEER, PLAIN, Cell, Results, Series
-from .suites import SUITES, engine, headline, luks, protection, userspace
+from .suites import SUITES, engine, headline, luks, protection, reencrypt, userspace
 
 # A table gets a column of ratios for each of these pairs that it has.
 RIVALS = [
     (OURS, PEER),
     (userspace.TOOL, userspace.QEMU),
     (userspace.TOOL, userspace.NBDKIT),
+    *((userspace.TOOL, peer) for peer in (reencrypt.SAFE, reencrypt.UNSAFE)),
     *((title, OURS) for title in protection.VOLUMES if title != OURS),
 ]
 SAME_CIPHER = [(OURS, PEER), (luks.STOCK, PEER), *headline.PAIRS.values()]

@@ -15,6 +15,7 @@ from . import (
     headline,
     luks,
     protection,
+    reencrypt,
     userspace,
     workloads,
 )
@@ -115,6 +116,15 @@ SUITES = {
         quick=False,
         about="LUKS1 images in memory: CBC-ESSIV for export and import, and XTS for the servers, "
         "since nbdkit has no ESSIV. fio speaks NBD to nbdkit directly.",
+    ),
+    "reencrypt": Suite(
+        reencrypt.measure,
+        needs_module=False,
+        quick=False,
+        about="A new key for a file of 1 GiB, with the same cipher before and after, from the "
+        "command's start to its end. cryptsetup has the best of three settings that survive a "
+        "power cut, and then `--resilience none`, which does not. An open volume is idle, in a "
+        "guest, and on dm-bcrypt for us and dm-crypt for cryptsetup. The rewrite is `dd`.",
     ),
     "instructions": Suite(
         emulated.instructions,

@@ -8,7 +8,7 @@ Where a key is wanted, a str is a passphrase, bytes are as a key file, and None 
 import ctypes as c
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Unpack
 
@@ -94,8 +94,7 @@ class Volume(Handle):
         super().__init__(context, "volume", "volume_new", context, given)
 
     def format(self, key: Secret, flags: int = 0, **options: Unpack[abi.FormatOptions]) -> Report:
-        rest = dict(options)
-        chosen = {name: rest.pop(name) for name in options if name in EnrolOptions.__annotations__}
+        chosen, rest = abi.split(options, EnrolOptions)
         layout = params(abi.FormatParams, abi.LayoutOptions, rest)
         enrol = params(abi.EnrolParams, EnrolOptions, chosen)
         new_key = _key(self.context, key)
@@ -202,6 +201,41 @@ class Volume(Handle):
     def resize(self, key: Secret, size: int, flags: int = 0) -> None:
         self._do("resize", key, number(size), _flags(flags))
 
+    def encrypt(
+        self, key: Secret, flags: int = 0, **options: Unpack[abi.ConversionOptions]
+    ) -> Report:
+        """Make a volume of a device that holds cleartext, and keep that."""
+        enrol, layout, how = self._conversion(options, EnrolOptions, abi.LayoutOptions)
+        new_key = _key(self.context, key)
+        report = self.context._report("encrypt", self, layout, new_key, enrol, how, _flags(flags))
+        return dict(report)
+
+    def reencrypt(
+        self,
+        key: Secret,
+        flags: int = 0,
+        more_keys: Sequence[Secret] = (),
+        **options: Unpack[abi.ConversionOptions],
+    ) -> Report:
+        keys = [_key(self.context, each) for each in more_keys]
+        layout, how = self._conversion(options, abi.LayoutOptions, more_keys=keys)
+        return dict(self._report("reencrypt", key, layout, how, _flags(flags)))
+
+    def decrypt(self, key: Secret, flags: int = 0, **options: Unpack[abi.PaceOptions]) -> Report:
+        return dict(self._report("decrypt", key, *self._conversion(options), _flags(flags)))
+
+    def convert(
+        self,
+        key: Secret,
+        to: str,
+        flags: int = 0,
+        more_keys: Sequence[Secret] = (),
+        **options: Unpack[abi.ConversionOptions],
+    ) -> Report:
+        keys = [_key(self.context, each) for each in more_keys]
+        enrol, how = self._conversion(options, EnrolOptions, more_keys=keys)
+        return dict(self._report("convert", key, text(to), enrol, how, _flags(flags)))
+
     def __exit__(self, *_: object) -> None:
         with ExitStack() as stack:
             stack.callback(self.free)
@@ -213,6 +247,19 @@ class Volume(Handle):
 
     def _report(self, call: str, key: Secret, *args: object, despite: str = "") -> Any:
         return self.context._report(call, self, _key(self.context, key), *args, despite=despite)
+
+    def _conversion(
+        self, options: Any, *kinds: Any, more_keys: Sequence[Key | None] = ()
+    ) -> list[Any]:
+        """A struct for each of `kinds`, and then a bcs_conversion_params with the rest."""
+        structs = {EnrolOptions: abi.EnrolParams, abi.LayoutOptions: abi.FormatParams}
+        *parts, pace, rest = abi.split(options, *kinds, abi.PaceOptions)
+        if None in more_keys:
+            raise TypeError("each of more_keys must name its secret")
+        keys = (c.c_void_p * (len(more_keys) + 1))(*map(self.context._resolve, more_keys))
+        listed = c.cast(keys, c.c_void_p) if more_keys else None
+        how = params(abi.ConversionParams, abi.KeepOptions, rest, more_keys=listed, **pace)
+        return [*(params(structs[k], k, part) for k, part in zip(kinds, parts, strict=True)), how]
 
     def _slot(self, call: str, key: Secret, *args: object) -> int:
         slot = c.c_int()

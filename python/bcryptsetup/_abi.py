@@ -22,7 +22,7 @@ Flag = enum.IntFlag(
     "FORCE READ_ONLY ALLOW_DISCARDS PERSISTENT SPARSE WIPE DEFERRED UNIQUE_LABEL ASSUME_VOLUME_KEY",
 )
 Ask = enum.IntEnum("Ask", "PASSPHRASE NEW_PASSPHRASE NEW_PASSPHRASE_AGAIN SHARE PIN", start=0)
-Loss = enum.IntEnum("Loss", "OVERWRITE SHRINK REPLACE_KEYS ERASE_KEYS", start=0)
+Loss = enum.IntEnum("Loss", "OVERWRITE SHRINK REPLACE_KEYS ERASE_KEYS CONVERT", start=0)
 Level = enum.IntEnum("Level", "DEBUG NOTICE WARNING", start=0)
 Generate = enum.IntEnum("Generate", "NOTHING RECOVERY_KEY SHARES", start=0)
 
@@ -108,6 +108,21 @@ class OpenOptions(TypedDict, total=False):
     timeout_hook: Path
 
 
+class PaceOptions(TypedDict, total=False):
+    max_rate: U64
+    unused_size: U64
+
+
+class KeepOptions(TypedDict, total=False):
+    drop: U64
+    only_given_keys: Bool
+    backup: Path
+
+
+class ConversionOptions(PaceOptions, KeepOptions, FormatOptions):
+    pass
+
+
 def struct(*parts: Any) -> Any:
     """A Structure made of TypedDicts, and of tuples with a C type and the names that have it."""
 
@@ -132,6 +147,7 @@ GENERATE = (c.c_uint32, "generate", "threshold", "share_count")
 EnrolParams = struct(SIZE, EnrolOptions, GENERATE, (c.c_void_p, "deliver", "deliver_user"))
 FormatParams = struct(SIZE, LayoutOptions)
 OpenParams = struct(SIZE, OpenOptions)
+ConversionParams = struct(SIZE, PaceOptions, (c.c_void_p, "more_keys"), KeepOptions)
 ContextParams = struct(
     SIZE,
     *((c.c_void_p, f, f"{f}_user") for f in ("log", "ask", "confirm", "progress", "term")),
@@ -163,6 +179,13 @@ def text(value: Path | bytes) -> bytes:
     if b"\0" in (encoded := os.fsencode(value)):
         raise ValueError("a string contains a NUL")
     return encoded
+
+
+def split(options: Mapping[str, Any], *kinds: Any) -> list[dict[str, Any]]:
+    """The options that each TypedDict has, and then the rest."""
+    rest = dict(options)
+    parts = [{key: rest.pop(key) for key in [*rest] if key in k.__annotations__} for k in kinds]
+    return [*parts, rest]
 
 
 def params(kind: Any, allowed: Any, options: Mapping[str, Any], **more: Any) -> Any:

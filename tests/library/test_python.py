@@ -228,3 +228,27 @@ def test_a_key_that_nobody_would_get_is_not_added(volume):
     assert len(volume.list_keys("secret")) == 1
     with pytest.raises(TypeError, match="key_file"):
         volume.test_key(Path("disk.key"))
+
+
+def test_converting_in_place(bcs, volume):
+    Path("plain.img").write_bytes(data := b"cleartext " * 409600)
+    steps = []
+
+    def progress(step, done, total):
+        steps.append(step)
+        return len(steps) != 2
+
+    with bcs.Context(confirm=lambda hazard: True, progress=progress) as context:
+        plain = bcs.Volume(context, "plain.img")
+        with pytest.raises(bcs.Error) as stopped:
+            plain.encrypt("secret", label="mine", **CHEAP)
+        assert stopped.value.status == "cancelled" and "conversion" in plain.dump()
+        assert plain.encrypt("secret")["changed"] and not plain.encrypt(None)["changed"]
+        plain.add_key("secret", "second", **CHEAP)
+        plain.add_key("secret", "third", **CHEAP)
+        kept = {"more_keys": ["second"], "only_given_keys": True}
+        assert plain.reencrypt("secret", key_bits=128, **kept)["dropped_slots"] == [2]
+        assert plain.convert("second", "luks2", drop=1, backup="old", **CHEAP)["backup"] == "old"
+        plain.convert("second", "bcrypt", **CHEAP)
+        plain.decrypt("second", max_rate=1 << 30)
+    assert Path("plain.img").read_bytes() == data and steps[-1] == "decrypting"

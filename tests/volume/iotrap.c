@@ -3,10 +3,12 @@
  * An LD_PRELOAD library that watches the I/O on the file IOTRAP_FILE.
  *
  *	IOTRAP_LOG=path			record each write, flush and truncation there
+ *	IOTRAP_HEADER=path		record those of this file too, in small letters
  *	IOTRAP_BAD_READ="start end"	reads that touch these bytes fail with EIO
  *	IOTRAP_BAD_WRITE="start end"	likewise for writes
  *	IOTRAP_BAD_SEARCH=1		libblkid fails, on any file
  */
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -17,9 +19,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool is_watched(int fd)
+static bool is_named(const char *variable, int fd)
 {
-	const char *path = getenv("IOTRAP_FILE");
+	const char *path = getenv(variable);
 	struct stat wanted, found;
 
 	return path && !stat(path, &wanted) && !fstat(fd, &found) &&
@@ -31,7 +33,7 @@ static bool hits(const char *variable, int fd, uint64_t offset, size_t size)
 	char *range = getenv(variable);
 	uint64_t start, end;
 
-	if (!range || !is_watched(fd))
+	if (!range || !is_named("IOTRAP_FILE", fd))
 		return false;
 	start = strtoull(range, &range, 10);
 	end = strtoull(range, NULL, 10);
@@ -41,11 +43,12 @@ static bool hits(const char *variable, int fd, uint64_t offset, size_t size)
 
 static void record(int fd, char kind, uint64_t offset, const void *data, size_t size)
 {
-	const uint64_t head[] = { (uint64_t)kind, offset, size };
+	bool header = is_named("IOTRAP_HEADER", fd);
+	const uint64_t head[] = { (uint64_t)(header ? tolower(kind) : kind), offset, size };
 	const char *path = getenv("IOTRAP_LOG");
 	int log;
 
-	if (!path || !is_watched(fd))
+	if (!path || !(header || is_named("IOTRAP_FILE", fd)))
 		return;
 	log = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
 	if (write(log, head, sizeof(head)) != sizeof(head) ||

@@ -13,6 +13,13 @@ struct cli_option opt_header = {
 	.help = "the header is in this file, apart from the data",
 };
 
+struct cli_option opt_backup_file = {
+	.name = "header-backup-file",
+	.kind = CLI_PATH,
+	.value_name = "FILE",
+	.help = "the backup",
+};
+
 struct cli_option opt_type = {
 	.name = "type",
 	.letter = 'M',

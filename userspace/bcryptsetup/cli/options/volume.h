@@ -7,7 +7,7 @@
 
 #include "cli/option.h"
 
-extern struct cli_option opt_header, opt_type, opt_partition, opt_label, opt_uuid;
+extern struct cli_option opt_header, opt_backup_file, opt_type, opt_partition, opt_label, opt_uuid;
 extern struct cli_option opt_cipher, opt_key_size, opt_sector_size, opt_size, opt_offset;
 extern struct cli_option opt_hash, opt_skip, opt_iv_large_sectors;
 extern struct cli_option opt_veracrypt, opt_veracrypt_pim, opt_tcrypt_hidden, opt_tcrypt_backup;

@@ -2,13 +2,6 @@
 /* `header-backup` and `header-restore`. */
 #include "cli/library.h"
 
-static struct cli_option opt_backup_file = {
-	.name = "header-backup-file",
-	.kind = CLI_PATH,
-	.value_name = "FILE",
-	.help = "the backup",
-};
-
 static int take(struct cli_call *call)
 {
 	if (!opt_backup_file.given)

@@ -47,13 +47,6 @@ static struct cli_option opt_to = {
 	.help = "the format that it is to have",
 };
 
-static struct cli_option opt_backup = {
-	.name = "header-backup-file",
-	.kind = CLI_PATH,
-	.value_name = "FILE",
-	.help = "save the old header here, and not in the current directory",
-};
-
 #define PACE_OPTIONS &opt_max_rate, &opt_progress_json
 #define KEEP_OPTIONS &opt_drop, &opt_keep_key_file, &opt_only_given
 
@@ -95,7 +88,7 @@ static int take(struct cli_call *call, struct bcs_conversion_params *params)
 		.unused_size = opt_reduce.number,
 		.more_keys = opt_keep_key_file.given ? call->more_keys : NULL,
 		.only_given_keys = opt_only_given.given,
-		.backup = opt_backup.text,
+		.backup = opt_backup_file.text,
 	};
 	for (unsigned int i = 0; !err && i < opt_keep_key_file.given; i++) {
 		const struct bcs_key_params key = { .struct_size = sizeof(key),
@@ -247,13 +240,13 @@ const struct cli_verb verb_convert = {
 	.operands = "DEV",
 	.summary = "swap a LUKS header for ours, or ours for LUKS2",
 	.details =
-		"No data moves, and the UUID stays. The old header is saved to a file first. A key "
+		"No data moves, and the UUID stays. The old header is saved first, in the current directory unless --header-backup-file says where. A key "
 		"crosses only with its secret, so each is asked for unless it is dropped; tokens do "
 		"not cross. From LUKS, a file grows by 2 MiB, and a device needs that much free past "
 		"its file system. After a power cut, run the same command to go on.",
 	.example = "bcryptsetup convert /dev/sdb1 --to bcrypt\n"
 		   "bcryptsetup convert /dev/sdb1 --to luks2 --only-given-keys",
-	.options = CLI_OPTIONS(&opt_to, &opt_backup, &opt_reduce, KEEP_OPTIONS, PACE_OPTIONS,
+	.options = CLI_OPTIONS(&opt_to, &opt_backup_file, &opt_reduce, KEEP_OPTIONS, PACE_OPTIONS,
 			       &opt_force, CLI_UNLOCK_OPTIONS, &opt_pbkdf, &opt_iter_time,
 			       &opt_pbkdf_iterations, &opt_pbkdf_memory, &opt_pbkdf_parallel),
 	.run = run_convert,

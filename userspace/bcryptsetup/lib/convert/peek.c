@@ -30,8 +30,16 @@ int bc_peek_is_patterned(const struct bc_layout *layout, struct bc_device *data)
 {
 	size_t size = MIN(layout->size, PATTERN_SIZE);
 	uint8_t bytes[PATTERN_SIZE];
-	int result = read_start(layout, data, bytes, size) ?: bc_bytes_are_patterned(bytes, size);
+	int result;
 
+	if (bc_layout_segments(layout).list[0].form != BC_FORM_PLAIN)
+		result = bc_cipher_key_fits(layout, data);
+	else
+		result = read_start(layout, data, bytes, size) ?:
+								 bc_bytes_are_patterned(bytes, size);
+	/* Name the bad sector, as the conversion itself would. */
+	if (result == -EIO)
+		result = read_start(layout, data, bytes, size) ?: result;
 	explicit_bzero(bytes, sizeof(bytes));
 	return result;
 }

@@ -74,8 +74,9 @@ static void take_second_form(struct bc_header *header, struct bc_sealed *sealed)
 	explicit_bzero(sealed->new_volume_key, BC_VOLUME_KEY_MAX);
 }
 
-int bc_volume_conclude(struct bc_volume *volume)
+int bc_volume_conclude(struct bc_volume *volume, struct bc_device *data)
 {
+	struct bc_signature host;
 	struct bc_header *header = &volume->header;
 	struct bc_sealed *sealed = &volume->keys->sealed;
 	int err = begin(volume);
@@ -88,8 +89,8 @@ int bc_volume_conclude(struct bc_volume *volume)
 	for (size_t i = 0; !err && operation == BC_REENCRYPT && i < BC_SLOTS; i++)
 		if (sealed->slots[i].kind)
 			err = bc_volume_place_second_lock(volume, sealed->slots[i].position);
-	/* The file system that was there is gone, and a copy of it must not pass for our data. */
-	if (!err && operation == BC_ENCRYPT && header->kind == BC_KIND_HEADER_FILE)
-		err = bc_volume_place_notes(volume, &(struct bc_signature){ 0 });
+	/* After encrypting, the file system that was noted is gone, and its note goes too. */
+	if (!err && bc_volume_noted_host(volume, data, &host))
+		err = bc_volume_place_notes(volume, &host, data);
 	return end(volume, err);
 }

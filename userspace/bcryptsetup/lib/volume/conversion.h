@@ -25,7 +25,7 @@ int bc_volume_announce(struct bc_volume *volume, const struct bc_conversion *con
 int bc_volume_step_to(struct bc_volume *volume, enum bc_step step, bool tail_only,
 		      const struct bc_secret *new_key);
 /* Leaves an ordinary volume, in the new form. */
-int bc_volume_conclude(struct bc_volume *volume);
+int bc_volume_conclude(struct bc_volume *volume, struct bc_device *data);
 
 /* rekey.c */
 /* A bit for each slot whose key can be carried over without its secret. */

@@ -12,6 +12,7 @@
 #include "lib/volume/internal.h"
 
 #define NOTE_LABEL "dm-bcrypt v1 host"
+#define START_TYPE "dm-bcrypt-start"
 #define NOTE_AT BC_LOCK_USED /* where the filler starts */
 
 static const struct bc_signature no_host;
@@ -27,6 +28,19 @@ int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 		bc_text_copy(host->type, sizeof(host->type), BC_OUR_SIGNATURE);
 		bc_hex(host->uuid, outer->volume_id, BC_ID_SIZE);
 	}
+	return err;
+}
+
+static int host_on(const struct bc_volume *volume, struct bc_device *data,
+		   struct bc_signature *host)
+{
+	struct bc_range range = { volume->header.data_offset, volume->header.data_size };
+	struct bc_volume *found;
+	int err = bc_volume_new(&found, data, NULL) ?: bc_volume_survey(found);
+
+	if (!err)
+		err = bc_volume_find_host(found, range, host);
+	bc_volume_free(found);
 	return err;
 }
 
@@ -60,15 +74,49 @@ bool bc_volume_keeps_notes(const struct bc_volume *volume)
 	return bc_volume_knows_host(volume, &no_host);
 }
 
-/* Many of each, since a sector that is mended, or renewed by release 1.0.0, loses its own. */
-int bc_volume_place_notes(struct bc_volume *volume, const struct bc_signature *host)
+/* The first bytes of ciphertext, as if they named a host. Blank unless they can only be this volume's. */
+static struct bc_signature start_of(const struct bc_volume *volume, struct bc_device *data)
 {
+	struct bc_signature start = { 0 };
+	uint8_t sector[BC_SECTOR];
+
+	if (bc_device_read(data, sector, sizeof(sector), volume->header.data_offset) ||
+	    !bc_sector_looks_random(sector))
+		return start;
+	bc_text_copy(start.type, sizeof(start.type), START_TYPE);
+	bc_hex(start.uuid, sector, BC_ID_SIZE);
+	return start;
+}
+
+bool bc_volume_knows_start(const struct bc_volume *volume, struct bc_device *data)
+{
+	const struct bc_signature start = start_of(volume, data);
+
+	return start.type[0] && bc_volume_knows_host(volume, &start);
+}
+
+/* Many of each, since a sector that is mended, or renewed by release 1.0.0, loses its own. */
+int bc_volume_place_notes(struct bc_volume *volume, const struct bc_signature *host,
+			  struct bc_device *data)
+{
+	const struct bc_signature start = start_of(volume, data);
+	const struct bc_signature *const hosts[] = { &no_host, host, &start, host };
 	int err = 0;
 
 	for (unsigned int position = 0; !err && position < BC_LOCKS; position++)
 		err = make_note(bc_volume_lock(volume, position) + NOTE_AT, volume,
-				position % 2 ? host : &no_host, position);
+				hosts[position % ARRAY_SIZE(hosts)], position);
 	return err;
+}
+
+bool bc_volume_noted_host(const struct bc_volume *volume, struct bc_device *data,
+			  struct bc_signature *host)
+{
+	if (volume->header.kind != BC_KIND_HEADER_FILE || !bc_volume_keeps_notes(volume))
+		return false;
+	if (host_on(volume, data, host) || !bc_volume_knows_host(volume, host))
+		*host = no_host;
+	return true;
 }
 
 int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position)
@@ -83,26 +131,13 @@ int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position)
 	return err;
 }
 
-int bc_volume_host_on(const struct bc_volume *volume, struct bc_device *data,
-		      struct bc_signature *host)
-{
-	struct bc_range range = { volume->header.data_offset, volume->header.data_size };
-	struct bc_volume *found;
-	int err = bc_volume_new(&found, data, NULL) ?: bc_volume_survey(found);
-
-	if (!err)
-		err = bc_volume_find_host(found, range, host);
-	bc_volume_free(found);
-	return err;
-}
-
 int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data)
 {
 	struct bc_signature host;
-	int err = bc_volume_host_on(volume, data, &host);
+	int err = host_on(volume, data, &host);
 
 	if (err)
 		return err;
-	err = bc_volume_begin(volume) ?: bc_volume_place_notes(volume, &host);
+	err = bc_volume_begin(volume) ?: bc_volume_place_notes(volume, &host, data);
 	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
 }

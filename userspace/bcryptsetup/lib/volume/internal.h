@@ -170,11 +170,12 @@ int bc_volume_find_host(const struct bc_volume *found, struct bc_range data,
 bool bc_volume_knows_host(const struct bc_volume *volume, const struct bc_signature *host);
 /* False for a header whose maker would have noted no host in any case. */
 bool bc_volume_keeps_notes(const struct bc_volume *volume);
-/* Puts notes in all of ->locks. */
-int bc_volume_place_notes(struct bc_volume *volume, const struct bc_signature *host);
-/* The host on @data now. */
-int bc_volume_host_on(const struct bc_volume *volume, struct bc_device *data,
-		      struct bc_signature *host);
+/* Puts notes in all of ->locks: of @host, and of how @data starts now. */
+int bc_volume_place_notes(struct bc_volume *volume, const struct bc_signature *host,
+			  struct bc_device *data);
+/* Whether it keeps notes. If so, @host gets the noted one that is on @data, or none. */
+bool bc_volume_noted_host(const struct bc_volume *volume, struct bc_device *data,
+			  struct bc_signature *host);
 /* Makes that sector of ->locks random, but for its note. */
 int bc_volume_renew_sector(struct bc_volume *volume, unsigned int position);
 

@@ -90,16 +90,12 @@ int bc_volume_rekey(struct bc_volume *volume, const struct bc_kept_keys *kept,
 	struct bc_signature host = { 0 };
 	int err = bc_volume_begin(volume) ?: bc_volume_heal(volume, BC_COMMIT_ALL);
 	/* Host notes are made under the master key too. */
-	bool noted =
-		!err && volume->header.kind == BC_KIND_HEADER_FILE && bc_volume_keeps_notes(volume);
+	bool noted = !err && bc_volume_noted_host(volume, data, &host);
 
-	if (noted &&
-	    (bc_volume_host_on(volume, data, &host) || !bc_volume_knows_host(volume, &host)))
-		host = (struct bc_signature){ 0 };
 	if (!err)
 		err = renew_locks(volume, kept);
 	if (!err && noted)
-		err = bc_volume_place_notes(volume, &host);
+		err = bc_volume_place_notes(volume, &host, data);
 	volume->header.conversion.step = BC_STEP_REKEYED;
 	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
 }

@@ -140,6 +140,8 @@ int bc_volume_check_pairing(const struct bc_volume *volume, struct bc_device *da
 int bc_volume_check_backup_current(const struct bc_volume *volume, struct bc_device *data);
 /* Refuses a half-converted volume, and says how to finish it. */
 int bc_volume_check_unconverted(const struct bc_volume *volume);
+/* Whether @data starts with the ciphertext that it had when this detached header was last keyed. */
+bool bc_volume_knows_start(const struct bc_volume *volume, struct bc_device *data);
 /* For a new detached header: lets that check pass whatever @data holds around the volume now. */
 int bc_volume_note_host(struct bc_volume *volume, struct bc_device *data);
 

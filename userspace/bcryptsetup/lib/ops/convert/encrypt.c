@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Making a volume of a device that holds cleartext. Every refusal comes before the first write. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -7,6 +8,7 @@
 #include "lib/cipher/key_test.h"
 #include "lib/cipher/spec.h"
 #include "lib/convert/tail.h"
+#include "lib/convert/zone.h"
 #include "lib/device/claim.h"
 #include "lib/ops/convert/job.h"
 #include "lib/ops/new_layout.h"
@@ -34,7 +36,7 @@ static int look_at_start(struct encryption *work)
 	struct bc_device *data = work->job.data;
 	size_t size = ROUND_DOWN(MIN(data->size, START_SIZE), BC_SECTOR);
 	uint8_t start[START_SIZE];
-	int err = bc_device_read(data, start, size, 0) ?: bc_file_system_find(data, &work->content);
+	int err = bc_zone_read(data, start, size, 0) ?: bc_file_system_find(data, &work->content);
 
 	work->patterned = !err && bc_bytes_are_patterned(start, size);
 	explicit_bzero(start, sizeof(start));
@@ -234,7 +236,7 @@ static int carry_on(struct bc_job *job)
 		between.length = header->volume_size - BC_BAND_PAIR - between.offset;
 		err = bc_fill_random(job->data, between, NULL);
 	}
-	return err ?: bc_volume_conclude(job->volume) ?: trim_file(job);
+	return err ?: bc_volume_conclude(job->volume, job->data) ?: trim_file(job);
 }
 
 static int start(struct encryption *work)
@@ -300,6 +302,23 @@ static int judge_finished(struct encryption *work)
 	return bc_volume_check_keyed(volume) ?: bc_volume_check_data_device(volume, job->data);
 }
 
+/* Where the bands would be, there is cleartext so far, so this is a bad sector like any other. */
+static int find_bad_sector(struct bc_device *data)
+{
+	uint64_t ends[] = { 0, MAX(ROUND_DOWN(data->size, BC_BAND_SIZE), BC_BAND_PAIR) -
+				       BC_BAND_PAIR };
+	size_t size = MIN(data->size, BC_BAND_PAIR);
+	uint8_t *bytes = bc_device_buffer(size);
+	int err = bytes ? 0 : -ENOMEM;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(ends); i++)
+		err = bc_zone_read(data, bytes, size, ends[i]);
+	if (bytes)
+		explicit_bzero(bytes, size);
+	free(bytes);
+	return err;
+}
+
 /* No header is intact. 1 if none ever was, so that nothing is encrypted under it. */
 static int judge_headerless(const struct encryption *work, int err)
 {
@@ -309,6 +328,8 @@ static int judge_headerless(const struct encryption *work, int err)
 	bool torn = bc_failed_as(BCS_DAMAGED_HEADER), absent = bc_failed_as(BCS_NOT_A_VOLUME);
 	uint64_t length;
 
+	if (err == -EIO)
+		return find_bad_sector(bands) ?: bc_failure_restore(&failure);
 	if ((torn || absent) && bc_tail_read_note(bands, BC_NOTE_MAKING, job->header, &length))
 		return 1;
 	if (absent && job->header && !bc_forced(job->request) &&
@@ -334,7 +355,7 @@ static int choose_course(struct encryption *work)
 				 bc_check_not_key_file(job->request->key, job->header);
 	/* From here on, no other conversion can change what we see. */
 	if (!result)
-		result = bc_device_claim_conversion(job->data) ?: look_at_start(work);
+		result = bc_job_exclude_others(job) ?: look_at_start(work);
 	if (result || (header && !job->header))
 		return result ?: start(work);
 	result = bc_job_read(job);

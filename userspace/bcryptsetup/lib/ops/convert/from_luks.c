@@ -252,7 +252,7 @@ static int finish(struct bc_job *job)
 	job->changed = true;
 	if (!err && bc_header_is_converting(&job->volume->header))
 		err = bc_fill_random(job->data, old_header, "wiping the LUKS header") ?:
-			      bc_volume_conclude(job->volume);
+			      bc_volume_conclude(job->volume, job->data);
 	if (err)
 		return bc_fail(err, "%s; to finish, run {bcs_convert(bcrypt)} again",
 			       bc_error_message());

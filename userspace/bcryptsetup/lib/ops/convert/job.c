@@ -73,7 +73,7 @@ int bc_job_end(struct bc_job *job, char **json, int err)
 	return err;
 }
 
-int bc_job_claim(struct bc_job *job)
+int bc_job_exclude_others(struct bc_job *job)
 {
 	int err = bc_device_claim_conversion(job->data);
 
@@ -82,8 +82,13 @@ int bc_job_claim(struct bc_job *job)
 			       job->data->path);
 	if (!err && job->header)
 		err = bc_device_claim_conversion(job->header);
-	if (!err)
-		err = bc_check_not_key_file(job->request->key, job->data);
+	return err ?: bc_check_not_key_file(job->request->key, job->data);
+}
+
+int bc_job_claim(struct bc_job *job)
+{
+	int err = bc_job_exclude_others(job);
+
 	return err || job->mapping ? err : bc_device_claim(job->data);
 }
 
@@ -158,9 +163,12 @@ int bc_job_check_data(const struct bc_job *job, uint32_t *flags)
 			       "%s: %s, and so cannot be converted in place; open it, and "
 			       "copy its data to a new volume",
 			       job->data->path, bc_error_message());
-	if (!patterned && job->header && !job->mapping)
-		bc_warn("nothing on %s shows that %s is its header, and with another volume's, this "
-			"destroys the data",
+	if (!patterned && job->header && !job->mapping && !bc_forced(job->request) &&
+	    !bc_volume_knows_start(job->volume, job->data))
+		return bc_fail(
+			-EEXIST,
+			"%s reads as random bytes through %s, which may be another volume's "
+			"header, and would then destroy the data; check both, or give {BCS_FORCE}",
 			job->data->path, job->header->path);
 	*flags = patterned > 0 && job->header ? BC_CONVERSION_PATTERNED : 0;
 	return MIN(patterned, 0);

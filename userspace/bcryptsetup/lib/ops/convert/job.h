@@ -35,7 +35,8 @@ static inline struct bc_device *bc_job_bands(const struct bc_job *job)
 	return job->header ?: job->data;
 }
 
-/* Keeps other conversions away, and unless the volume is open, every other user. */
+/* Keeps other conversions away. The second keeps every other user away too, unless it is open. */
+int bc_job_exclude_others(struct bc_job *job);
 int bc_job_claim(struct bc_job *job);
 /* Reads ->volume. */
 int bc_job_read(struct bc_job *job);

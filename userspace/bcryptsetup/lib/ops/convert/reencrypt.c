@@ -221,7 +221,7 @@ static int convert(struct reencryption *work)
 	else if (!err)
 		err = bc_job_load(job) ?: job->mapping ? 0 : bc_converter_settle(&job->converter);
 	if (!err)
-		err = bc_job_run(job) ?: bc_volume_conclude(job->volume);
+		err = bc_job_run(job) ?: bc_volume_conclude(job->volume, job->data);
 	if (!err)
 		bc_warn("old backups and copies of the header of %s no longer fit its data; delete them, "
 			"and make a new one with {bcs_backup()}",
