@@ -17,7 +17,6 @@ from .headline import CIPHERS
 from .userspace import TOOL
 
 SAFE, UNSAFE, REWRITE = "cryptsetup", "cryptsetup, unprotected", "read and rewrite"
-IMAGE_BYTES = 1024 * MIB
 QUICK_KDF = "--pbkdf pbkdf2 --pbkdf-force-iterations 1000"
 
 # Each contender, and its settings. Without resilience, a power cut loses data.
@@ -35,7 +34,7 @@ def _turn(lab: Lab, series: Series, cipher: Cipher, image: str, online: bool) ->
     """Each turn gives the same file a new header, so all contenders convert the same bytes."""
     kind = f"-c {cipher.spec} -s {cipher.key_bits} --sector-size {cipher.sector_size}"
     options = f"-q -d key {QUICK_KDF} {kind}"
-    name, program, size = lab.unique_name(), series.name.partition(",")[0], IMAGE_BYTES
+    name, program, size = lab.unique_name(), series.name.partition(",")[0], lab.settings.size
     if series.name == REWRITE:
         make, work = "", f"dd if={image} of={image} bs=16M conv=notrunc,fsync status=none"
     elif series.name == TOOL:
@@ -58,7 +57,7 @@ def _image(lab: Lab, folder: str) -> Iterator[str]:
     make = f"mktemp -p {shlex.quote(folder)} bcrypt-bench.XXXXXX"
     with lab.holding(make, 'rm "$made"') as path:
         lab.run("printf benchmark >key; chmod 600 key")
-        lab.run(f"head -c {IMAGE_BYTES} /dev/urandom >{shlex.quote(path)}")
+        lab.run(f"head -c {lab.settings.size} /dev/urandom >{shlex.quote(path)}")
         yield shlex.quote(path)
 
 
@@ -81,7 +80,7 @@ def measure(host: Lab) -> Cells:
 
     folder = host.settings.folder or BUILD
     if any(host.settings.wants(f"closed, on a disk, {label}") for label in CIPHERS):
-        storage.check_folder(folder, IMAGE_BYTES)
+        storage.check_folder(folder, host.settings.size)
         mount = host.run(f"df --output=fstype {shlex.quote(str(folder))} | tail -1")
         host.facts["Disk, in `reencrypt`"] = f"a file in {mount}"
         yield from _cells(host, "closed, on a disk", str(folder))

@@ -256,7 +256,8 @@ class Volume(Handle):
         *parts, pace, rest = abi.split(options, *kinds, abi.PaceOptions)
         if None in more_keys:
             raise TypeError("each of more_keys must name its secret")
-        keys = (c.c_void_p * (len(more_keys) + 1))(*map(self.context._resolve, more_keys))
+        pointers: list[Any] = [self.context._resolve(key) for key in more_keys]
+        keys = (c.c_void_p * (len(pointers) + 1))(*pointers)
         listed = c.cast(keys, c.c_void_p) if more_keys else None
         how = params(abi.ConversionParams, abi.KeepOptions, rest, more_keys=listed, **pace)
         return [*(params(structs[k], k, part) for k, part in zip(kinds, parts, strict=True)), how]

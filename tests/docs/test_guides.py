@@ -20,7 +20,8 @@ sudo() { "$@"; }
 bcryptsetup() {
     case "$*" in
     *argon2id*) ;;
-    format*|add-key*|change-key*|adopt*|to-luks*) set -- "$@" --pbkdf-force-iterations 1000 ;;
+    format*|add-key*|change-key*|adopt*|to-luks*|encrypt*|convert*)
+        set -- "$@" --pbkdf-force-iterations 1000 ;;
     esac
     command bcryptsetup "$@"
 }
@@ -41,6 +42,10 @@ GUIDES = {
         "bcryptsetup mount second.img private; grep -q secret private/note;"
         "[ $(df -m --output=size private | tail -n 1) -gt 100 ]",
         user=True,
+    ),
+    "converting": Guide(
+        "mkfs.ext4 -q -d /usr/share/doc/bash /dev/sdb1",
+        "mount /dev/sdb1 /mnt; cmp /usr/share/doc/bash/copyright /mnt/copyright",
     ),
     "swap": Guide("mkswap /dev/sda3; swapon /dev/sda3", "[ $(grep -c mapper /proc/swaps) = 2 ]"),
     "locking": Guide(VOLUME, 'open=$(bcryptsetup list); [ -z "$open" ]'),

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "lib/convert/zone.h"
 #include "lib/device/signature.h"
 #include "lib/volume/conversion.h"
@@ -122,7 +123,7 @@ static bool look_ahead(struct bc_zone *zone, struct bc_record *state, uint64_t *
 	return true;
 }
 
-int bc_converter_advance(struct bc_converter *converter, uint64_t size)
+static int advance(struct bc_converter *converter, uint64_t size)
 {
 	struct bc_record ahead = converter->record;
 	struct bc_failure reading = { 0 }, writing = { 0 };
@@ -150,6 +151,15 @@ int bc_converter_advance(struct bc_converter *converter, uint64_t size)
 	/* Even after a bad sector, close the last zone. */
 	err = converter->doubt.length ? write_record(converter, zone) : 0;
 	return err ?: bc_failure_restore(&reading);
+}
+
+int bc_converter_advance(struct bc_converter *converter, uint64_t size)
+{
+	double start = bc_clock();
+	int err = advance(converter, size);
+
+	converter->seconds = bc_clock() - start;
+	return err;
 }
 
 /* With samples of its own, since a zone that was not yet touched may have been written since. */

@@ -21,6 +21,7 @@ struct bc_converter {
 	uint8_t *stored; /* the current record as it was read, with its samples */
 	bool everywhere; /* every band had that */
 	struct bc_zone *zones; /* two: one is prepared while the other is written */
+	double seconds; /* that the last advance took */
 	/* After a failure: the cleartext that must not be used until the volume is settled. */
 	struct bc_range doubt;
 };

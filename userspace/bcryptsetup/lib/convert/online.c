@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/host.h"
 #include "lib/backends/dm/hold.h"
@@ -62,16 +63,19 @@ int bc_online_try(const struct bc_mapping *mapping, const struct bc_volume *volu
 	struct bc_segments segments;
 	struct bc_layout layout;
 	int err = bc_volume_describe(volume, &layout);
+	bool differs;
 
 	if (err)
 		return err;
 	take_options(&layout, mapping);
+	differs = strcmp(layout.cipher, new->cipher) != 0 || layout.key.size != new->key.size ||
+		  layout.sector_size != new->sector_size;
 	layout.conversion.second = new;
 	segments = bc_layout_segments(&layout);
 	segments.list[0].form = BC_FORM_SECOND;
 	err = bc_hold_begin(&hold, mapping, &layout, 0);
 	/* Nothing is sent to this hold, and udev leaves it alone. */
-	if (!err && bc_hold_create(&hold, &segments))
+	if (!err && differs && bc_hold_create(&hold, &segments))
 		err = bc_fail(-EOPNOTSUPP,
 			      "%s cannot take %s while it is open (%s); close it first",
 			      mapping->name, new->cipher, bc_error_message());

@@ -6,13 +6,17 @@
 #include "lib/convert/online.h"
 #include "lib/ops/convert/job.h"
 
-/* How long a stride should take. On an open volume, some I/O waits for all of it. */
+/*
+ * How long a stride should take. On an open volume some I/O waits for all of it, and each costs two
+ * changes of table, which take the kernel tens of milliseconds.
+ */
 #define CLOSED_SECONDS 1.0
-#define OPEN_SECONDS 0.25
+#define OPEN_SECONDS 0.5
 #define STRIDE_UNIT (64 * BC_KIB)
-#define STRIDE_FIRST BC_MIB
+#define CLOSED_FIRST BC_MIB
+#define OPEN_FIRST (8 * BC_MIB)
 #define STRIDE_MAX (1024 * BC_MIB)
-#define STRIDE_GROWTH 4
+#define STRIDE_GROWTH 16
 #define NAP_SECONDS 0.2
 
 static int tell(const struct bc_job *job)
@@ -48,7 +52,7 @@ static int await_rate(const struct bc_job *job, double start, uint64_t size)
 static int stride_on(struct bc_job *job, struct bc_online *online)
 {
 	struct bc_converter *converter = &job->converter;
-	uint64_t stride = limit_stride(job, STRIDE_FIRST);
+	uint64_t stride = limit_stride(job, online ? OPEN_FIRST : CLOSED_FIRST);
 	double seconds = online ? OPEN_SECONDS : CLOSED_SECONDS, last = bc_clock();
 	int err = tell(job);
 
@@ -58,9 +62,9 @@ static int stride_on(struct bc_job *job, struct bc_online *online)
 		if (!err)
 			err = online ? bc_online_advance(online, stride) :
 				       bc_converter_advance(converter, stride);
-		stride =
-			limit_stride(job, (double)stride * MIN(seconds / (bc_clock() - last + 1e-6),
-							       STRIDE_GROWTH));
+		stride = limit_stride(
+			job,
+			(double)stride * MIN(seconds / (converter->seconds + 1e-6), STRIDE_GROWTH));
 		if (!err)
 			err = bc_device_check_kept(bc_job_bands(job)) ?: tell(job);
 	}
