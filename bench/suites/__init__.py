@@ -121,7 +121,7 @@ SUITES = {
         reencrypt.measure,
         needs_module=False,
         quick=False,
-        about="A new key for a file of 2 GiB, or `--size`, with the same cipher before and after, from the "
+        about="A new key for a file of 2 GiB, with the same cipher before and after, from the "
         "command's start to its end. cryptsetup has the best of three settings that survive a "
         "power cut, and then `--resilience none`, which does not. An open volume is idle, in a "
         "guest, and on dm-bcrypt for us and dm-crypt for cryptsetup. The rewrite is `dd`.",

@@ -159,6 +159,15 @@ def test_luks_has_both_modules_under_one_name_in_the_same_turns(tmp_path):
 
 
 @pytest.mark.slow
+def test_reencrypt_has_every_contender_closed_and_open(tmp_path):
+    options = ("--guest=native", "--rounds=1", "--size=1024", "-k", "XTS 4K", "--out", tmp_path)
+    run(sys.executable, "-m", "bench", "reencrypt", *options, cwd=ROOT, timeout=1800)
+    cells = Results.load(tmp_path / "results.json").suites["reencrypt"]
+    assert [len(cell.contenders()) for cell in cells] == [4, 4, 4]
+    assert all(series.median > 0 for cell in cells for series in cell.series)
+
+
+@pytest.mark.slow
 def test_instruction_counts_include_no_idle_time(tmp_path):
     cell = "x86-64, CBC, 128 KiB read"
     run(sys.executable, "-m", "bench", "instructions", "-k", cell, "--out", tmp_path, cwd=ROOT)

@@ -113,6 +113,13 @@ def test_a_header_never_overwrites_another_file(plain):
     assert plain.header.read_text() == "chapter 1"
 
 
+def test_a_file_that_another_program_writes_to_is_refused(plain):
+    with plain.path.open("r+b"):
+        assert "open for writing in another program" in plain("encrypt", "-q", code=5).err
+    with plain.path.open("rb"):
+        plain.encrypt()
+
+
 def test_luks_is_not_encrypted_twice(plain):
     assert "convert --to bcrypt" in plain.make_luks()("encrypt", "-q", code=5).err
 

@@ -11,7 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!size)
 		return 0;
-	header.compatible = data[0] & 1;
+	header.compatible = (data[0] & 1) | (data[0] & 4 ? BC_COMPATIBLE_CARRIED : 0);
+	header.conversion.step = data[0] & 8 ? BC_STEP_MOVING : 0;
+	header.conversion.new_suite.key_size = 64;
 	header.state = data[0] & 2 ? BC_STATE_DESTROYED : BC_STATE_LIVE;
 	fuzz_fill(bytes, sizeof(bytes), data + 1, size - 1);
 	if (bc_sealed_decode(&sealed, bytes, &header))
@@ -21,6 +23,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			(sealed.slots[i].position < BC_LOCKS &&
 			 bc_slot_at(&sealed, sealed.slots[i].position) == i));
 	bc_sealed_encode(&sealed, again);
-	REQUIRE(header.compatible || !memcmp(again, bytes, sizeof(bytes)));
+	REQUIRE(bc_header_is_relaxed(&header) || !memcmp(again, bytes, sizeof(bytes)));
 	return 0;
 }

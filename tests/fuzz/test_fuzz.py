@@ -32,6 +32,12 @@ def slot_tables(_):
     yield b"\3" + bytes(128) + slots
 
 
+def records(_):
+    for header in range(12):
+        yield struct.pack("<BQQQQQII", header, 2, 0, 4096, 4096, 8192, 504, 0)
+        yield struct.pack("<BQQQQQII", header, 2, 2 << 20, 3 << 20, 0, 0, 0, 1)
+
+
 def secrets(_):
     for vector in VECTORS.values():
         yield bytes.fromhex(vector.get("key", ""))[:5000]
@@ -98,6 +104,7 @@ SEEDS = {
         b"36 35 98:0 / /a\\040b rw master:1 - ext4 /dev/sda rw\n",
         b"/swap file 4",
     ],
+    "record": records,
     "sealed": slot_tables,
     "secret": secrets,
     "shares": share_files,

@@ -187,6 +187,22 @@ int bc_device_claim(struct bc_device *device)
 	return err ? err : lock_err;
 }
 
+/* The kernel grants a read lease only on a file that nothing has open for writing. */
+bool bc_file_has_writer(const char *path)
+{
+	struct stat st;
+	int fd = !stat(path, &st) && S_ISREG(st.st_mode) ?
+			 open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) :
+			 -1;
+	bool refused;
+
+	if (fd < 0)
+		return false;
+	refused = !fcntl(fd, F_SETSIG, SIGURG) && fcntl(fd, F_SETLEASE, F_RDLCK) && errno == EAGAIN;
+	close(fd);
+	return refused;
+}
+
 static int lock_conversion(struct bc_device *device, short type)
 {
 	struct flock lock = { .l_type = type, .l_start = BC_LOCK_CONVERSION, .l_len = 1 };

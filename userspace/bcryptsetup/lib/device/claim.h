@@ -13,6 +13,12 @@
 int bc_device_claim(struct bc_device *device);
 
 /*
+ * Whether some program has the regular file @path open for writing, as a virtual machine has its
+ * disk. Only its owner and root can tell, and only while they do not have it open so themselves.
+ */
+bool bc_file_has_writer(const char *path);
+
+/*
  * Fails with -EBUSY if another process is converting the volume in place, which it may do while
  * that is open. Until the device is closed or let go of, none can start.
  */

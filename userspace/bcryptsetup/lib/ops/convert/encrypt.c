@@ -24,7 +24,7 @@ struct encryption {
 	struct bcs_format_params format;
 	struct bc_enrolment enrolment;
 	struct bc_file_system content;
-	bool patterned;
+	bool patterned, has_writer;
 	bool replaces_volume; /* what is left of an earlier one */
 	struct bc_layout layout;
 	struct bc_volume_plan plan;
@@ -57,6 +57,11 @@ static int check_content(const struct encryption *work)
 			       path);
 	if (err || bc_forced(job->request))
 		return err;
+	if (work->has_writer)
+		return bc_fail(-EBUSY,
+			       "%s is open for writing in another program, such as a virtual "
+			       "machine; stop that first",
+			       path);
 	if (bc_text_is_choice("crypto_LUKS|BitLocker|cs_fvault2", type))
 		return bc_fail(-EEXIST, "%s %s, and so is encrypted already; %s", path,
 			       bc_content_of(&work->content.signature).text,
@@ -348,8 +353,10 @@ static int choose_course(struct encryption *work)
 	struct bc_job *job = &work->job;
 	const char *header = job->request->volume.header;
 	struct stat st;
-	int result = bc_load_device(&job->data, job->request->volume.device, BC_DEVICE_WRITE);
+	int result;
 
+	work->has_writer = bc_file_has_writer(job->request->volume.device);
+	result = bc_load_device(&job->data, job->request->volume.device, BC_DEVICE_WRITE);
 	if (!result && header && !lstat(header, &st))
 		result = bc_load_device(&job->header, header, BC_DEVICE_WRITE) ?:
 				 bc_check_not_key_file(job->request->key, job->header);
