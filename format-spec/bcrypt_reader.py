@@ -999,6 +999,7 @@ class Record(NamedTuple):
     zone_size: int = 0
     sample_at: int = 0
     aside: int = 0
+    opened: int = 0
     reserved: bytes = b""
     samples: bytes = b""
 
@@ -1010,7 +1011,8 @@ class Record(NamedTuple):
         size, unit = header.cleartext_size, max(header.sector_size, header.new_sector_size)
         shifted = header.kind == ATTACHED and header.operation in (ENCRYPT, DECRYPT)
         head = min(size, 2 * MIB)
-        yield not any(self.reserved) and self.sample_at <= PIECE - 8 and self.aside <= 1
+        yield not any(self.reserved) and self.sample_at <= PIECE - 8
+        yield self.aside <= 1 and self.opened <= 1
         edges = (self.done_start, self.done_end, self.zone_start, self.zone_end)
         yield all(edge % unit == 0 and edge <= size for edge in edges)
         yield self.done_start <= self.done_end
@@ -1024,7 +1026,7 @@ def read_record(volume: Volume, band: int, area: int) -> Record | None:
     """The record in an area, if it counts. While the volume is locked, its MAC is not checked."""
     header, offset = volume.header, band + RECORD_AREAS[area]
     raw = volume.device.read(offset, 4096).ljust(4096, b"\0")
-    record = Record(*struct.unpack_from("<5Q2I416s", raw, 48))
+    record = Record(*struct.unpack_from("<5Q2I16xI396s", raw, 48))
     if raw[32:48] != header.run_id or record.counter % 2 != area:
         return None
     if record.zone_size % PIECE or record.zone_size > MAX_ZONE:

@@ -224,7 +224,8 @@ def record_rules() -> Iterator[Vector]:
     wide = reencrypting(sized(BASE, 2048), 3, sector=1024)
     narrow = reencrypting(sized(BASE, 2048).but(sector_size=1024), 3)
     for name, state, record in (
-        ("reserved-96", REENCRYPTING, Record(patches={96: b"\1"})),
+        ("opened-2", REENCRYPTING, Record(patches={112: b"\2"})),
+        ("reserved-116", REENCRYPTING, Record(patches={116: b"\1"})),
         ("reserved-511-relaxed", REENCRYPTING.but(compatible=1), Record(patches={511: b"\1"})),
         ("sample-at-505", REENCRYPTING, Record(sample_at=505)),
         ("aside-2", ENCRYPTING, replace(ASIDE, aside=2)),

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Files that hold known cleartext, in each form that a conversion starts from."""
 
+import json
 import os
 import signal
 import subprocess
@@ -64,16 +65,15 @@ class Subject(Volume):
     def progress(self):
         return self.json("dump").get("conversion")
 
-    def start(self, verb, *args, keys=("one",)):
-        """A slow run, returned once it has reported that some of the data is done."""
+    def start(self, verb, *args, past=0):
+        """A slow run, returned once it has reported that more than `past` bytes are done."""
         command = self.command(verb, "-q", "--max-rate", "512K", "--progress-json", *args)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen([self.cli.path, *map(str, command)], **pipes)
-        process.stdin.write(lines(*keys))
+        process.stdin.write(lines("one"))
         process.stdin.flush()
-        while b'"done_bytes": 0,' in (line := process.stdout.readline()):
-            pass
-        assert line, process.stderr.read()
+        reports = map(json.loads, process.stdout)
+        assert any(report["done_bytes"] > past for report in reports), process.stderr.read()
         return process
 
     def interrupt(self, verb, *args, **options):

@@ -4,6 +4,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -11,7 +12,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from guests.shell import run
 from tests.convert.support import SIZE, XTS, Subject, cleartext
-from tests.volume.support import FAST, MIB, noise
+from tests.volume.support import FAST, MIB, noise, read
 
 
 @pytest.mark.parametrize("detached", [False, True], ids=["attached", "detached"])
@@ -76,6 +77,77 @@ def test_another_volumes_header_is_refused_even_if_the_data_is_random(cli, memor
     assert subject.path.read_bytes() == wrong
     subject.path.write_bytes(right)
     subject(verb, "-q")
+
+
+@pytest.mark.parametrize("verb", ["encrypt", "reencrypt", "decrypt"])
+def test_an_older_copy_of_the_header_or_the_data_is_refused(cli, memory, verb):
+    subject = Subject(cli, memory, noise(SIZE), detached=True)
+    if verb != "encrypt":
+        subject.encrypt()
+    subject.interrupt(verb, *(FAST if verb == "encrypt" else ()))
+    older = {path: path.read_bytes() for path in (subject.path, subject.header)}
+    done = subject.progress()["done_bytes"]
+    subject.interrupt(verb, past=done)
+    for path, old in older.items():
+        newer = path.read_bytes()
+        path.write_bytes(old)
+        for command in ((verb, "-q"), ("export", "-")):
+            assert "an older copy" in subject(*command, code=5).err
+        path.write_bytes(newer)
+    subject.fill(subject.clear)
+    subject(verb, "-q")
+
+
+def test_a_header_that_is_moved_away_meanwhile_is_put_back(cli, memory):
+    subject = Subject(cli, memory, detached=True)
+    process = subject.start("encrypt", *FAST)
+    subject.header.unlink()
+    assert b"has been put back" in process.communicate()[1] and process.returncode == 5
+    assert subject.encrypt().export() == subject.clear
+
+
+def test_a_file_that_is_cut_meanwhile_is_no_success(volume):
+    process = volume.start("decrypt")
+    process.send_signal(signal.SIGSTOP)
+    os.truncate(volume.path, 6 * MIB)
+    process.send_signal(signal.SIGCONT)
+    assert b"was cut to 6 MiB" in process.communicate()[1] and process.returncode == 4
+
+
+def test_a_file_that_grows_during_the_prompt_is_refused(plain):
+    command = [plain.cli.path, *plain.command("encrypt", "-q", "--debug", *FAST)]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert any(b"asking" in line for line in process.stderr)
+    plain.grow(8 * MIB)
+    assert b"has just changed" in process.communicate(b"one\n")[1]
+    assert plain.path.read_bytes() == plain.clear + bytes(8 * MIB)
+
+
+@pytest.mark.parametrize("start", [b"a tar file " * 400, None], ids=["data", "swap"])
+def test_cleartext_over_an_earlier_volume_is_not_called_encrypted(volume, start):
+    volume.write(0, start or bytes(4096))
+    if not start:
+        assert "encrypted already" in volume("encrypt", "-q").err
+        run("mkswap", volume.path)
+    volume.clear = volume.path.read_bytes()
+    assert "bands of an earlier volume" in volume("encrypt", "-q", code=5).err
+    assert volume.encrypt("--force").export()[:MIB] == volume.clear[:MIB]
+
+
+@pytest.mark.parametrize("covered", [False, True])
+def test_a_device_that_was_reused_after_a_cut_is_left_alone(plain, covered):
+    bad = f"{MIB} {MIB + 1}" if covered else "0 1"
+    run("mkswap", plain.path)
+    plain("encrypt", "-q", *FAST, env=plain.trap(bad_write=bad), code=1)
+    if covered:
+        plain.write(MIB, read(plain.path, 9 * MIB, 512))
+        run("mkswap", "-f", plain.path, 4096)
+    else:
+        plain.write(0, bytes(4096))
+        run("cryptsetup", "luksFormat", "-q", "--type=luks1", *FAST, plain.path, stdin=b"luks")
+    before = plain.digest()
+    assert ("reused" if covered else "LUKS") in plain("encrypt", "-q", code=5).err
+    assert plain.digest() == before
 
 
 def test_a_bad_sector_where_a_band_would_be_is_named_too(plain):
@@ -164,13 +236,13 @@ def test_holes_stay_only_if_that_is_asked_for(cli, memory, verb):
     subject.format("--sparse", size="32M").fill(subject.clear)
     whole, copy = subject.export(), memory / "copy"
     run("cp", "--sparse=always", subject.path, copy)
-    read = subject.export if verb == "reencrypt" else subject.path.read_bytes
+    result = subject.export if verb == "reencrypt" else subject.path.read_bytes
     subject(verb, "-q")
-    assert read() == whole
+    assert result() == whole
     copy.rename(subject.path)
     subject(verb, "-q", "--sparse")
     assert subject.path.stat().st_blocks * 512 <= 5 * MIB
-    assert read()[:MIB] == subject.clear and len(read()) == 32 * MIB
+    assert result()[:MIB] == subject.clear and len(result()) == 32 * MIB
 
 
 def test_a_sparse_file_that_would_fill_its_disk_is_refused(plain):

@@ -10,7 +10,7 @@ from guests.shell import run
 from tests.convert import cuts
 from tests.convert.support import CBC, XTS, Subject, cleartext
 from tests.spec.support import READER
-from tests.volume.support import FAST, MIB
+from tests.volume.support import FAST, MIB, noise
 
 FORMS = [("-c", cipher, "--sector-size", size) for size in (512, 4096) for cipher in (CBC, XTS)]
 
@@ -171,6 +171,34 @@ def test_a_head_that_is_changed_before_it_is_covered_is_kept(quick_cli, memory):
         resume(subject, command, name)
         count += 1
     assert count > 6
+
+
+@pytest.mark.parametrize("job", ["encrypt", "encrypt --header", "decrypt", "decrypt --header"])
+def test_a_file_system_is_seen_only_while_it_is_whole(quick_cli, memory, job):
+    prepare, detached, form = JOBS[job]
+    subject = Subject(quick_cli, memory, noise(2 * MIB), detached)
+    run("mkfs.ext4", "-qF", "-b", 4096, "-E", "nodiscard", subject.path)
+    subject.clear = subject.path.read_bytes()
+    magic = slice(1024, 1536)
+    command, log = prepare(subject, FORMS[form]), memory / "log"
+    start = [path.read_bytes() if path.exists() else b"" for path in files_of(subject)]
+    subject(*command, "-q", env=subject.trap(log=log, header=subject.header or ""))
+    seen = 0
+    for name, (image, *_) in cuts.states(start, log.read_bytes(), thorough=False):
+        seen += image[magic] == subject.clear[magic]
+        assert image[magic] != subject.clear[magic] or image.startswith(subject.clear), name
+    assert seen
+
+
+def test_a_key_that_is_to_go_goes_even_if_the_last_run_was_cut_at_its_end(quick_cli, memory):
+    subject = Subject(quick_cli, memory).encrypt()
+    subject.add("leaver")
+    subject.interrupt("reencrypt")
+    unfinished = subject.band(0)
+    subject("reencrypt", "-q")
+    subject.write(0, unfinished)
+    subject("reencrypt", "-q", "--drop", 1)
+    assert subject.slot_of("leaver") is None and subject.export() == subject.clear
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ static struct cli_option opt_max_rate = {
 	.name = "max-rate",
 	.kind = CLI_TEXT,
 	.value_name = "SIZE",
-	.help = "convert at most this much a second, as in 50M",
+	.help = "convert at most this much a second, as in 50M; at least 64K",
 };
 
 static struct cli_option opt_reduce = {
@@ -222,10 +222,14 @@ const struct cli_verb verb_decrypt = {
 static int run_convert(struct cli_call *call)
 {
 	const struct bcs_enrol_params enrol = cli_enrol_params(NULL);
-	bool ours = opt_to.given && !strcmp(opt_to.text, "bcrypt");
 	struct bcs_conversion_params params;
-	int err = take(call, &params);
+	/* cryptsetup's word for it. */
+	int err = cli_option_set_if_any(&opt_to, opt_type.text);
+	bool ours = opt_to.given && !strcmp(opt_to.text, "bcrypt");
 
+	cli_option_forget(&opt_type);
+	if (!err)
+		err = take(call, &params);
 	if (err)
 		return err;
 	return tell(call,
@@ -246,7 +250,7 @@ const struct cli_verb verb_convert = {
 		"its file system. After a power cut, run the same command to go on.",
 	.example = "bcryptsetup convert /dev/sdb1 --to bcrypt\n"
 		   "bcryptsetup convert /dev/sdb1 --to luks2 --only-given-keys",
-	.options = CLI_OPTIONS(&opt_to, &opt_backup_file, &opt_reduce, KEEP_OPTIONS, PACE_OPTIONS,
+	.options = CLI_OPTIONS(&opt_to, &opt_type, &opt_backup_file, &opt_reduce, KEEP_OPTIONS, PACE_OPTIONS,
 			       &opt_force, CLI_UNLOCK_OPTIONS, &opt_pbkdf, &opt_iter_time,
 			       &opt_pbkdf_iterations, &opt_pbkdf_memory, &opt_pbkdf_parallel),
 	.run = run_convert,

@@ -14,7 +14,9 @@ enum {
 	ZONE_SIZE_AT = 80,
 	SAMPLE_AT_AT = 88,
 	ASIDE_AT = 92,
-	RESERVED_AT = 96,
+	WITNESS_AT = 96,
+	OPENED_AT = 112,
+	RESERVED_AT = 116,
 };
 
 bool bc_conversion_shifts(const struct bc_header *header)
@@ -133,6 +135,8 @@ void bc_record_encode(const struct bc_record *record, const struct bc_header *he
 	bc_put_le(bytes + ZONE_SIZE_AT, 8, record->zone.length);
 	bc_put_le(bytes + SAMPLE_AT_AT, 4, record->sample_at);
 	bc_put_le(bytes + ASIDE_AT, 4, record->aside);
+	memcpy(bytes + WITNESS_AT, record->witness, sizeof(record->witness));
+	bc_put_le(bytes + OPENED_AT, 4, record->opened);
 }
 
 bool bc_record_decode(struct bc_record *record, const uint8_t *bytes,
@@ -145,7 +149,9 @@ bool bc_record_decode(struct bc_record *record, const uint8_t *bytes,
 		.zone = { bc_get_le(bytes + ZONE_START_AT, 8), bc_get_le(bytes + ZONE_SIZE_AT, 8) },
 		.sample_at = (uint32_t)bc_get_le(bytes + SAMPLE_AT_AT, 4),
 		.aside = (uint32_t)bc_get_le(bytes + ASIDE_AT, 4),
+		.opened = (uint32_t)bc_get_le(bytes + OPENED_AT, 4),
 	};
+	memcpy(record->witness, bytes + WITNESS_AT, sizeof(record->witness));
 	return !memcmp(bytes + RUN_ID_AT, header->conversion.run_id, BC_ID_SIZE) &&
 	       record->counter % 2 == area && record->zone.length % BC_SECTOR == 0 &&
 	       record->zone.length <= BC_ZONE_MAX;
@@ -171,7 +177,7 @@ const char *bc_record_check(const struct bc_record *record, const uint8_t *bytes
 	uint64_t head = bc_head_size(header);
 
 	if (!bc_all_zero(bytes + RESERVED_AT, BC_RECORD_SAMPLES_AT - RESERVED_AT) ||
-	    record->sample_at > BC_SAMPLE_AT_MAX || record->aside > 1)
+	    record->sample_at > BC_SAMPLE_AT_MAX || record->aside > 1 || record->opened > 1)
 		return "a field is out of bounds";
 	if (!ranges_fit(record, header))
 		return "its ranges do not fit the data";

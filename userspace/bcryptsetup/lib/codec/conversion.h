@@ -18,6 +18,9 @@ struct bc_record {
 	struct bc_range zone;
 	uint32_t sample_at;
 	uint32_t aside;
+	/* With a header file, these tie the record to the data device as it then was. */
+	uint8_t witness[BC_DIGEST_SIZE];
+	uint32_t opened;
 };
 
 /* Both checks return NULL, or the rule that is broken. This one takes any header. */

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "lib/convert/peek.h"
+#include "lib/convert/witness.h"
 #include "lib/convert/zone.h"
 #include "lib/device/signature.h"
 #include "lib/volume/conversion.h"
@@ -13,6 +15,8 @@
 /* Two flushes are spread over this much, and twice this much memory is used. */
 #define ZONE_SIZE (16 * BC_MIB)
 #define ALIGNMENT 4096
+/* Every file system has its magic within this, which is therefore in one zone. */
+#define START (128 * BC_KIB)
 
 int bc_converter_reserve(struct bc_converter *converter)
 {
@@ -30,12 +34,16 @@ int bc_converter_reserve(struct bc_converter *converter)
 /* The present state, and @zone's samples if the state has a zone. */
 static int write_record(struct bc_converter *converter, struct bc_zone *zone)
 {
-	unsigned int copies;
+	unsigned int copies = 0;
 	int err;
 
 	converter->record.counter++;
 	converter->record.sample_at = converter->record.zone.length ? zone->sample_at : 0;
-	err = bc_volume_write_record(converter->volume, &converter->record, zone->record, &copies);
+	converter->record.opened = converter->in_use;
+	/* A record at the end of a file that was cut would fill it up again with zeros. */
+	err = bc_device_check_length(converter->data) ?: bc_witness_make(converter, converter->record.witness);
+	if (!err)
+		err = bc_volume_write_record(converter->volume, &converter->record, zone->record, &copies);
 	/* With two copies, the last zone stays closed even if a band is lost. */
 	if (copies >= 2)
 		converter->doubt.length = 0;
@@ -54,6 +62,54 @@ static void mark_done(struct bc_record *record, struct bc_segment part)
 		record->aside = 0;
 }
 
+/* After this one sector of @bytes, nobody can mount the file system that is at the device's start. */
+static int overwrite_magic(struct bc_device *data, const uint8_t *bytes, size_t size)
+{
+	size_t sector = MAX(data->block_size, BC_SECTOR);
+	struct bc_signature signature;
+	uint64_t at;
+
+	if (bc_signature_find(data, &signature) || !signature.type[0] || signature.magic_offset >= size)
+		return 0;
+	at = ROUND_DOWN(signature.magic_offset, sector);
+	return bc_device_write(data, bytes + at, sector, at) ?: bc_device_flush(data);
+}
+
+static int write_magic_last(const struct bc_zone *zone)
+{
+	struct bc_device *data = zone->converter->data;
+	size_t sector = MAX(data->block_size, BC_SECTOR);
+	struct bc_file_system content;
+	uint8_t *clear;
+	uint64_t at;
+	int err = bc_peek_bytes(zone->bytes, zone->to.size, zone->converter->layout.size, &content);
+
+	at = ROUND_DOWN(content.signature.magic_offset, sector);
+	if (err || !content.signature.type[0] || at >= zone->to.size)
+		return bc_zone_write(zone);
+	clear = bc_device_buffer(sector);
+	if (!clear)
+		return -ENOMEM;
+	memcpy(clear, zone->bytes + at, sector);
+	err = bc_zone_read(data, zone->bytes + at, sector, at) ?: bc_zone_write(zone);
+	if (!err)
+		err = bc_device_write(data, clear, sector, at) ?: bc_device_flush(data);
+	free(clear);
+	return err;
+}
+
+/* No cut may leave a file system that is part ciphertext, and yet can be mounted. */
+static int write_zone(const struct bc_zone *zone)
+{
+	bool at_start = bc_zone_is_in_place(zone) && !zone->to.start;
+
+	if (at_start && zone->to.form == BC_FORM_PLAIN)
+		return write_magic_last(zone);
+	if (at_start && zone->from.form == BC_FORM_PLAIN)
+		return overwrite_magic(zone->converter->data, zone->bytes, zone->to.size) ?: bc_zone_write(zone);
+	return bc_zone_write(zone);
+}
+
 /* A zone in place is closed by the next record, which the caller owes. */
 static int commit(struct bc_converter *converter, struct bc_zone *zone)
 {
@@ -68,7 +124,7 @@ static int commit(struct bc_converter *converter, struct bc_zone *zone)
 			return err;
 		converter->doubt = range;
 	}
-	err = bc_zone_write(zone);
+	err = write_zone(zone);
 	if (err)
 		return err;
 	mark_done(&converter->record, zone->to);
@@ -84,7 +140,7 @@ static void aim(struct bc_zone *zone, const struct bc_record *state, struct bc_r
 	zone->is_read = false;
 }
 
-/* What comes after @state; empty at the end. It may pass @most only by being the head. */
+/* What comes after @state; empty at the end. It may pass @most only at the start of the data. */
 static struct bc_range next_range(const struct bc_converter *converter,
 				  const struct bc_record *state, uint64_t most)
 {
@@ -99,6 +155,8 @@ static struct bc_range next_range(const struct bc_converter *converter,
 		   MIN(ZONE_SIZE, shifts ? ROUND_DOWN(header->data_offset, ALIGNMENT) : size));
 	if (!most)
 		return (struct bc_range){ 0 };
+	if (!state->done_end && header->conversion.operation == BC_ENCRYPT)
+		most = MAX(most, START);
 	if (!backwards && state->done_end < size)
 		return (struct bc_range){ state->done_end, MIN(most, size - state->done_end) };
 	if (!backwards || state->done_start == floor)
@@ -106,6 +164,8 @@ static struct bc_range next_range(const struct bc_converter *converter,
 	start = state->done_start - floor <= most ? floor :
 						    ROUND_UP(state->done_start - most, ALIGNMENT);
 	start = MIN(start, ROUND_DOWN(state->done_start - 1, ALIGNMENT));
+	if (start && start < START)
+		start = state->done_start > START ? START : 0;
 	return (struct bc_range){ start, state->done_start - start };
 }
 
@@ -201,18 +261,11 @@ static int put_head_aside(struct bc_converter *converter)
 static int cover_head(struct bc_converter *converter)
 {
 	struct bc_device *data = converter->data;
-	size_t sector = MAX(data->block_size, BC_SECTOR);
 	uint8_t *bytes = converter->zones->bytes;
-	struct bc_signature signature;
 	int err = bc_zone_read(data, bytes, BC_BAND_PAIR, bc_converter_aside(converter).offset);
 
-	/* One sector first, so that no cut leaves a file system that is damaged but can be mounted. */
-	if (!err && !bc_signature_find(data, &signature) && signature.type[0] &&
-	    signature.magic_offset < BC_BAND_PAIR) {
-		uint64_t at = ROUND_DOWN(signature.magic_offset, sector);
-
-		err = bc_device_write(data, bytes + at, sector, at) ?: bc_device_flush(data);
-	}
+	if (!err)
+		err = overwrite_magic(data, bytes, BC_BAND_PAIR);
 	if (!err)
 		err = bc_device_write(data, bytes, BC_BAND_PAIR, 0) ?: bc_device_flush(data);
 	return err ?: bc_volume_step_to(converter->volume, BC_STEP_MOVING, false, NULL);
@@ -223,11 +276,18 @@ static bool is_moving(const struct bc_converter *converter)
 	return converter->volume->header.conversion.step == BC_STEP_MOVING;
 }
 
+/* A witness that is not marked so would take the user's writes for a sign of the wrong device. */
+static bool must_be_marked(const struct bc_converter *converter)
+{
+	return converter->in_use && !converter->record.opened &&
+	       converter->volume->header.kind == BC_KIND_HEADER_FILE;
+}
+
 bool bc_converter_is_settled(const struct bc_converter *converter)
 {
 	if (!is_moving(converter))
 		return !converter->record.aside;
-	return converter->everywhere && !converter->record.zone.length &&
+	return converter->everywhere && !converter->record.zone.length && !must_be_marked(converter) &&
 	       !bc_volume_count_bad_bands(converter->volume);
 }
 
@@ -241,7 +301,9 @@ int bc_converter_settle(struct bc_converter *converter)
 		return err;
 	err = bc_volume_spread_record(converter->volume);
 	converter->everywhere = !err;
-	return !err && converter->record.zone.length ? redo_zone(converter) : err;
+	if (!err && converter->record.zone.length)
+		return redo_zone(converter);
+	return !err && must_be_marked(converter) ? write_record(converter, converter->zones) : err;
 }
 
 /* The second cipher comes with its key. */
@@ -253,6 +315,7 @@ static int reload(struct bc_converter *converter)
 	bc_converter_release(converter);
 	err = bc_converter_load(converter, old.volume, old.data);
 	converter->keep_holes = old.keep_holes;
+	converter->in_use = old.in_use;
 	return err ?: bc_converter_reserve(converter);
 }
 

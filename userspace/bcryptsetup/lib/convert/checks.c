@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Reasons not to write to the data of a half-converted volume. */
-#include "lib/convert/converter.h"
+#include <string.h>
+
+#include "lib/codec/bytes.h"
 #include "lib/convert/peek.h"
+#include "lib/convert/witness.h"
 #include "lib/volume/other_content.h"
 
 /* From then on the device starts with whatever the volume held, signature and all. */
@@ -29,7 +32,7 @@ static int check_pattern(const struct bc_converter *converter)
 		       converter->data->path, converter->volume->device->path);
 }
 
-/* A decryption leaves only ciphertext at the start until the end, so the device can look unused. */
+/* With only tail bands and ciphertext at its start, the device can look unused. */
 static int check_unreused(const struct bc_converter *converter)
 {
 	struct bc_signature signature;
@@ -37,32 +40,79 @@ static int check_unreused(const struct bc_converter *converter)
 
 	if (err || !signature.type[0])
 		return err;
+	return bc_fail(-EEXIST, "%s is %s, but now %s, so it may have been reused; give {BCS_FORCE} to write to it",
+		       converter->data->path, bc_operation_words(converter->layout.conversion.operation)->state,
+		       bc_content_of(&signature).text);
+}
+
+/* 1 if the record's witness matches the device, 0 if not, and -ENODATA if there is no telling. */
+static int hear_witness(const struct bc_converter *converter)
+{
+	uint8_t now[BC_DIGEST_SIZE];
+	int err = bc_witness_make(converter, now);
+
+	if (err)
+		return err;
+	if (bc_all_zero(now, sizeof(now)) || bc_all_zero(converter->record.witness, sizeof(now)))
+		return -ENODATA;
+	return !memcmp(now, converter->record.witness, sizeof(now));
+}
+
+static bool may_be_mispaired(const struct bc_converter *converter)
+{
+	const struct bc_volume *volume = converter->volume;
+
+	return volume->header.kind == BC_KIND_HEADER_FILE && !volume->access.force &&
+	       bc_converter_left(converter);
+}
+
+int bc_converter_check_record(const struct bc_converter *converter)
+{
+	int result = may_be_mispaired(converter) && !converter->record.opened ? hear_witness(converter) : 1;
+
+	if (result)
+		return result == -ENODATA ? 0 : MIN(result, 0);
 	return bc_fail(-EEXIST,
-		       "%s is partly decrypted, but now %s, so it may have been reused; give "
-		       "{BCS_FORCE} to write to it",
-		       converter->data->path, bc_content_of(&signature).text);
+		       "%s is not as the conversion left it, so %s may not be its header, or one of "
+		       "the two is an older copy; use the right ones, since {BCS_FORCE} may destroy data",
+		       converter->data->path, converter->volume->device->path);
+}
+
+/* The data starts with random bytes, so that tells nothing. */
+static int check_vouched(const struct bc_converter *converter)
+{
+	const struct bc_volume *volume = converter->volume;
+	const struct bc_conversion *conversion = &volume->header.conversion;
+
+	if (!volume->access.converting && !converter->record.zone.length)
+		return 0;
+	if (conversion->step == BC_STEP_MOVING ? hear_witness(converter) > 0 :
+	    conversion->operation == BC_ENCRYPT || bc_volume_knows_start(volume, converter->data))
+		return 0;
+	return bc_fail(-EEXIST,
+		       "nothing on %s shows that it is the data that %s was converting, and any other "
+		       "would be destroyed; check both, and give {BCS_FORCE}",
+		       converter->data->path, volume->device->path);
 }
 
 int bc_converter_check_device(const struct bc_converter *converter)
 {
 	const struct bc_volume *volume = converter->volume;
 	const struct bc_header *header = &volume->header;
-	bool expected = start_is_decrypted(converter);
-	int err = 0;
-
-	if (header->kind == BC_KIND_HEADER_FILE && !volume->access.force &&
-	    header->conversion.flags & BC_CONVERSION_PATTERNED)
-		err = check_pattern(converter);
-	if (!err && header->conversion.operation == BC_DECRYPT && bc_first_band(header) &&
-	    !expected && !volume->access.force)
-		err = check_unreused(converter);
+	bool tail_only = bc_first_band(header), encrypting = header->conversion.operation == BC_ENCRYPT;
 	/* Until an encryption covers the head, the file system is there too. */
-	if (header->conversion.operation == BC_ENCRYPT &&
-	    header->conversion.step == BC_STEP_ANNOUNCED)
-		expected = header->kind == BC_KIND_ATTACHED &&
-			   (converter->record.aside || volume->access.converting);
+	bool has_signature = start_is_decrypted(converter) || (tail_only && encrypting && !converter->record.aside);
+	int err = bc_converter_check_record(converter);
+
+	if (!err && may_be_mispaired(converter))
+		err = header->conversion.flags & BC_CONVERSION_PATTERNED ? check_pattern(converter) :
+									   check_vouched(converter);
+	if (!err && tail_only && !has_signature && !volume->access.force)
+		err = check_unreused(converter);
 	if (err)
 		return err;
-	return expected ? bc_volume_check_writable(volume) :
-			  bc_volume_check_data_writable(volume, converter->data);
+	/* The job has looked whether that file system has grown over a band; `open` has not. */
+	if (has_signature && (!encrypting || volume->access.converting))
+		return bc_volume_check_writable(volume);
+	return bc_volume_check_data_writable(volume, converter->data);
 }

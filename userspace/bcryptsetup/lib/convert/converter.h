@@ -14,6 +14,7 @@ struct bc_converter {
 	struct bc_volume *volume; /* unlocked; the caller's, as is @data */
 	struct bc_device *data;
 	bool keep_holes; /* a block of ciphertext that is all zero was never written, and stays so */
+	bool in_use; /* the data is open to writes, or is about to be */
 
 	struct bc_layout layout; /* both forms, and no segments */
 	struct bc_cipher *cipher;
@@ -55,7 +56,9 @@ int bc_converter_layout(const struct bc_converter *converter, struct bc_layout *
 /* recover.c. The cleartext of the current record's zone. */
 int bc_converter_recover(const struct bc_converter *converter, uint8_t *clear);
 
-/* checks.c. Whether the data may be written: it is this volume's, and nobody has reused it. */
+/* checks.c. Whether the record is of the data as it is now. */
+int bc_converter_check_record(const struct bc_converter *converter);
+/* That too, and whether the data may be written: it is this volume's, and nobody has reused it. */
 int bc_converter_check_device(const struct bc_converter *converter);
 
 /* advance.c. The volume was read with ->converting, and its bands can be written. */

@@ -46,8 +46,9 @@ int bc_conversion_open(struct bc_volume *volume, struct bc_device *data, bool to
 	/* A re-encryption goes on for a moment after its mapping is closed by force. */
 	int err = bc_device_claim_conversion(data) ?: bc_converter_load(&converter, volume, data);
 
-	if (!err && to_write)
-		err = prepare_to_write(&converter);
+	converter.in_use = to_write;
+	if (!err)
+		err = to_write ? prepare_to_write(&converter) : bc_converter_check_record(&converter);
 	if (!err)
 		err = bc_converter_layout(&converter, layout);
 	bc_converter_release(&converter);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lib/cipher/key_test.h"
 #include "lib/convert/zone.h"
@@ -44,12 +45,33 @@ int bc_peek_is_patterned(const struct bc_layout *layout, struct bc_device *data)
 	return result;
 }
 
+int bc_peek_bytes(const uint8_t *bytes, size_t size, uint64_t total, struct bc_file_system *found)
+{
+	struct bc_device *copy;
+	void *pages;
+	/* libblkid goes by the size too. The rest of this file is a hole. */
+	int err = bc_device_open_memory(&copy, "bcrypt-start", total);
+
+	*found = (struct bc_file_system){ 0 };
+	if (err)
+		return err;
+	size = MIN(size, BC_BAND_PAIR);
+	/* Kept out of swap, as far as the limit on locked memory allows. */
+	pages = mmap(NULL, size, PROT_READ, MAP_SHARED, copy->fd, 0);
+	if (pages != MAP_FAILED)
+		mlock(pages, size);
+	err = bc_device_write(copy, bytes, size, 0) ?: bc_file_system_find(copy, found);
+	bc_device_close(copy);
+	if (pages != MAP_FAILED)
+		munmap(pages, size);
+	return err;
+}
+
 int bc_peek_file_system(const struct bc_layout *layout, struct bc_device *data,
 			struct bc_file_system *found, bool *nested)
 {
 	size_t size = MIN(layout->size, BC_BAND_PAIR);
 	uint8_t *bytes = bc_device_buffer(BC_BAND_PAIR);
-	struct bc_device *copy = NULL;
 	int err;
 
 	*found = (struct bc_file_system){ 0 };
@@ -59,12 +81,8 @@ int bc_peek_file_system(const struct bc_layout *layout, struct bc_device *data,
 	if (nested)
 		*nested = !err &&
 			  (bc_header_has_magic(bytes) || bc_header_has_magic(bytes + BC_BAND_SIZE));
-	/* libblkid goes by the size too. The rest of this file is a hole. */
 	if (!err)
-		err = bc_device_open_memory(&copy, "bcrypt-start", layout->size);
-	if (!err)
-		err = bc_device_write(copy, bytes, size, 0) ?: bc_file_system_find(copy, found);
-	bc_device_close(copy);
+		err = bc_peek_bytes(bytes, size, layout->size, found);
 	explicit_bzero(bytes, size);
 	free(bytes);
 	return err;

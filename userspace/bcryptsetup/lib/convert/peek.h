@@ -11,5 +11,7 @@ int bc_peek_is_patterned(const struct bc_layout *layout, struct bc_device *data)
 /* -EOPNOTSUPP for a cipher that only the kernel has. *@nested: it starts with a band of ours. */
 int bc_peek_file_system(const struct bc_layout *layout, struct bc_device *data,
 			struct bc_file_system *found, bool *nested);
+/* The same for cleartext of @total bytes, whose first @size are at hand. */
+int bc_peek_bytes(const uint8_t *bytes, size_t size, uint64_t total, struct bc_file_system *found);
 
 #endif

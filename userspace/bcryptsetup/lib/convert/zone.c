@@ -37,6 +37,9 @@ int bc_zone_read(struct bc_device *device, uint8_t *bytes, size_t size, uint64_t
 
 	if (err != -EIO && err != -ENODATA && err != -EILSEQ)
 		return err;
+	err = bc_device_check_length(device);
+	if (err)
+		return err;
 	for (size_t at = 0; at < size; at += sector) {
 		err = bc_device_read(device, bytes + at, MIN(sector, size - at), offset + at);
 		if (err && offset + at >= device->size)

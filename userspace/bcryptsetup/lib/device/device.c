@@ -306,6 +306,16 @@ int bc_device_check_kept(const struct bc_device *device)
 		       device->path);
 }
 
+int bc_device_check_length(const struct bc_device *device)
+{
+	off_t end = lseek(device->fd, 0, SEEK_END);
+
+	if (end < 0 || (uint64_t)end >= device->size)
+		return 0;
+	return bc_fail_as(BCS_TRUNCATED, "%s was cut to %s meanwhile, and what lay past that is lost",
+			  device->path, bc_size_text(end).text);
+}
+
 void bc_device_close(struct bc_device *device)
 {
 	if (!device)

@@ -45,6 +45,8 @@ void bc_device_locate(const struct bc_device *device, char path[PATH_MAX]);
 void bc_device_unlink(const struct bc_device *device);
 /* Fails if it is a file that has lost its last name, so that whatever is written would be lost. */
 int bc_device_check_kept(const struct bc_device *device);
+/* Fails if it has become shorter than ->size. */
+int bc_device_check_length(const struct bc_device *device);
 /* Takes NULL. Ends any lock and claim. */
 void bc_device_close(struct bc_device *device);
 

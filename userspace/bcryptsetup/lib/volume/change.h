@@ -65,6 +65,7 @@ struct bc_geometry {
 	uint64_t volume_size;
 	uint64_t data_size;
 	uint64_t device_size; /* what @data must hold */
+	bool cut; /* the file, as soon as its old tail is wiped */
 };
 
 /* For a cleartext of @size bytes, or with 0 for all that @data has room for. Changes nothing. */

@@ -23,12 +23,12 @@ int bc_volume_level(struct bc_volume *volume)
 	return bc_volume_end(volume, begin(volume) ?: bc_device_flush(volume->device));
 }
 
-bool bc_volume_ended_in_part(const struct bc_volume *volume)
+enum bc_operation bc_volume_ended_in_part(const struct bc_volume *volume)
 {
 	bc_for_each_band(band, volume)
-		if (bc_band_counts(band) && bc_header_is_converting(&band->header))
-			return !bc_header_is_converting(&volume->header);
-	return false;
+		if (bc_band_counts(band) && bc_header_is_converting(&band->header) && !bc_header_is_converting(&volume->header))
+			return band->header.conversion.operation;
+	return BC_NO_CONVERSION;
 }
 
 int bc_volume_announce(struct bc_volume *volume, const struct bc_conversion *conversion)

@@ -17,8 +17,8 @@ struct bc_kept_keys {
 /* conversion.c */
 /* Brings every band up to date. */
 int bc_volume_level(struct bc_volume *volume);
-/* Whether the change that ended a conversion has missed a band. */
-bool bc_volume_ended_in_part(const struct bc_volume *volume);
+/* The conversion whose last change has missed a band, if any. */
+enum bc_operation bc_volume_ended_in_part(const struct bc_volume *volume);
 /* Sets the bit. Fails if the keys or the size have changed since the volume was unlocked. */
 int bc_volume_announce(struct bc_volume *volume, const struct bc_conversion *conversion);
 /* @new_key is for a re-encryption that starts to move data, and otherwise NULL. */

@@ -73,6 +73,7 @@ static int move_tail(struct bc_volume *volume, const struct bc_geometry *geometr
 {
 	struct bc_header *header = &volume->header;
 	struct bc_range *wipe = header->wipes;
+	int err;
 
 	header->volume_size = geometry->volume_size;
 	for (unsigned int i = 2; i < BC_BANDS; i++) {
@@ -81,8 +82,14 @@ static int move_tail(struct bc_volume *volume, const struct bc_geometry *geometr
 		if (!bc_is_band_offset(header, offset))
 			*wipe++ = (struct bc_range){ offset, BC_BAND_SIZE };
 	}
-	return set_data_size(volume, MIN(header->data_size, geometry->data_size)) ?:
-		       bc_volume_finish_wipes(volume);
+	err = set_data_size(volume, MIN(header->data_size, geometry->data_size));
+	/* Until then, a reader finds the new tail only through bands 0 and 1, which change next. */
+	for (size_t i = 0; !err && geometry->cut && i < BC_WIPES; i++)
+		err = bc_wipe_range(volume->device, header->wipes[i]);
+	if (!err && geometry->cut)
+		err = bc_device_truncate(volume->device, geometry->device_size) ?:
+			      bc_device_flush(volume->device);
+	return err ?: bc_volume_finish_wipes(volume);
 }
 
 int bc_volume_hold(struct bc_volume *volume)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Swapping a LUKS header for ours, or ours for LUKS2. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "lib/ops/convert/job.h"
@@ -11,6 +12,7 @@
 int bc_job_create_backup(struct bc_job *job, const char *type, struct bc_device **file)
 {
 	const char *path = job->data->path, *slash = strrchr(path, '/');
+	struct stat st;
 	size_t length;
 	int err = -EEXIST;
 
@@ -19,6 +21,10 @@ int bc_job_create_backup(struct bc_job *job, const char *type, struct bc_device 
 		    !bc_text_format(job->backup, sizeof(job->backup) - 4, "%s.%s-header",
 				    slash ? slash + 1 : path, type))
 		return bc_fail(-EINVAL, "the name of {backup} is too long");
+	if (!stat(job->backup, &st) && !S_ISREG(st.st_mode))
+		return bc_fail(-EINVAL, "%s is not a file; name a new one with {backup}", job->backup);
+	if (bc_check_lasting_place(job->backup))
+		return -ENODEV;
 	length = strlen(job->backup);
 	for (int number = 1; err == -EEXIST && number <= BACKUPS_MAX; number++) {
 		if (number > 1)
@@ -59,8 +65,7 @@ static int convert(struct bc_job *job, const struct bcs_enrol_params *enrol)
 		bc_words("here; for a detached header, use {bcs_adopt()} or {bcs_to_luks()}"));
 
 	if (!err)
-		err = bc_load_device(&job->data, job->request->volume.device, BC_DEVICE_WRITE) ?:
-			      bc_job_claim(job);
+		err = bc_job_open_data(job, NULL) ?: bc_job_claim(job);
 	if (err)
 		return err;
 	return job->operation == BC_TAKE_OVER ? bc_job_take_over(job, enrol) :

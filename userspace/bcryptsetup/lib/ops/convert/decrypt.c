@@ -49,6 +49,8 @@ static int begin(struct bc_job *job)
 			BCS_HAZARD_CONVERT, false,
 			"this decrypts the %s of %s in place, so that anyone can read them, and removes its keys",
 			bc_size_text(header->cleartext_size).text, job->data->path);
+	if (!err)
+		err = bc_job_commence(job, header->cleartext_size);
 	if (!err && !job->header)
 		err = bc_job_move_tail_to_end(job);
 	return err ?: bc_volume_announce(job->volume, &conversion) ?: bc_job_load(job);
@@ -67,7 +69,7 @@ static int resume(struct bc_job *job)
 		return bc_fail(-ENODEV,
 			       "%s was resized while partly decrypted; give it its %s again",
 			       job->data->path, bc_size_text(job->volume->header.volume_size).text);
-	return err;
+	return err ?: bc_job_commence(job, 0);
 }
 
 static int convert(struct bc_job *job)
@@ -103,22 +105,42 @@ static bool was_being_erased(const struct bc_volume *volume)
 	return erased && decrypting && volume->header.state == BC_STATE_ERASED;
 }
 
+static int find_reach(struct bc_job *job, uint64_t *end)
+{
+	struct bc_file_system content;
+	int err = bc_file_system_find(job->data, &content);
+
+	*end = content.size;
+	return err;
+}
+
+/* The same command again, after it has finished, must not sound like a disaster. */
+static int explain(const struct bc_job *job, int err)
+{
+	struct bc_failure failure = bc_failure_save(err);
+	struct bc_file_system content;
+
+	if ((!bc_failed_as(BCS_NOT_A_VOLUME) && !bc_failed_as(BCS_ERASED)) ||
+	    bc_file_system_find(job->data, &content) || !content.size)
+		return bc_failure_restore(&failure);
+	return bc_fail_as(failure.status, "%s holds unencrypted %s, so there is nothing to decrypt",
+			  job->data->path, content.signature.type);
+}
+
 static int decrypt(struct bc_job *job)
 {
-	const struct bcs_volume_params *params = &job->request->volume;
-	int result = bc_load_device(&job->data, params->device, BC_DEVICE_WRITE);
+	int result = bc_job_open_data(job, NULL) ?: bc_job_claim(job);
 
-	if (!result && params->header)
-		result = bc_load_device(&job->header, params->header, BC_DEVICE_WRITE);
 	if (!result)
-		result = bc_job_claim(job) ?: bc_job_finish_removal(job) ?: bc_job_read(job);
+		result = bc_job_finish_removal(job, find_reach) ?: bc_job_read(job);
 	if (result)
-		return MIN(result, 0);
+		return result > 0 ? 0 : explain(job, result);
 	if (job->header && was_being_erased(job->volume)) {
 		job->changed = true;
 		return bc_volume_erase(job->header, true);
 	}
-	return bc_job_check_volume(job) ?: bc_job_unlock(job, NULL) ?: convert(job);
+	result = bc_job_check_volume(job);
+	return result ? explain(job, result) : bc_job_unlock(job, NULL) ?: convert(job);
 }
 
 static int run(struct bc_request *request, const struct bcs_conversion_params *params, char **json)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lib/cipher/key_test.h"
 #include "lib/cipher/spec.h"
+#include "lib/codec/bytes.h"
 #include "lib/convert/tail.h"
 #include "lib/convert/zone.h"
 #include "lib/device/claim.h"
@@ -24,7 +25,8 @@ struct encryption {
 	struct bcs_format_params format;
 	struct bc_enrolment enrolment;
 	struct bc_file_system content;
-	bool patterned, has_writer;
+	bool patterned, starts_blank, has_writer;
+	uint64_t length; /* of the device, when all this was seen */
 	bool replaces_volume; /* what is left of an earlier one */
 	struct bc_layout layout;
 	struct bc_volume_plan plan;
@@ -39,6 +41,8 @@ static int look_at_start(struct encryption *work)
 	int err = bc_zone_read(data, start, size, 0) ?: bc_file_system_find(data, &work->content);
 
 	work->patterned = !err && bc_bytes_are_patterned(start, size);
+	work->starts_blank = bc_all_zero(start, size);
+	work->length = data->size;
 	explicit_bzero(start, sizeof(start));
 	return err;
 }
@@ -48,6 +52,7 @@ static int check_content(const struct encryption *work)
 	const struct bc_job *job = &work->job;
 	const char *type = work->content.signature.type, *path = job->data->path;
 	struct bc_identity identity;
+	struct bc_mapping mapping;
 	int err = job->request->volume.header ? bc_volume_identify(job->data, &identity) : 0;
 
 	if (!err && job->request->volume.header && identity.class != BC_HEADER_ABSENT)
@@ -57,6 +62,9 @@ static int check_content(const struct encryption *work)
 			       path);
 	if (err || bc_forced(job->request))
 		return err;
+	if (bc_job_is_cleartext(job, &mapping))
+		return bc_fail(-EEXIST, "%s is the cleartext of the volume on %s, and so is encrypted "
+			       "already; {BCS_FORCE} would encrypt it twice", path, mapping.device);
 	if (work->has_writer)
 		return bc_fail(-EBUSY,
 			       "%s is open for writing in another program, such as a virtual "
@@ -158,9 +166,9 @@ static int confirm(const struct encryption *work)
 			path);
 	if (work->replaces_volume)
 		return bc_confirm(BCS_HAZARD_CONVERT, true,
-				  "%s holds %s, and the last bands of an earlier volume, which "
-				  "encrypting makes unusable",
-				  path, type);
+				  "%s starts with unencrypted %s, but has bands of an earlier volume "
+				  "too, which could no longer be repaired after this",
+				  path, type[0] ? type : "data");
 	return bc_confirm(
 		BCS_HAZARD_CONVERT, false,
 		"this encrypts the %s of %s on %s in place, so that only its new key reads them",
@@ -171,13 +179,16 @@ static int create_header_file(struct encryption *work)
 {
 	struct bc_job *job = &work->job;
 	struct bc_device *data = job->data;
+	bool created = !job->header;
 	int err = 0;
 
-	if (!job->header)
+	if (created)
 		err = bc_device_open(&job->header, job->request->volume.header, BC_DEVICE_CREATE) ?:
 			      bc_job_claim(job);
 	if (!err)
 		err = bc_tail_note(job->header, BC_NOTE_MAKING, 0, BC_HEADER_FILE_SIZE);
+	if (err && created && job->header)
+		bc_device_unlink(job->header);
 	/* An erased header's bands must not outvote the new ones. */
 	for (uint64_t band = 0; !err && job->volume && band < BC_HEADER_FILE_SIZE;
 	     band += BC_BAND_SIZE)
@@ -191,9 +202,17 @@ static int create(struct encryption *work)
 {
 	struct bc_job *job = &work->job;
 	bool detached = job->request->volume.header;
-	/* Whatever was written to it last must not be lost after we have copied it. */
-	int err = bc_device_check_kept(job->data) ?: bc_device_flush(job->data);
+	int err = bc_device_check_kept(job->data) ?: bc_device_measure(job->data);
 
+	if (!err && job->data->size != work->length)
+		return bc_fail(-EBUSY, "the length of %s has just changed; stop whatever writes to it, and try again",
+			       job->data->path);
+	/* Whatever was written to it last must not be lost after we have copied it. */
+	if (!err)
+		err = bc_device_flush(job->data) ?: bc_job_commence(job, work->layout.size);
+	/* It would name the volume. Since it is still there, the data does not use its place. */
+	if (!err && work->replaces_volume && job->volume->bands[1]->class != BC_HEADER_ABSENT)
+		err = bc_fill_random(job->data, (struct bc_range){ BC_BAND_SIZE, BC_SECTOR }, NULL);
 	if (!err)
 		err = detached ? create_header_file(work) :
 				 bc_tail_note(job->data, BC_NOTE_MAKING, work->layout.size,
@@ -213,13 +232,14 @@ static int trim_file(struct bc_job *job)
 {
 	struct bc_volume *volume = job->volume;
 	uint64_t end = ROUND_UP(bc_data_end(&volume->header), BC_BAND_SIZE) + BC_BAND_PAIR;
-	const struct bc_geometry geometry = { end, volume->header.data_size, end };
+	const struct bc_geometry geometry = { end, volume->header.data_size, end, true };
 	int err;
 
 	if (job->header || job->data->is_block || job->data->size != end + BC_BAND_PAIR)
 		return 0;
 	err = bc_volume_hold(volume) ?: bc_volume_resize(volume, &geometry);
-	if (!err)
+	/* An interrupted run may have moved the tail already. */
+	if (!err && job->data->size != end)
 		err = bc_device_truncate(job->data, end) ?: bc_device_flush(job->data);
 	bc_device_unlock(volume->device);
 	return err;
@@ -257,6 +277,33 @@ static int start(struct encryption *work)
 	return err ?: carry_on(job);
 }
 
+static int check_same(const struct encryption *work)
+{
+	const struct bc_header *header = &work->job.volume->header;
+	const struct bcs_format_params *format = &work->format;
+	char uuid[BC_UUID_TEXT_SIZE];
+
+	bc_uuid_text(uuid, header->uuid);
+	if ((format->label && strcmp(format->label, header->label) != 0) ||
+	    (format->uuid && strcasecmp(format->uuid, uuid) != 0))
+		return bc_fail(-EINVAL, "%s got another label or UUID when its encryption began; finish "
+			       "that without them, and change them afterwards", work->job.data->path);
+	return bc_new_layout_check_same(&header->suite, header->sector_size, format);
+}
+
+static int check_still_fits(const struct encryption *work)
+{
+	const struct bc_job *job = &work->job;
+	uint64_t room = job->volume->header.cleartext_size;
+
+	if (job->data->is_block)
+		return bc_job_check_fit(job, &work->content, job->data->size, room);
+	if (work->content.size <= room)
+		return 0;
+	return bc_fail(-ENOSPC, "the %s in %s has grown since it was to be encrypted; shrink it to %s again",
+		       work->content.signature.type, job->data->path, bc_size_text(room).text);
+}
+
 static int resume(struct encryption *work)
 {
 	struct bc_job *job = &work->job;
@@ -270,19 +317,11 @@ static int resume(struct encryption *work)
 		return bc_volume_level(job->volume) ?: trim_file(job);
 	}
 	if (!err)
-		err = bc_new_layout_check_same(&header->suite, header->sector_size, &work->format);
-	if (!err)
-		err = bc_job_load(job) ?: bc_job_check_space(job, 0);
-	/* The file system is still whole, and may have been grown meanwhile. */
-	if (!err && bc_first_band(header) && !job->converter.record.aside &&
-	    work->content.size > header->cleartext_size)
-		return bc_fail(
-			-ENOSPC,
-			"the %s on %s has grown since it was to be encrypted; shrink it to %s "
-			"again",
-			work->content.signature.type, job->data->path,
-			bc_size_text(header->cleartext_size).text);
-	return err ?: carry_on(job);
+		err = check_same(work) ?: bc_job_load(job) ?: bc_job_check_space(job, 0);
+	/* The data is still whole, and may have been grown or replaced meanwhile. */
+	if (!err && bc_first_band(header) && !job->converter.record.aside)
+		err = check_content(work) ?: check_still_fits(work);
+	return err ?: bc_job_commence(job, 0) ?: carry_on(job);
 }
 
 /* The device has a header that is not converting. 1 if it only seems to be a volume. */
@@ -298,10 +337,9 @@ static int judge_finished(struct encryption *work)
 	if (job->header && (is_clear || volume->header.kind != BC_KIND_HEADER_FILE))
 		return bc_fail(-EEXIST, "%s is the header of another volume; name a new file",
 			       job->header->path);
-	/* A file system was made over the first bands. */
-	work->replaces_volume = !job->header && work->content.signature.type[0] &&
-				volume->bands[0]->class == BC_HEADER_ABSENT &&
-				volume->bands[1]->class == BC_HEADER_ABSENT;
+	/* Something was written over the first band. Zeros alone are only damage. */
+	work->replaces_volume = !job->header && volume->bands[0]->class == BC_HEADER_ABSENT &&
+				(work->content.signature.type[0] || (work->patterned && !work->starts_blank));
 	if (work->replaces_volume)
 		return 1;
 	return bc_volume_check_keyed(volume) ?: bc_volume_check_data_device(volume, job->data);
@@ -356,7 +394,9 @@ static int choose_course(struct encryption *work)
 	int result;
 
 	work->has_writer = bc_file_has_writer(job->request->volume.device);
-	result = bc_load_device(&job->data, job->request->volume.device, BC_DEVICE_WRITE);
+	result = bc_job_open_data(job, NULL);
+	if (!result && header && lstat(header, &st))
+		result = bc_check_lasting_place(header);
 	if (!result && header && !lstat(header, &st))
 		result = bc_load_device(&job->header, header, BC_DEVICE_WRITE) ?:
 				 bc_check_not_key_file(job->request->key, job->header);

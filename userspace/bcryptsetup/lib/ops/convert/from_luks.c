@@ -28,6 +28,7 @@ struct takeover {
 	uint64_t length, volume_size; /* of the file before, and of the volume */
 	struct bc_new_key keys[BC_LUKS_SLOTS];
 	int own_slot;
+	uint8_t first_bytes[4096]; /* of the LUKS header; any change shows there */
 };
 
 /* Unless another KDF is asked for, a key does not lose a memory-hard one. */
@@ -72,8 +73,11 @@ static int take_key(struct bc_key_choice *choice, struct bcs_key *key, int *slot
 {
 	struct takeover *work = (struct takeover *)choice;
 	struct bc_request request = { .key = key };
-	struct bc_source source = { .request = &request, .data = choice->job->data };
 	const struct bcs_key_params *params = &key->params;
+	const char *path = choice->job->data->path;
+	/* The prompt names this device, and nothing reads it. */
+	struct bc_phrase name = params->has_slot ? bc_words_format("key slot %u of %s", params->slot, path) : bc_words_format("%s", path);
+	struct bc_source source = { .request = &request, .data = &(struct bc_device){ .path = name.text } };
 	int err = bc_key_check_one_source(key);
 
 	if (!err && (params->key_command || params->share_files || params->factor_file ||
@@ -254,10 +258,24 @@ static int finish(struct bc_job *job)
 		err = bc_fill_random(job->data, old_header, "wiping the LUKS header") ?:
 			      bc_volume_conclude(job->volume, job->data);
 	if (err)
-		return bc_fail(err, "%s; to finish, run {bcs_convert(bcrypt)} again",
-			       bc_error_message());
+		return err;
 	bc_job_warn_after_swap(job);
 	return 0;
+}
+
+/* cryptsetup heeds none of our locks on a file, and the prompts may have taken a long time. */
+static int check_unchanged(const struct takeover *work)
+{
+	struct bc_device *data = work->choice.job->data;
+	uint8_t now[sizeof(work->first_bytes)];
+	uint64_t size = data->size;
+	int err = bc_device_check_kept(data) ?: bc_device_measure(data);
+
+	if (!err)
+		err = bc_device_read(data, now, sizeof(now), 0);
+	if (!err && (data->size != size || memcmp(now, work->first_bytes, sizeof(now)) != 0))
+		return bc_fail(-EBUSY, "%s was changed meanwhile; try again", data->path);
+	return err;
 }
 
 static int start(struct takeover *work)
@@ -266,7 +284,7 @@ static int start(struct takeover *work)
 	int err = plan(work) ?: choose_keys(work) ?: bc_new_key_derive(&work->keys[work->own_slot]);
 
 	if (!err)
-		err = bc_device_check_kept(job->data) ?: back_up(work);
+		err = check_unchanged(work) ?: back_up(work) ?: bc_job_commence(job, 0);
 	return err ?: write_tail(work) ?: remove_magic(work) ?: finish(job);
 }
 
@@ -295,7 +313,7 @@ static int take_over(struct takeover *work)
 
 	/* For as long as LUKS is intact, cryptsetup may have changed it, so start from that. */
 	if (bc_foreign_is_luks(job->data)) {
-		luks = bc_failure_save(bc_luks_read(&work->luks, job->data));
+		luks = bc_failure_save(bc_device_read(job->data, work->first_bytes, sizeof(work->first_bytes), 0) ?: bc_luks_read(&work->luks, job->data));
 		if (!luks.err)
 			return start(work);
 	}

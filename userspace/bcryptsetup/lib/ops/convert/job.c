@@ -5,6 +5,7 @@
 
 #include "lib/convert/peek.h"
 #include "lib/device/claim.h"
+#include "lib/foreign/detect_luks.h"
 
 #define RATE_MIN (64 * BC_KIB)
 
@@ -66,6 +67,12 @@ int bc_job_end(struct bc_job *job, char **json, int err)
 {
 	if (!err)
 		err = bc_report_give(report_on(job), json, 0);
+	/* After those two, the same call would only fail again. */
+	else if (job->changed && err != -ENODEV && err != -EEXIST)
+		err = bc_fail(err, "%s; to go on, %srun %s again%s", bc_error_message(),
+			      err == -ENOSPC || err == -EDQUOT ? "free some space, and " : "",
+			      bc_words_of(bc_operation_words(job->operation)->call),
+			      job->header ? bc_words(", with the same {header}") : "");
 	bc_converter_release(&job->converter);
 	bc_volume_free(job->volume);
 	bc_device_close(job->header);
@@ -95,10 +102,16 @@ int bc_job_claim(struct bc_job *job)
 int bc_job_read(struct bc_job *job)
 {
 	const struct bc_volume_access access = { .converting = true, .header_only = job->header };
+	int err;
 
 	bc_volume_free(job->volume);
 	job->volume = NULL;
-	return bc_bcrypt_read_as(job->request, &job->volume, bc_job_bands(job), access);
+	err = bc_bcrypt_read_as(job->request, &job->volume, bc_job_bands(job), access);
+	if (err == -ENODEV && (job->operation == BC_REENCRYPT || job->operation == BC_DECRYPT) &&
+	    bc_foreign_is_luks(bc_job_bands(job)))
+		return bc_fail_as(BCS_NOT_A_VOLUME, "%s is a LUKS volume; use cryptsetup on it, or first "
+				  "{bcs_convert(bcrypt)}", bc_job_bands(job)->path);
+	return err;
 }
 
 int bc_job_check_volume(const struct bc_job *job)
@@ -182,6 +195,7 @@ int bc_job_load(struct bc_job *job)
 	bc_converter_release(&job->converter);
 	err = bc_converter_load(&job->converter, job->volume, job->data);
 	bc_ignore_setting(sparse && job->data->is_block, "{BCS_SPARSE}", "on a block device");
+	job->converter.in_use = job->mapping;
 	job->converter.keep_holes = sparse && !job->data->is_block;
 	if (!err)
 		err = bc_job_check_blocks(job, &job->converter.layout);

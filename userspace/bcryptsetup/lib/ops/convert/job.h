@@ -35,6 +35,15 @@ static inline struct bc_device *bc_job_bands(const struct bc_job *job)
 	return job->header ?: job->data;
 }
 
+/*
+ * Opens ->data, and but for an encryption ->header. With a @mapping, the volume may be open,
+ * and may then be given by its name; ->mapping is set if it is.
+ */
+int bc_job_open_data(struct bc_job *job, struct bc_mapping *mapping);
+/* Whether ->data is the cleartext of one of our mappings, which @mapping then gets. */
+bool bc_job_is_cleartext(const struct bc_job *job, struct bc_mapping *mapping);
+/* Refuses a new file among the devices, where it would not outlast a restart. */
+int bc_check_lasting_place(const char *path);
 /* Keeps other conversions away. The second keeps every other user away too, unless it is open. */
 int bc_job_exclude_others(struct bc_job *job);
 int bc_job_claim(struct bc_job *job);
@@ -65,10 +74,15 @@ uint64_t bc_job_file_length(const struct bc_job *job, const struct bc_file_syste
 			    uint64_t offset);
 /* With only tail bands, a reader looks for them at the device's end alone. */
 int bc_job_move_tail_to_end(struct bc_job *job);
-/* Finishes an interrupted bc_tail_remove() whose headers are gone. 1 if there was one. */
-int bc_job_finish_removal(struct bc_job *job);
+/*
+ * Finishes an interrupted bc_tail_remove() whose headers are gone. 1 if there was one. @reach tells
+ * where on the device the content ends, or 0.
+ */
+int bc_job_finish_removal(struct bc_job *job, int (*reach)(struct bc_job *job, uint64_t *end));
 
-/* run.c. Converts all that is left, at the rate asked for and with progress. */
+/* run.c. Just before the first write. Unless @size is 0, it tells that none of that much is done. */
+int bc_job_commence(struct bc_job *job, uint64_t size);
+/* Converts all that is left, at the rate asked for and with progress. */
 int bc_job_run(struct bc_job *job);
 
 /* from_luks.c and to_luks.c */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Replacing the volume key and the master key, of a volume that is closed or open. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "lib/cipher/spec.h"
@@ -23,39 +22,26 @@ struct reencryption {
 	struct bc_kept_keys *kept;
 };
 
-static int open_devices(struct reencryption *work)
-{
-	struct bc_job *job = &work->job;
-	const struct bcs_volume_params *params = &job->request->volume;
-	int err;
-
-	/* A mapping's name; the path of its cleartext could mean a volume inside it. */
-	if (!strchr(params->device, '=') && access(params->device, F_OK) &&
-	    !bc_mapping_find(params->device, &work->mapping))
-		err = bc_mapping_reach(&work->mapping, BC_DEVICE_WRITE, &job->data);
-	else
-		err = bc_load_device(&job->data, params->device, BC_DEVICE_WRITE);
-	if (!err && params->header)
-		err = bc_load_device(&job->header, params->header, BC_DEVICE_WRITE);
-	if (!err && !bc_mapping_find_on(job->data, &work->mapping))
-		job->mapping = &work->mapping;
-	/* Through the loop device that we made, the file's locks could not be taken. */
-	if (!err && job->mapping && job->data->is_block && job->data->devno == work->mapping.loop)
-		return bc_fail(-EBUSY, "%s is the loop device of %s; name that", job->data->path,
-			       work->mapping.name);
-	return err;
-}
-
 static int read_volume(struct reencryption *work)
 {
 	struct bc_job *job = &work->job;
-	int err = open_devices(work) ?: bc_job_claim(job) ?: bc_job_read(job);
+	int err = bc_job_open_data(job, &work->mapping) ?: bc_job_claim(job) ?: bc_job_read(job);
 
 	if (job->mapping && !strcmp(job->mapping->type, "bcrypt"))
 		err = bc_source_blame_header(job->request, job->mapping, err);
 	if (!err)
 		err = bc_job_check_volume(job);
 	return !err && job->mapping ? bc_online_check(job->mapping, bc_job_bands(job)) : err;
+}
+
+/* Whatever is mounted has been told the size of a sector. */
+static int check_open_sectors(const struct bc_job *job, uint32_t wanted)
+{
+	uint64_t block;
+
+	if (!job->mapping || (bc_sysfs_number(job->mapping->devno, "queue/logical_block_size", &block) && wanted <= block))
+		return 0;
+	return bc_fail(-EBUSY, "the sectors of %s cannot grow while it is open; close it first", job->mapping->name);
 }
 
 static int check_sectors(const struct reencryption *work)
@@ -65,7 +51,6 @@ static int check_sectors(const struct reencryption *work)
 	uint32_t wanted = work->new.sector_size;
 	struct bc_file_system content;
 	struct bc_layout layout;
-	uint64_t block = 0;
 	int err;
 
 	if (wanted == header->sector_size)
@@ -75,12 +60,6 @@ static int check_sectors(const struct reencryption *work)
 			       "the data of %s does not start and end with %u-byte sectors; "
 			       "give a smaller {sector_size}, or resize it first",
 			       job->data->path, wanted);
-	if (job->mapping &&
-	    (!bc_sysfs_number(job->mapping->devno, "queue/logical_block_size", &block) ||
-	     wanted > block))
-		return bc_fail(-EBUSY,
-			       "the sectors of %s cannot grow while it is open; close it first",
-			       job->mapping->name);
 	err = bc_volume_describe(job->volume, &layout) ?:
 		      bc_peek_file_system(&layout, job->data, &content, NULL);
 	bc_layout_clear(&layout);
@@ -196,6 +175,8 @@ static int begin(struct reencryption *work)
 		err = bc_online_try(job->mapping, volume, &work->new);
 	if (!err && step < BC_STEP_REKEYED)
 		err = choose_keys(work);
+	if (!err)
+		err = bc_job_commence(job, volume->header.cleartext_size);
 	if (!err && !step)
 		err = bc_volume_announce(volume, &work->conversion);
 	if (!err && step < BC_STEP_REKEYED)
@@ -209,7 +190,7 @@ static int convert(struct reencryption *work)
 {
 	struct bc_job *job = &work->job;
 	const struct bc_conversion *conversion = &job->volume->header.conversion;
-	int err = bc_job_check_space(job, 0);
+	int err = bc_job_check_space(job, 0) ?: check_open_sectors(job, conversion->new_sector_size ?: work->format.sector_size);
 
 	if (!err && conversion->step)
 		err = bc_new_layout_check_same(&conversion->new_suite, conversion->new_sector_size,
@@ -229,13 +210,21 @@ static int convert(struct reencryption *work)
 	return err;
 }
 
+/* Whether this is the command whose last change was cut short, and not a wish for more. */
+static bool only_finishes(const struct reencryption *work)
+{
+	const struct bc_volume *volume = work->job.volume;
+
+	return bc_volume_ended_in_part(volume) == BC_REENCRYPT && !check_keys_settled(&work->job) &&
+	       !(work->job.params.only_given_keys && bc_slots_used(&volume->keys->sealed) > 1) &&
+	       !bc_new_layout_check_same(&volume->header.suite, volume->header.sector_size, &work->format);
+}
+
 static int finish_last_run(struct bc_job *job)
 {
-	job->changed = true;
-	bc_warn("%s had all but finished a conversion, and only that is done now; for new keys, run "
-		"{bcs_reencrypt()} again",
-		job->data->path);
-	return bc_volume_level(job->volume);
+	bc_warn("%s had all but finished a re-encryption, and only that is done now; for new keys, run "
+		"{bcs_reencrypt()} again", job->data->path);
+	return bc_job_commence(job, 0) ?: bc_volume_level(job->volume);
 }
 
 static int run(struct bc_request *request, struct bcs_format_params const *format,
@@ -257,7 +246,7 @@ static int run(struct bc_request *request, struct bcs_format_params const *forma
 	if (!err)
 		err = read_volume(&work) ?: bc_job_unlock(job, NULL);
 	if (!err)
-		err = bc_volume_ended_in_part(job->volume) ? finish_last_run(job) : convert(&work);
+		err = only_finishes(&work) ? finish_last_run(job) : convert(&work);
 	bc_secret_free(work.kept);
 	bc_layout_clear(&work.new);
 	return bc_job_end(job, json, err);

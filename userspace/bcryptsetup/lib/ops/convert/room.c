@@ -128,7 +128,7 @@ int bc_job_move_tail_to_end(struct bc_job *job)
 {
 	struct bc_volume *volume = job->volume;
 	uint64_t end = ROUND_DOWN(job->data->size, BC_BAND_SIZE);
-	const struct bc_geometry geometry = { end, volume->header.data_size, end };
+	const struct bc_geometry geometry = { end, volume->header.data_size, end, false };
 	int err;
 
 	if (end == volume->header.volume_size)
@@ -143,19 +143,21 @@ int bc_job_move_tail_to_end(struct bc_job *job)
 	return err;
 }
 
-int bc_job_finish_removal(struct bc_job *job)
+int bc_job_finish_removal(struct bc_job *job, int (*reach)(struct bc_job *job, uint64_t *end))
 {
 	struct bc_device *data = job->data;
-	struct bc_file_system content;
 	struct bc_identity identity;
-	uint64_t length;
+	uint64_t length, end;
 	int err;
 
 	if (job->header || !bc_tail_read_note(data, BC_NOTE_REMOVING, false, &length))
 		return 0;
-	err = bc_volume_identify(data, &identity) ?: bc_file_system_find(data, &content);
+	err = bc_volume_identify(data, &identity);
+	if (err || identity.class == BC_HEADER_VALID)
+		return err;
+	err = reach(job, &end);
 	/* A file system that has been grown since owns that space now. */
-	if (err || identity.class == BC_HEADER_VALID || content.size > length)
+	if (err || end > length)
 		return err;
 	job->changed = true;
 	return bc_tail_remove(data, length, ROUND_DOWN(data->size, BC_BAND_SIZE)) ?: 1;

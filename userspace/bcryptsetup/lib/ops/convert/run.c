@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The pace of a conversion. It goes in strides, between which the volume is settled. */
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -18,6 +19,37 @@
 #define STRIDE_MAX (1024 * BC_MIB)
 #define STRIDE_GROWTH 16
 #define NAP_SECONDS 0.2
+
+int bc_job_commence(struct bc_job *job, uint64_t size)
+{
+	int err = size ? bc_progress(bc_operation_words(job->operation)->doing, 0, size) : 0;
+
+	job->changed = !err;
+	return err;
+}
+
+/* It may have been moved to another file system, and that copy lacks our last records. */
+static int rescue_header(const struct bc_device *header)
+{
+	struct bc_device *copy;
+	off_t done = 0;
+	int err = bc_device_open(&copy, header->path, BC_DEVICE_CREATE);
+
+	while (!err && (uint64_t)done < header->size)
+		if (sendfile(copy->fd, header->fd, &done, header->size - done) <= 0)
+			err = bc_fail_errno("cannot write %s", header->path);
+	if (bc_close_new_file(copy, err ?: bc_device_flush(copy)))
+		return -EIO;
+	return bc_fail(-EBUSY, "%s was deleted or moved meanwhile, and has been put back, since no "
+		       "copy of it knows how far the work is", header->path);
+}
+
+static int check_kept(const struct bc_job *job)
+{
+	if (job->header && bc_device_check_kept(job->header))
+		return rescue_header(job->header);
+	return bc_device_check_kept(job->data);
+}
 
 static int tell(const struct bc_job *job)
 {
@@ -66,9 +98,9 @@ static int stride_on(struct bc_job *job, struct bc_online *online)
 			job,
 			(double)stride * MIN(seconds / (converter->seconds + 1e-6), STRIDE_GROWTH));
 		if (!err)
-			err = bc_device_check_kept(bc_job_bands(job)) ?: tell(job);
+			err = check_kept(job) ?: tell(job);
 	}
-	return err;
+	return err == -EINTR ? check_kept(job) ?: err : err;
 }
 
 int bc_job_run(struct bc_job *job)
@@ -80,11 +112,9 @@ int bc_job_run(struct bc_job *job)
 
 	job->changed = true;
 	err = bc_online_end(online, err ?: stride_on(job, online));
-	if (!err)
-		return 0;
-	return bc_fail(
-		err, "%s; %s is %s (%.0f%%), and can be opened as it is; to go on, run %s again",
-		err == -EINTR ? "stopped" : bc_error_message(), job->data->path, words->state,
-		100 * (double)bc_converter_done(converter) / (double)converter->layout.size,
-		bc_words_of(words->call));
+	if (!err || err == -ENODEV)
+		return err;
+	return bc_fail(err, "%s; %s is %s (%.0f%%), and can be opened as it is",
+		       err == -EINTR ? "stopped" : bc_error_message(), job->data->path, words->state,
+		       100 * (double)bc_converter_done(converter) / (double)converter->layout.size);
 }

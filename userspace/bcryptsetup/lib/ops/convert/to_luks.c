@@ -9,6 +9,7 @@
 #include "lib/foreign/detect_luks.h"
 #include "lib/foreign/to_luks.h"
 #include "lib/ops/convert/key_choice.h"
+#include "lib/ops/unlock.h"
 #include "lib/volume/backup.h"
 #include "lib/volume/conversion.h"
 
@@ -161,7 +162,7 @@ static int swap(struct handover *work)
 			  bc_to_luks_write(work->image, &work->plan);
 
 	if (!err && !bc_header_is_converting(&volume->header)) {
-		err = back_up(job) ?: bc_job_move_tail_to_end(job);
+		err = back_up(job) ?: bc_job_commence(job, 0) ?: bc_job_move_tail_to_end(job);
 		if (!err)
 			err = bc_volume_announce(
 				volume, &(struct bc_conversion){ .operation = BC_HAND_OVER });
@@ -213,8 +214,7 @@ static int convert(struct handover *work, bool is_luks)
 	else if (!err)
 		err = plan(work) ?: choose_keys(work, &own) ?: swap(work);
 	bc_secret_clear(&own);
-	job->changed = true;
-	return err ?: bc_tail_remove(job->data, bc_data_end(header), header->volume_size);
+	return err ?: bc_job_commence(job, 0) ?: bc_tail_remove(job->data, bc_data_end(header), header->volume_size);
 }
 
 /* Nothing of ours is left on it. */
@@ -230,11 +230,23 @@ static int check_is_luks2(const struct bc_job *job)
 	return err;
 }
 
+/* Only the LUKS header is left to show what the volume holds. */
+static int find_reach(struct bc_job *job, uint64_t *end)
+{
+	struct bc_source source = { .request = job->request };
+	struct bc_file_system content = { 0 };
+	int err = bc_source_unlock(&source) ?: bc_peek_file_system(&source.layout, job->data, &content, NULL);
+
+	*end = content.size ? source.layout.offset + content.size : 0;
+	bc_source_release(&source);
+	return err == -EOPNOTSUPP ? 0 : err;
+}
+
 static int hand_over(struct handover *work)
 {
 	struct bc_job *job = work->choice.job;
 	bool is_luks = bc_foreign_is_luks(job->data);
-	int result = is_luks ? bc_job_finish_removal(job) : 0;
+	int result = is_luks ? bc_job_finish_removal(job, find_reach) : 0;
 
 	if (result)
 		return MIN(result, 0);
