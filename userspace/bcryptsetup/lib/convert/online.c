@@ -120,8 +120,11 @@ static int while_held(struct bc_online *online, uint64_t size)
 {
 	struct bc_host silent = *bc_host(), *host;
 	sigset_t all, before;
-	int err;
+	/* Each time, since libc keeps the last threads' stacks and heaps for the next ones. */
+	int err = bc_pin_process(&online->pin);
 
+	if (err)
+		return err;
 	silent.params.log = NULL;
 	host = bc_host_switch(&silent);
 	sigfillset(&all);

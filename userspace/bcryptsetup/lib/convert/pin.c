@@ -41,7 +41,6 @@ int bc_pin_process(struct bc_pin *pin)
 	size_t size = 0;
 	int err = 0;
 
-	*pin = (struct bc_pin){ 0 };
 	if (!maps)
 		return bc_fail_errno("cannot read /proc/self/maps");
 	while (!err && getline(&line, &size, maps) > 0)
@@ -49,8 +48,8 @@ int bc_pin_process(struct bc_pin *pin)
 	free(line);
 	fclose(maps);
 	/* New threads inherit it. */
-	pin->marked =
-		!prctl(PR_GET_IO_FLUSHER, 0, 0, 0, 0) && !prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
+	if (!prctl(PR_GET_IO_FLUSHER, 0, 0, 0, 0))
+		pin->marked = !prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 	return err;
 }
 

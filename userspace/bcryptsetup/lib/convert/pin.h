@@ -16,8 +16,9 @@ struct bc_pin {
 	bool marked; /* this thread as a part of the I/O path */
 };
 
-/* Locks the process's private memory. The second call unlocks only what was not locked before. */
+/* Locks the private memory that the process has now. @pin starts as zeros, and each call adds to it. */
 int bc_pin_process(struct bc_pin *pin);
+/* Unlocks only what was not locked before. */
 void bc_unpin_process(struct bc_pin *pin);
 
 #endif
