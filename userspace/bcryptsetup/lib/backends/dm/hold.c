@@ -68,7 +68,10 @@ void bc_hold_await_removal(const struct bc_mapping *mapping)
 	struct bc_failure failure = bc_failure_save(-EIO);
 	struct bc_dm_device status;
 
-	for (int i = 0; i < REMOVAL_POLLS && !bc_dm_get_status(name.text, &status); i++)
+	/* The kernel forgets the name first, and only then frees the disk and the device's number. */
+	for (int i = 0; i < REMOVAL_POLLS &&
+			(!bc_dm_get_status(name.text, &status) || bc_mapper_is_taken(name.text));
+	     i++)
 		usleep(REMOVAL_POLL_US);
 	bc_mapper_tidy(name.text);
 	bc_failure_restore(&failure);
