@@ -102,6 +102,18 @@ static void take_plain(const struct bc_dm_part *part, struct bc_mapping *mapping
 		bc_parse_devno(strsep(&rest, " "), &source->device);
 }
 
+/* A zone in memory is in the main form, and may be the only part that is. */
+static void take_zone(const struct bc_dm_part *part, const struct bc_layout *zone,
+		      struct bc_layout *layout)
+{
+	uint64_t offset = layout->offset;
+
+	*layout = *zone;
+	layout->offset = offset;
+	if (layout->conversion.operation == BC_REENCRYPT)
+		layout->conversion.done = part->start * BC_SECTOR;
+}
+
 /* The last encrypted segment stands for them all, since that one has the header's key. */
 int bc_dm_segments_read(const struct bc_dm_device *dm, struct bc_mapping *mapping,
 			struct bc_dm_source *source)
@@ -109,6 +121,7 @@ int bc_dm_segments_read(const struct bc_dm_device *dm, struct bc_mapping *mappin
 	struct bc_layout *layout = &mapping->layout;
 	enum bc_operation operation = layout->conversion.operation ?: BC_REENCRYPT;
 	struct bc_dm_source first = { 0 }, found;
+	bool has_zone = false;
 
 	*source = first;
 	layout->conversion.operation = operation;
@@ -123,8 +136,11 @@ int bc_dm_segments_read(const struct bc_dm_device *dm, struct bc_mapping *mappin
 			continue;
 		if (strcmp(part->target, mapping->backend->name) != 0)
 			return -ENODEV;
-		if (is_in_memory(found.device))
+		if (is_in_memory(found.device)) {
+			take_zone(part, &trial.layout, layout);
+			has_zone = true;
 			continue;
+		}
 		*mapping = trial;
 		*source = found;
 		if (!part->start)
@@ -133,7 +149,7 @@ int bc_dm_segments_read(const struct bc_dm_device *dm, struct bc_mapping *mappin
 		if (operation == BC_ENCRYPT && (part->start || layout->offset <= 2 * BC_MIB))
 			layout->conversion.done += part->sectors * BC_SECTOR;
 	}
-	if (operation == BC_REENCRYPT && first.key[0] &&
+	if (operation == BC_REENCRYPT && !has_zone && first.key[0] &&
 	    (strcmp(first.key, source->key) != 0 ||
 	     !strcmp(dm->parts[dm->part_count - 1].target, "error")))
 		layout->conversion.done = dm->parts[0].sectors * BC_SECTOR;
