@@ -89,19 +89,23 @@ static const struct kind {
 	const char *pattern; /* of libblkid's name */
 	uint64_t superblock;
 	uint64_t (*size)(const uint8_t *super);
-	/* The command in backquotes, in which D stands for the device, and N for the size in @unit. */
+	/*
+	 * The command in backquotes, in which D stands for the device, N for the size in @unit, M for
+	 * the member's number, and I for the options that keep the UUID and the label.
+	 */
 	const char *shrink;
 	uint64_t unit;
 } kinds[] = {
 	{ "ext[234]", 1024, ext_size, "`e2fsck -f D && resize2fs D NK`", BC_KIB },
 	{ "xfs", 0, xfs_size, "", 1 },
 	{ "btrfs", 65536, btrfs_size,
-	  "`mount D /mnt && btrfs filesystem resize N /mnt && umount /mnt`", 1 },
+	  "`mount D /mnt && btrfs filesystem resize M:N /mnt && umount /mnt`", 1 },
 	{ "f2fs", 1024, f2fs_size, "`resize.f2fs -s -t N D`", BC_SECTOR },
-	{ "vfat", 0, fat_size, "`fatresize --size N D`", 1 },
+	/* fatresize shrinks the partition too, so it makes no room. */
+	{ "vfat", 0, fat_size, "", 1 },
 	{ "exfat", 0, exfat_size, "", 1 },
 	{ "ntfs", 0, ntfs_size, "`ntfsresize --size N D`", 1 },
-	{ "swap", 1024, swap_size, "`mkswap D N`", BC_KIB },
+	{ "swap", 1024, swap_size, "`mkswapI D N`", BC_KIB },
 	{ "LVM2_member", 0, lvm_size, "`pvresize --setphysicalvolumesize Nk D`", BC_KIB },
 };
 
@@ -123,9 +127,11 @@ int bc_file_system_find(struct bc_device *device, struct bc_file_system *found)
 	if (err || !kind || device->size < kind->superblock + sizeof(super))
 		return err;
 	err = bc_device_read(device, super, sizeof(super), kind->superblock);
-	if (!err)
-		found->size = kind->size(super);
-	return err;
+	if (err)
+		return err;
+	found->size = kind->size(super);
+	found->member = kind->size == btrfs_size ? bc_get_le(super + 201, 8) : 0;
+	return 0;
 }
 
 static void append(struct bc_phrase *phrase, const char *text, size_t length)
@@ -147,19 +153,35 @@ struct bc_phrase bc_shell_word(const char *path)
 	return word;
 }
 
+/* /etc/fstab and the kernel's resume= name a swap area by these. */
+static struct bc_phrase identity_options(const struct bc_signature *signature)
+{
+	struct bc_phrase options;
+
+	bc_text_format(options.text, sizeof(options.text), "%s%s%s%s",
+		       signature->uuid[0] ? " -U " : "", signature->uuid,
+		       signature->label[0] ? " -L " : "",
+		       signature->label[0] ? bc_shell_word(signature->label).text : "");
+	return options;
+}
+
 struct bc_phrase bc_file_system_shrinker(const struct bc_file_system *found, const char *path,
 					 uint64_t size)
 {
 	const struct kind *kind = kind_of(found);
 	struct bc_phrase command = { "" }, device = bc_shell_word(path);
-	struct bc_short_text number;
+	struct bc_phrase identity = identity_options(&found->signature);
+	struct bc_short_text number, member;
 
 	if (!kind)
 		return command;
 	bc_text_format(number.text, sizeof(number.text), "%" PRIu64, size / kind->unit);
+	bc_text_format(member.text, sizeof(member.text), "%" PRIu64, found->member);
 	for (const char *letter = kind->shrink; *letter; letter++) {
 		const char *word = *letter == 'D' ? device.text :
 				   *letter == 'N' ? number.text :
+				   *letter == 'M' ? member.text :
+				   *letter == 'I' ? identity.text :
 						    NULL;
 
 		append(&command, word ?: letter, word ? strlen(word) : 1);

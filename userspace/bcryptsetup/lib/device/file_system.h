@@ -9,6 +9,7 @@
 struct bc_file_system {
 	struct bc_signature signature;
 	uint64_t size; /* 0 if unknown */
+	uint64_t member; /* which of its devices this is, where it can have several */
 };
 
 int bc_file_system_find(struct bc_device *device, struct bc_file_system *found);
