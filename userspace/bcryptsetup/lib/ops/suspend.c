@@ -77,7 +77,8 @@ static int check_key_outside(const struct bc_request *request, const struct bc_m
 
 static int resume(struct bc_mapping *mapping, struct bc_request *request)
 {
-	struct bc_source source = { .request = request };
+	/* Not just the key: which of a re-encryption's two it is depends on how far that has got. */
+	struct bc_source source = { .request = request, .use = BC_SOURCE_READ };
 	int err = check_connected(mapping) ?: bc_mapping_check_unconverted(mapping);
 
 	if (err)
