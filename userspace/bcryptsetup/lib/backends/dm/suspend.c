@@ -73,11 +73,19 @@ int bc_dm_wipe_key(const struct bc_mapping *mapping)
 	return err;
 }
 
+/* A re-encryption that lacks only its last change of the header has left one target, as usual. */
+static const struct bc_secret *key_in_use(const struct bc_layout *layout)
+{
+	const struct bc_layout *second = layout->conversion.second;
+
+	return second && layout->conversion.done == layout->size ? &second->key : &layout->key;
+}
+
 int bc_dm_restore_key(const struct bc_mapping *mapping, const struct bc_layout *layout)
 {
 	struct bc_dm_key key;
 	char message[sizeof("key set ") + sizeof(key.reference)];
-	int err = bc_dm_key_lend(&key, &layout->key);
+	int err = bc_dm_key_lend(&key, key_in_use(layout));
 
 	if (!err && mapping->backend == &bc_backend_crypt)
 		err = check_noted_key(mapping, &key);
