@@ -114,6 +114,10 @@ class Guest(ABC):
         self._guest_line.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def power_off(self) -> None:
+        """Cut the power. The disks' images and the log stay until stop()."""
+        self._kill()
+
     def run(
         self,
         script: str,
