@@ -94,6 +94,7 @@ def test_sectors_can_shrink_and_a_locked_volume_takes_the_new_key(native):
         native,
         """
         new file --size 2M --sector-size 4096; unlock file; fill
+        mkdir v  # as /root and /home stand beside the volumes of those names
         reencrypt v --sector-size 512
         is "$(field v sector_size)" 512
         bcryptsetup suspend v; bcryptsetup resume -d key v

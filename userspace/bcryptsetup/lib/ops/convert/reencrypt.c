@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Replacing the volume key and the master key, of a volume that is closed or open. */
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "lib/cipher/spec.h"
@@ -27,10 +27,11 @@ static int open_devices(struct reencryption *work)
 {
 	struct bc_job *job = &work->job;
 	const struct bcs_volume_params *params = &job->request->volume;
+	struct stat st;
 	int err;
 
 	/* A mapping's name; the path of its cleartext could mean a volume inside it. */
-	if (!strchr(params->device, '=') && access(params->device, F_OK) &&
+	if (!strchr(params->device, '=') && (stat(params->device, &st) || S_ISDIR(st.st_mode)) &&
 	    !bc_mapping_find(params->device, &work->mapping))
 		err = bc_mapping_reach(&work->mapping, BC_DEVICE_WRITE, &job->data);
 	else
