@@ -105,6 +105,7 @@ def test_luks_is_shrunk_taken_over_and_handed_back_to_cryptsetup(native, luks):
 
 
 @pytest.mark.parametrize("options", ["", "-c aes-xts-plain64 -s 512 --sector-size 4096"])
+@pytest.mark.slow
 def test_cryptsetup_reads_what_was_made_here(native, options):
     run(
         native,
@@ -124,6 +125,7 @@ def test_cryptsetup_reads_what_was_made_here(native, options):
     ],
     ids=["swap", "lvm"],
 )
+@pytest.mark.slow
 def test_other_content_is_shrunk_as_advised(native, make, check):
     native.ram_disks(mib=20)
     run(native, f"{make} {DISK}; blkid -p -o value -s UUID {DISK} >uuid")
@@ -138,6 +140,7 @@ def test_other_content_is_shrunk_as_advised(native, make, check):
 
 
 @pytest.mark.parametrize("make", ["mkfs.vfat", "mkfs.exfat"])
+@pytest.mark.slow
 def test_the_size_of_a_fat_is_read(native, make):
     """It fits exactly once the device has 6 MiB more."""
     native.ram_disks(mib=14)
@@ -195,6 +198,7 @@ def test_devices_in_use_are_refused(native):
 
 
 @pytest.mark.parametrize("header", ["", "--header header"], ids=["attached", "detached"])
+@pytest.mark.slow
 def test_a_device_with_4096_byte_blocks(native, header):
     run(
         native,
@@ -213,6 +217,7 @@ def test_a_device_with_4096_byte_blocks(native, header):
     )
 
 
+@pytest.mark.slow
 def test_a_device_that_has_grown_is_decrypted_across_an_interruption(native):
     """With bands 0 and 1 gone, only bands at the new end could be found."""
     native.ram_disks(mib=16)

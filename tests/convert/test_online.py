@@ -57,14 +57,14 @@ def test_with_two_cpus(stock):
         new /dev/ram0 --sector-size 4096; unlock /dev/ram0 --backend bcrypt
         dd if=/dev/zero of=$v bs=4M count=1 oflag=direct status=none
         start_scribe $v
-        reencrypt v --cipher {XTS} --max-rate 1M
+        reencrypt v --cipher {XTS} --max-rate 2M
         stop_scribe
         bcryptsetup close v; unlock /dev/ram0; check_scribe $v
         """,
     )
 
 
-@pytest.mark.parametrize(("backend", "signal"), [("bcrypt", "INT"), ("crypt", "TERM")])
+@pytest.mark.parametrize(("backend", "signal"), [("crypt", "INT"), slow("bcrypt", "TERM")])
 def test_it_is_stopped_closed_opened_and_resumed(native, backend, signal):
     native.ram_disks(mib=8)
     run(
@@ -108,11 +108,10 @@ def test_other_commands_meanwhile(native):
     run(
         native,
         """
-        new /dev/ram0; unlock /dev/ram0; fill; echo other >other
+        new /dev/ram0; unlock /dev/ram0; echo other >other
         start_slowly
         fails 5 'being converted by another process' reencrypt v
         fails 5 'being converted by another process' bcryptsetup decrypt -q -d key /dev/ram0
-        fails 5 'release it first' bcryptsetup close v
         fails 5 'partly re-encrypted' bcryptsetup suspend v
         fails 5 'partly re-encrypted' bcryptsetup resize -d key v --size 8M
         fails 5 'partly re-encrypted' bcryptsetup refresh -d key v --allow-discards
@@ -122,17 +121,19 @@ def test_other_commands_meanwhile(native):
         is "$(bcryptsetup list --json | grep -c '"name"')" 1
         is "$(field v state)" active
         kill $job; job_ends 1 stopped
-        closes_intact /dev/ram0
+        bcryptsetup close v; all_gone
         """,
     )
 
 
-def test_a_deferred_close_waits_for_the_job(native):
+@pytest.mark.slow
+def test_a_close_is_refused_and_a_deferred_one_waits_for_the_job(native):
     run(
         native,
         """
-        new file --size 4M; unlock file; fill
+        new file --size 16M; unlock file; fill
         start_slowly
+        fails 5 'release it first' bcryptsetup close v
         bcryptsetup close --deferred v
         kill $job; job_ends 1 stopped
         all_gone

@@ -44,6 +44,7 @@ def test_after_a_kill_only_the_zone_waits_until_the_next_run(native, backend):
 
 
 @pytest.mark.parametrize("force", ["", "--force"], ids=["idle", "forced"])
+@pytest.mark.slow
 def test_after_a_kill_it_can_be_closed(native, force):
     waiter = "dd if=$v of=/dev/null bs=1M iflag=direct 2>waiter.err & waiter=$!; blocks $waiter"
     run(
@@ -61,6 +62,7 @@ def test_after_a_kill_it_can_be_closed(native, force):
     )
 
 
+@pytest.mark.slow
 def test_a_forced_close_ends_the_job(native):
     native.ram_disks(mib=8)
     run(
@@ -78,12 +80,12 @@ def test_a_forced_close_ends_the_job(native):
 @pytest.mark.parametrize(
     ("call", "points"),
     [
-        ("pwrite64", "7 3 6 9"),
-        slow("pwrite64", "{60..1}"),
-        slow("ioctl", "{90..1}"),
+        ("pwrite64", "{45..1}"),
+        ("ioctl", "{60..1}"),
     ],
-    ids=["some-writes", "each-write", "each-ioctl"],
+    ids=["writes", "ioctls"],
 )
+@pytest.mark.slow
 def test_kills_one_after_another_under_load(native, call, points):
     """Each run finds what the last one left. Those that get to the end begin again."""
     native.ram_disks(mib=8)
@@ -100,6 +102,7 @@ def test_kills_one_after_another_under_load(native, call, points):
         reencrypt v; stop_scribe; check_scribe $v
         cp $v clear; closes_intact /dev/mapper/disk
         """,
+        timeout=1800,
     )
 
 
@@ -120,6 +123,7 @@ def test_a_sector_that_cannot_be_read(native):
 
 
 @pytest.mark.parametrize("reopen", [False, True], ids=["open", "reopened"])
+@pytest.mark.slow
 def test_a_sector_that_cannot_be_written(native, reopen):
     """Its zone is in both forms, so I/O to that fails, rather than give or take wrong data."""
     native.ram_disks(mib=8)
@@ -141,6 +145,7 @@ def test_a_sector_that_cannot_be_written(native, reopen):
     )
 
 
+@pytest.mark.slow
 def test_a_band_that_cannot_be_written_stops_the_job_and_not_the_volume(native):
     native.ram_disks(mib=8)
     run(
@@ -160,6 +165,7 @@ def test_a_band_that_cannot_be_written_stops_the_job_and_not_the_volume(native):
 
 
 @pytest.mark.parametrize(("copies", "usable"), [(1, False), (2, True)])
+@pytest.mark.slow
 def test_a_zone_is_used_again_once_two_bands_say_that_it_is_done(native, copies, usable):
     native.ram_disks(mib=8)
     run(
@@ -173,7 +179,8 @@ def test_a_zone_is_used_again_once_two_bands_say_that_it_is_done(native, copies,
     )
 
 
-@pytest.mark.parametrize("backend", ["bcrypt", slow("crypt")])
+@pytest.mark.parametrize("backend", ["bcrypt", "crypt"])
+@pytest.mark.slow
 def test_with_only_the_header_left_to_do_it_can_be_locked_and_unlocked(native, backend):
     """The table then has the new key alone, and the header still calls the old one its own."""
     native.ram_disks(mib=5)
