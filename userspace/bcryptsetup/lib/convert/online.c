@@ -12,6 +12,8 @@
 #include "lib/device/stack.h"
 #include "lib/mapping/backends.h"
 
+#define WINDOW_UNIT (64 * BC_KIB) /* as bc_converter_advance() takes */
+
 struct bc_online {
 	struct bc_converter *converter;
 	struct bc_device *data,
@@ -187,18 +189,25 @@ int bc_online_begin(struct bc_online **result, const struct bc_mapping *mapping,
 	return err ?: bc_hold_create(&online->hold, &segments) ?: settle(online);
 }
 
+/* Not all of the volume: if that zone failed, no table would be left that names its device. */
+static uint64_t window_size(const struct bc_converter *converter, uint64_t size)
+{
+	uint64_t most = ROUND_DOWN(converter->layout.size - 1, WINDOW_UNIT);
+
+	return MIN(most ? MIN(size, most) : size, bc_converter_left(converter));
+}
+
 int bc_online_advance(struct bc_online *online, uint64_t size)
 {
 	struct bc_converter *converter = online->converter;
-	struct bc_range window = { converter->record.done_end,
-				   MIN(size, bc_converter_left(converter)) };
+	struct bc_range window = { converter->record.done_end, window_size(converter, size) };
 	struct bc_record after = { .done_end = window.offset + window.length };
 	const struct bc_segments segments = bc_converter_segments(converter, &after);
 
 	/* A table is loaded beforehand, since that may need a module, or much memory. */
 	return route(online, window)				 ?:
 		       bc_hold_prepare(&online->hold, &segments) ?:
-								   while_held(online, size);
+		       while_held(online, ROUND_UP(window.length, WINDOW_UNIT));
 }
 
 int bc_online_end(struct bc_online *online, int err)
