@@ -20,6 +20,15 @@ WATCH = """
         udevadm monitor --udev --property --subsystem-match=block
     until grep -qs 'UDEV - ' /run/events; do sleep 1; done
 """
+# The serial line is slow, so only the lines that matter cross it. The last may be incomplete.
+EVENTS = r"""
+    awk -v RS= -F '\n' '{
+        if (last) print last
+        last = ""
+        for (i = 1; i <= NF; i++)
+            if ($i ~ /^(ACTION|DEVNAME|DEVLINKS|DM_NAME|SYSTEMD_READY)=/) last = last ";" $i
+    }' /run/events | sort | uniq -c
+"""
 LOAD = """
     systemd-run --quiet --unit=load sh -ec '
         while :; do
@@ -54,10 +63,11 @@ def status(machine):
 
 def check_udev_and_systemd(machine, before):
     """No event may drop a link, or make systemd think that the device has gone."""
-    events = [parse(event) for event in machine.run("cat /run/events").split("\n\n")[1:-1]]
+    lines = machine.run(EVENTS).splitlines()
+    events = [parse("count=" + line.replace(";", "\n")) for line in lines]
     root = before["/dev/mapper/root"]
     assert "by-uuid" in root["DEVLINKS"]
-    assert sum(event["DEVNAME"] == root["DEVNAME"] for event in events) > 3
+    assert sum(int(event["count"]) for event in events if event["DEVNAME"] == root["DEVNAME"]) > 3
     for event in events:
         for device in before.values():
             if event["DEVNAME"] == device["DEVNAME"]:

@@ -103,6 +103,7 @@ def test_sectors_can_shrink_and_a_locked_volume_takes_the_new_key(native):
     )
 
 
+@pytest.mark.slow
 def test_other_commands_meanwhile(native):
     native.ram_disks(mib=20)
     run(

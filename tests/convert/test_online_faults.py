@@ -7,6 +7,7 @@ from tests.convert.guest_shell import MIB, run, slow
 
 # A run that resumes from a clean stop writes four records, the zone, and four more records.
 ZONE_WRITE = 5
+BY_MIB = "--max-rate 4M"  # makes each zone 1 MiB
 
 
 def half_done(backend="bcrypt", device="/dev/ram0"):
@@ -18,7 +19,7 @@ def half_done(backend="bcrypt", device="/dev/ram0"):
 
 
 def killed_at(write):
-    return f"fails 137 '' tripped pwrite64 signal=KILL:when={write} reencrypt v; is_held"
+    return f"fails 137 '' tripped pwrite64 signal=KILL:when={write} reencrypt v {BY_MIB}; is_held"
 
 
 @pytest.mark.parametrize("backend", ["bcrypt", slow("crypt")])
@@ -97,7 +98,7 @@ def test_kills_one_after_another_under_load(native, call, points):
         start_slowly; kill $job; job_ends 1 stopped
         start_scribe $v
         for point in {points}; do
-            tripped {call} signal=KILL:when=$point reencrypt v || is $? 137
+            tripped {call} signal=KILL:when=$point reencrypt v {BY_MIB} || is $? 137
         done
         reencrypt v; stop_scribe; check_scribe $v
         cp $v clear; closes_intact /dev/mapper/disk
@@ -114,7 +115,7 @@ def test_a_sector_that_cannot_be_read(native):
         f"""
         make_disk; new /dev/mapper/disk; unlock /dev/mapper/disk; fill
         spoil all {bad // 512} 1
-        fails 1 'bad sector at byte {bad};.*to go on' reencrypt v
+        fails 1 'bad sector at byte {bad};.*to go on' reencrypt v {BY_MIB}
         is "$(targets v)" 'bcrypt bcrypt'
         cmp -n {2 * MIB} $v clear; cmp -i {3 * MIB} $v clear
         mend; reencrypt v; closes_intact /dev/mapper/disk
@@ -132,7 +133,7 @@ def test_a_sector_that_cannot_be_written(native, reopen):
         f"""
         make_disk; new /dev/mapper/disk; unlock /dev/mapper/disk; fill
         spoil writes {2 * MIB // 512 + 1000} 1
-        fails 1 'I/O to a part of v fails' reencrypt v
+        fails 1 'I/O to a part of v fails' reencrypt v {BY_MIB}
         fails 1 'Input/output error' dd if=$v of=/dev/null count=1 iflag=direct
         cmp -i {MIB} $v clear
         is "$(field v done_bytes)" 0
@@ -141,6 +142,21 @@ def test_a_sector_that_cannot_be_written(native, reopen):
         mend
         {"bcryptsetup close v; all_gone; unlock /dev/mapper/disk; intact" if reopen else ""}
         reencrypt v; intact; closes_intact /dev/mapper/disk
+        """,
+    )
+
+
+@pytest.mark.slow
+def test_a_volume_that_would_fit_in_one_zone_is_still_found_after_that_fails(native):
+    native.ram_disks(mib=6)
+    run(
+        native,
+        f"""
+        make_disk; new /dev/mapper/disk; unlock /dev/mapper/disk; fill
+        spoil writes {2 * MIB // 512} 1
+        fails 1 'I/O to a part of v fails' reencrypt v
+        is "$(field v device)" /dev/mapper/disk
+        mend; reencrypt v; intact; closes_intact /dev/mapper/disk
         """,
     )
 

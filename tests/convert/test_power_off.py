@@ -33,7 +33,7 @@ SET_UP = f"""
 """
 # It prints how the cut left the volume. A zone that is worked out in memory takes a loop device.
 CHECK = f"""
-    unlock $disk --readonly; before=$(cksum <$v); state=$(field v operation)
+    unlock $disk --readonly; before=$(cksum <$v); state=$(dumped operation $disk)
     [ ! -e /sys/block/loop1/loop ] || state=zone
     bcryptsetup close v
     echo "${{state:-whole}}"
