@@ -12,6 +12,12 @@
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): the addresses come from /proc */
 
+/* To invalidate a range fails just if it is locked, or not mapped. */
+static bool is_unlocked(uintptr_t start, uintptr_t end)
+{
+	return !msync((void *)start, end - start, MS_ASYNC | MS_INVALIDATE);
+}
+
 /* Not mlockall(), after which nothing tells the host's own locks, or our secrets', from these. */
 static int pin_range(struct bc_pin *pin, const char *line)
 {
@@ -19,16 +25,16 @@ static int pin_range(struct bc_pin *pin, const char *line)
 	uintptr_t start = strtoumax(line, &rest, 16), end = strtoumax(rest + 1, &rest, 16);
 	struct bc_pinned *ranges;
 
-	/* It must be readable and private. To invalidate fails just if it is locked. */
-	if (rest[1] != 'r' || rest[4] != 'p' || strstr(rest, " [v") ||
-	    msync((void *)start, end - start, MS_ASYNC | MS_INVALIDATE))
+	/* It must be readable and private. */
+	if (rest[1] != 'r' || rest[4] != 'p' || strstr(rest, " [v") || !is_unlocked(start, end))
 		return 0;
 	ranges = reallocarray(pin->ranges, pin->count + 1, sizeof(*ranges));
 	if (!ranges)
 		return bc_fail_memory();
 	pin->ranges = ranges;
 	ranges[pin->count++] = (struct bc_pinned){ start, end };
-	if (mlock((void *)start, end - start) && (errno == EPERM || errno == EAGAIN))
+	/* ENOMEM is also for a range that has gone, or has pages past a file's end; those are safe. */
+	if (mlock((void *)start, end - start) && (errno != ENOMEM || is_unlocked(start, end)))
 		return bc_fail_errno(
 			"cannot lock memory, which re-encrypting an open volume needs");
 	return 0;
@@ -41,7 +47,6 @@ int bc_pin_process(struct bc_pin *pin)
 	size_t size = 0;
 	int err = 0;
 
-	*pin = (struct bc_pin){ 0 };
 	if (!maps)
 		return bc_fail_errno("cannot read /proc/self/maps");
 	while (!err && getline(&line, &size, maps) > 0)
@@ -49,8 +54,8 @@ int bc_pin_process(struct bc_pin *pin)
 	free(line);
 	fclose(maps);
 	/* New threads inherit it. */
-	pin->marked =
-		!prctl(PR_GET_IO_FLUSHER, 0, 0, 0, 0) && !prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
+	if (!prctl(PR_GET_IO_FLUSHER, 0, 0, 0, 0))
+		pin->marked = !prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 	return err;
 }
 

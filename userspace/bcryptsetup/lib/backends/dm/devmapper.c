@@ -275,10 +275,17 @@ int bc_dm_rename(const char *name, const char *new_name)
 				"rename", name);
 }
 
-int bc_dm_suspend(const char *name)
+int bc_dm_clear(const char *name)
 {
 	struct dm_task *task = new_task(DM_DEVICE_CLEAR, name);
-	int err = finish(task, task, "clear the waiting table of", name);
+
+	return finish(task, task, "clear the waiting table of", name);
+}
+
+int bc_dm_suspend(const char *name)
+{
+	struct dm_task *task;
+	int err = bc_dm_clear(name);
 
 	if (err)
 		return err;

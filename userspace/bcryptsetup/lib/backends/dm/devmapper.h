@@ -53,7 +53,9 @@ int bc_dm_create_copy(const char *name, const char *uuid, const char *original);
  * a key moves to the new table.
  */
 int bc_dm_reload(const char *name, const struct bc_dm_table *table, bool flush, bool hidden);
-/* The three steps of that for a hidden device, with its I/O held in between. */
+/* Drops a table that was loaded and never put in force. */
+int bc_dm_clear(const char *name);
+/* The three steps of bc_dm_reload() for a hidden device, with its I/O held in between. */
 int bc_dm_load(const char *name, const struct bc_dm_table *table);
 int bc_dm_hold_io(const char *name);
 int bc_dm_release_io(const char *name);

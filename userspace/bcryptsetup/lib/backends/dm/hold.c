@@ -68,7 +68,10 @@ void bc_hold_await_removal(const struct bc_mapping *mapping)
 	struct bc_failure failure = bc_failure_save(-EIO);
 	struct bc_dm_device status;
 
-	for (int i = 0; i < REMOVAL_POLLS && !bc_dm_get_status(name.text, &status); i++)
+	/* The kernel forgets the name first, and only then frees the disk and the device's number. */
+	for (int i = 0; i < REMOVAL_POLLS &&
+			(!bc_dm_get_status(name.text, &status) || bc_mapper_is_taken(name.text));
+	     i++)
 		usleep(REMOVAL_POLL_US);
 	bc_mapper_tidy(name.text);
 	bc_failure_restore(&failure);
@@ -160,10 +163,11 @@ static int keep_open(struct bc_hold *hold)
 static int create(struct bc_hold *hold, const struct bc_segments *segments)
 {
 	char uuid[129];
-	int err = bc_dm_segment_table(hold->table, &hold->forms, segments);
+	int err = bc_dm_segment_table(hold->table, &hold->forms, segments) ?: bc_dm_clear(hold->mapping->name);
 
-	/* A process that was killed may have left one that nothing uses. */
+	/* A process that was killed may have left one that nothing, or only a waiting table, used. */
 	bc_mapping_tidy();
+	bc_hold_await_removal(hold->mapping);
 	if (!err)
 		err = bc_dm_uuid_format(uuid, sizeof(uuid),
 					&(struct bc_layout){ .type = BC_HOLD_TYPE });

@@ -16,6 +16,7 @@
 #define STRIDE_UNIT (64 * BC_KIB)
 #define CLOSED_FIRST BC_MIB
 #define OPEN_FIRST (8 * BC_MIB)
+#define STRIDE_MIN BC_MIB /* on a busy disk, the flushes alone may take the whole time */
 #define STRIDE_MAX (1024 * BC_MIB)
 #define STRIDE_GROWTH 16
 #define NAP_SECONDS 0.2
@@ -65,7 +66,7 @@ static uint64_t limit_stride(const struct bc_job *job, double size)
 	uint64_t most =
 		job->params.max_rate ? MIN(job->params.max_rate / 4, STRIDE_MAX) : STRIDE_MAX;
 
-	return MAX(ROUND_DOWN(MIN((uint64_t)size, most), STRIDE_UNIT), STRIDE_UNIT);
+	return MAX(ROUND_DOWN(MIN(MAX((uint64_t)size, STRIDE_MIN), most), STRIDE_UNIT), STRIDE_UNIT);
 }
 
 /* Until @size bytes since @start are within the rate. */

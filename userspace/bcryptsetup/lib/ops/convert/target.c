@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From what the user names to the devices of a conversion. */
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "lib/ops/convert/job.h"
@@ -32,7 +32,8 @@ int bc_job_open_data(struct bc_job *job, struct bc_mapping *mapping)
 	const struct bcs_volume_params *params = &job->request->volume;
 	const char *name = params->device;
 	struct bc_mapping found;
-	bool named = !strchr(name, '=') && access(name, F_OK) && !bc_mapping_find(name, &found);
+	struct stat st;
+	bool named = !strchr(name, '=') && (stat(name, &st) || S_ISDIR(st.st_mode)) && !bc_mapping_find(name, &found);
 	int err = named ? 0 : bc_load_device(&job->data, name, BC_DEVICE_WRITE);
 
 	if (!err && params->header && job->operation != BC_ENCRYPT)
