@@ -187,6 +187,7 @@ def test_boot_hibernate_resume_and_shut_down(tmp_path):
     run("cmp", tmp_path / "keys", made / "keys")
 
 
+@pytest.mark.slow
 def test_boot_after_a_failed_build_and_with_the_module_rejected(tmp_path):
     """The initramfs lacks the module, and the kernel refuses the copy on the root as unsigned."""
     made, images = disks.prepared(), disks.copy_disks(tmp_path)

@@ -111,7 +111,7 @@ def test_a_file_that_is_cut_meanwhile_is_no_success(volume):
     process.send_signal(signal.SIGSTOP)
     os.truncate(volume.path, 6 * MIB)
     process.send_signal(signal.SIGCONT)
-    assert b"was cut to 6 MiB" in process.communicate()[1] and process.returncode == 4
+    assert b"was cut short" in process.communicate()[1] and process.returncode == 4
 
 
 def test_a_file_that_grows_during_the_prompt_is_refused(plain):

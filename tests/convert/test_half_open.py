@@ -77,6 +77,8 @@ def prologue(guest, state):
     for file in guest.shared.iterdir():
         file.chmod(0o644)
     extract = "cp file" if state.verb == "decrypt" else 'bcryptsetup export -d key "${volume[@]}"'
+    # Once all of the data is new noise, nothing shows that a detached header is its own.
+    force = "--force" if state.detached else ""
     return f"""
         cp {guest.shared}/* .
         volume=(file {"--header header" if state.detached else ""})
@@ -90,7 +92,7 @@ def prologue(guest, state):
         }}
         finishes() {{
             bcryptsetup close v; all_gone
-            bcryptsetup {state.verb} "${{keyed[@]}}" "${{volume[@]}}"
+            bcryptsetup {state.verb} {force} "${{keyed[@]}}" "${{volume[@]}}"
             rm -f found
             {extract} found
             cmp found clear

@@ -45,7 +45,7 @@ def test_suspend_resume_and_reload_under_io(guest):
     )
 
 
-@pytest.mark.slow_on("6.1", "newest")
+@pytest.mark.slow
 def test_a_thousand_cycles_and_an_unload_leak_nothing(stock):
     disk = stock.disk().path
     ciphers = ["aes-cbc-essiv:sha256", "aes-xts-plain64", "capi:cbc(aes)-eboiv", "aes-cbc-plain"]

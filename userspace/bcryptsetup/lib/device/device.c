@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -312,8 +313,8 @@ int bc_device_check_length(const struct bc_device *device)
 
 	if (end < 0 || (uint64_t)end >= device->size)
 		return 0;
-	return bc_fail_as(BCS_TRUNCATED, "%s was cut to %s meanwhile, and what lay past that is lost",
-			  device->path, bc_size_text(end).text);
+	return bc_fail_as(BCS_TRUNCATED, "%s was cut short meanwhile, and what lay past the cut is lost",
+			  device->path);
 }
 
 void bc_device_close(struct bc_device *device)
@@ -342,6 +343,9 @@ void *bc_device_buffer(size_t size)
 		bc_error_set("out of memory");
 		return NULL;
 	}
+	/* One call is cheaper than a fault for each page. Where it fails, memset() does the same. */
+	if (size >= BC_MIB)
+		madvise(buffer, size, MADV_POPULATE_WRITE);
 	return memset(buffer, 0, size);
 }
 
