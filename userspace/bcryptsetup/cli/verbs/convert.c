@@ -250,8 +250,9 @@ const struct cli_verb verb_convert = {
 		"its file system. After a power cut, run the same command to go on.",
 	.example = "bcryptsetup convert /dev/sdb1 --to bcrypt\n"
 		   "bcryptsetup convert /dev/sdb1 --to luks2 --only-given-keys",
-	.options = CLI_OPTIONS(&opt_to, &opt_type, &opt_backup_file, &opt_reduce, KEEP_OPTIONS, PACE_OPTIONS,
-			       &opt_force, CLI_UNLOCK_OPTIONS, &opt_pbkdf, &opt_iter_time,
-			       &opt_pbkdf_iterations, &opt_pbkdf_memory, &opt_pbkdf_parallel),
+	.options = CLI_OPTIONS(&opt_to, &opt_type, &opt_backup_file, &opt_reduce, KEEP_OPTIONS,
+			       PACE_OPTIONS, &opt_force, CLI_UNLOCK_OPTIONS, &opt_pbkdf,
+			       &opt_iter_time, &opt_pbkdf_iterations, &opt_pbkdf_memory,
+			       &opt_pbkdf_parallel),
 	.run = run_convert,
 };

@@ -41,9 +41,11 @@ static int write_record(struct bc_converter *converter, struct bc_zone *zone)
 	converter->record.sample_at = converter->record.zone.length ? zone->sample_at : 0;
 	converter->record.opened = converter->in_use;
 	/* A record at the end of a file that was cut would fill it up again with zeros. */
-	err = bc_device_check_length(converter->data) ?: bc_witness_make(converter, converter->record.witness);
+	err = bc_device_check_length(converter->data) ?:
+		      bc_witness_make(converter, converter->record.witness);
 	if (!err)
-		err = bc_volume_write_record(converter->volume, &converter->record, zone->record, &copies);
+		err = bc_volume_write_record(converter->volume, &converter->record, zone->record,
+					     &copies);
 	/* With two copies, the last zone stays closed even if a band is lost. */
 	if (copies >= 2)
 		converter->doubt.length = 0;
@@ -69,7 +71,8 @@ static int overwrite_magic(struct bc_device *data, const uint8_t *bytes, size_t 
 	struct bc_signature signature;
 	uint64_t at;
 
-	if (bc_signature_find(data, &signature) || !signature.type[0] || signature.magic_offset >= size)
+	if (bc_signature_find(data, &signature) || !signature.type[0] ||
+	    signature.magic_offset >= size)
 		return 0;
 	at = ROUND_DOWN(signature.magic_offset, sector);
 	return bc_device_write(data, bytes + at, sector, at) ?: bc_device_flush(data);
@@ -106,7 +109,8 @@ static int write_zone(const struct bc_zone *zone)
 	if (at_start && zone->to.form == BC_FORM_PLAIN)
 		return write_magic_last(zone);
 	if (at_start && zone->from.form == BC_FORM_PLAIN)
-		return overwrite_magic(zone->converter->data, zone->bytes, zone->to.size) ?: bc_zone_write(zone);
+		return overwrite_magic(zone->converter->data, zone->bytes, zone->to.size) ?:
+			       bc_zone_write(zone);
 	return bc_zone_write(zone);
 }
 
@@ -287,8 +291,8 @@ bool bc_converter_is_settled(const struct bc_converter *converter)
 {
 	if (!is_moving(converter))
 		return !converter->record.aside;
-	return converter->everywhere && !converter->record.zone.length && !must_be_marked(converter) &&
-	       !bc_volume_count_bad_bands(converter->volume);
+	return converter->everywhere && !converter->record.zone.length &&
+	       !must_be_marked(converter) && !bc_volume_count_bad_bands(converter->volume);
 }
 
 int bc_converter_settle(struct bc_converter *converter)

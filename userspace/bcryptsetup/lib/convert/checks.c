@@ -40,9 +40,12 @@ static int check_unreused(const struct bc_converter *converter)
 
 	if (err || !signature.type[0])
 		return err;
-	return bc_fail(-EEXIST, "%s is %s, but now %s, so it may have been reused; give {BCS_FORCE} to write to it",
-		       converter->data->path, bc_operation_words(converter->layout.conversion.operation)->state,
-		       bc_content_of(&signature).text);
+	return bc_fail(
+		-EEXIST,
+		"%s is %s, but now %s, so it may have been reused; give {BCS_FORCE} to write to it",
+		converter->data->path,
+		bc_operation_words(converter->layout.conversion.operation)->state,
+		bc_content_of(&signature).text);
 }
 
 /* 1 if the record's witness matches the device, 0 if not, and -ENODATA if there is no telling. */
@@ -68,14 +71,17 @@ static bool may_be_mispaired(const struct bc_converter *converter)
 
 int bc_converter_check_record(const struct bc_converter *converter)
 {
-	int result = may_be_mispaired(converter) && !converter->record.opened ? hear_witness(converter) : 1;
+	int result = may_be_mispaired(converter) && !converter->record.opened ?
+			     hear_witness(converter) :
+			     1;
 
 	if (result)
 		return result == -ENODATA ? 0 : MIN(result, 0);
-	return bc_fail(-EEXIST,
-		       "%s is not as the conversion left it, so %s may not be its header, or one of "
-		       "the two is an older copy; use the right ones, since {BCS_FORCE} may destroy data",
-		       converter->data->path, converter->volume->device->path);
+	return bc_fail(
+		-EEXIST,
+		"%s is not as the conversion left it, so %s may not be its header, or one of "
+		"the two is an older copy; use the right ones, since {BCS_FORCE} may destroy data",
+		converter->data->path, converter->volume->device->path);
 }
 
 /* The data starts with random bytes, so that tells nothing. */
@@ -86,27 +92,33 @@ static int check_vouched(const struct bc_converter *converter)
 
 	if (!volume->access.converting && !converter->record.zone.length)
 		return 0;
-	if (conversion->step == BC_STEP_MOVING ? hear_witness(converter) > 0 :
-	    conversion->operation == BC_ENCRYPT || bc_volume_knows_start(volume, converter->data))
+	if (conversion->step == BC_STEP_MOVING ?
+		    hear_witness(converter) > 0 :
+		    conversion->operation == BC_ENCRYPT ||
+			    bc_volume_knows_start(volume, converter->data))
 		return 0;
-	return bc_fail(-EEXIST,
-		       "nothing on %s shows that it is the data that %s was converting, and any other "
-		       "would be destroyed; check both, and give {BCS_FORCE}",
-		       converter->data->path, volume->device->path);
+	return bc_fail(
+		-EEXIST,
+		"nothing on %s shows that it is the data that %s was converting, and any other "
+		"would be destroyed; check both, and give {BCS_FORCE}",
+		converter->data->path, volume->device->path);
 }
 
 int bc_converter_check_device(const struct bc_converter *converter)
 {
 	const struct bc_volume *volume = converter->volume;
 	const struct bc_header *header = &volume->header;
-	bool tail_only = bc_first_band(header), encrypting = header->conversion.operation == BC_ENCRYPT;
+	bool tail_only = bc_first_band(header),
+	     encrypting = header->conversion.operation == BC_ENCRYPT;
 	/* Until an encryption covers the head, the file system is there too. */
-	bool has_signature = start_is_decrypted(converter) || (tail_only && encrypting && !converter->record.aside);
+	bool has_signature = start_is_decrypted(converter) ||
+			     (tail_only && encrypting && !converter->record.aside);
 	int err = bc_converter_check_record(converter);
 
 	if (!err && may_be_mispaired(converter))
-		err = header->conversion.flags & BC_CONVERSION_PATTERNED ? check_pattern(converter) :
-									   check_vouched(converter);
+		err = header->conversion.flags & BC_CONVERSION_PATTERNED ?
+			      check_pattern(converter) :
+			      check_vouched(converter);
 	if (!err && tail_only && !has_signature && !volume->access.force)
 		err = check_unreused(converter);
 	if (err)

@@ -48,7 +48,8 @@ int bc_conversion_open(struct bc_volume *volume, struct bc_device *data, bool to
 
 	converter.in_use = to_write;
 	if (!err)
-		err = to_write ? prepare_to_write(&converter) : bc_converter_check_record(&converter);
+		err = to_write ? prepare_to_write(&converter) :
+				 bc_converter_check_record(&converter);
 	if (!err)
 		err = bc_converter_layout(&converter, layout);
 	bc_converter_release(&converter);

@@ -313,7 +313,8 @@ int bc_device_check_length(const struct bc_device *device)
 
 	if (end < 0 || (uint64_t)end >= device->size)
 		return 0;
-	return bc_fail_as(BCS_TRUNCATED, "%s was cut short meanwhile, and what lay past the cut is lost",
+	return bc_fail_as(BCS_TRUNCATED,
+			  "%s was cut short meanwhile, and what lay past the cut is lost",
 			  device->path);
 }
 

@@ -94,9 +94,13 @@ static int mend(const struct bc_request *request, struct bc_volume *volume, char
 			       "%s: a band does not read back as it was written; copy the volume "
 			       "to another device",
 			       volume->device->path);
-	if (bc_first_band(&volume->header) && volume->header.volume_size != ROUND_DOWN(volume->device->size, BC_BAND_SIZE))
-		return bc_fail(-ENODEV, "%s was enlarged while half-converted, and its only bands are no longer "
-			       "at its end; cut it to %" PRIu64 " bytes again", volume->device->path, volume->header.volume_size);
+	if (bc_first_band(&volume->header) &&
+	    volume->header.volume_size != ROUND_DOWN(volume->device->size, BC_BAND_SIZE))
+		return bc_fail(
+			-ENODEV,
+			"%s was enlarged while half-converted, and its only bands are no longer "
+			"at its end; cut it to %" PRIu64 " bytes again",
+			volume->device->path, volume->header.volume_size);
 	report = describe_health(volume);
 	bc_report_number(report, "repaired", bad);
 	return bc_report_give(report, json, 0);

@@ -26,7 +26,8 @@ int bc_volume_level(struct bc_volume *volume)
 enum bc_operation bc_volume_ended_in_part(const struct bc_volume *volume)
 {
 	bc_for_each_band(band, volume)
-		if (bc_band_counts(band) && bc_header_is_converting(&band->header) && !bc_header_is_converting(&volume->header))
+		if (bc_band_counts(band) && bc_header_is_converting(&band->header) &&
+		    !bc_header_is_converting(&volume->header))
 			return band->header.conversion.operation;
 	return BC_NO_CONVERSION;
 }

@@ -163,7 +163,8 @@ static int keep_open(struct bc_hold *hold)
 static int create(struct bc_hold *hold, const struct bc_segments *segments)
 {
 	char uuid[129];
-	int err = bc_dm_segment_table(hold->table, &hold->forms, segments) ?: bc_dm_clear(hold->mapping->name);
+	int err = bc_dm_segment_table(hold->table, &hold->forms, segments) ?:
+			  bc_dm_clear(hold->mapping->name);
 
 	/* A process that was killed may have left one that nothing, or only a waiting table, used. */
 	bc_mapping_tidy();

@@ -22,7 +22,8 @@ int bc_job_create_backup(struct bc_job *job, const char *type, struct bc_device 
 				    slash ? slash + 1 : path, type))
 		return bc_fail(-EINVAL, "the name of {backup} is too long");
 	if (!stat(job->backup, &st) && !S_ISREG(st.st_mode))
-		return bc_fail(-EINVAL, "%s is not a file; name a new one with {backup}", job->backup);
+		return bc_fail(-EINVAL, "%s is not a file; name a new one with {backup}",
+			       job->backup);
 	if (bc_check_lasting_place(job->backup))
 		return -ENODEV;
 	length = strlen(job->backup);

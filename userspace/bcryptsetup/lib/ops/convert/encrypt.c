@@ -63,8 +63,10 @@ static int check_content(const struct encryption *work)
 	if (err || bc_forced(job->request))
 		return err;
 	if (bc_job_is_cleartext(job, &mapping))
-		return bc_fail(-EEXIST, "%s is the cleartext of the volume on %s, and so is encrypted "
-			       "already; {BCS_FORCE} would encrypt it twice", path, mapping.device);
+		return bc_fail(-EEXIST,
+			       "%s is the cleartext of the volume on %s, and so is encrypted "
+			       "already; {BCS_FORCE} would encrypt it twice",
+			       path, mapping.device);
 	if (work->has_writer)
 		return bc_fail(-EBUSY,
 			       "%s is open for writing in another program, such as a virtual "
@@ -165,10 +167,11 @@ static int confirm(const struct encryption *work)
 			"encrypted already, under a header elsewhere",
 			path);
 	if (work->replaces_volume)
-		return bc_confirm(BCS_HAZARD_CONVERT, true,
-				  "%s starts with unencrypted %s, but has bands of an earlier volume "
-				  "too, which could no longer be repaired after this",
-				  path, type[0] ? type : "data");
+		return bc_confirm(
+			BCS_HAZARD_CONVERT, true,
+			"%s starts with unencrypted %s, but has bands of an earlier volume "
+			"too, which could no longer be repaired after this",
+			path, type[0] ? type : "data");
 	return bc_confirm(
 		BCS_HAZARD_CONVERT, false,
 		"this encrypts the %s of %s on %s in place, so that only its new key reads them",
@@ -205,8 +208,10 @@ static int create(struct encryption *work)
 	int err = bc_device_check_kept(job->data) ?: bc_device_measure(job->data);
 
 	if (!err && job->data->size != work->length)
-		return bc_fail(-EBUSY, "the length of %s has just changed; stop whatever writes to it, and try again",
-			       job->data->path);
+		return bc_fail(
+			-EBUSY,
+			"the length of %s has just changed; stop whatever writes to it, and try again",
+			job->data->path);
 	/* Whatever was written to it last must not be lost after we have copied it. */
 	if (!err)
 		err = bc_device_flush(job->data) ?: bc_job_commence(job, work->layout.size);
@@ -286,8 +291,10 @@ static int check_same(const struct encryption *work)
 	bc_uuid_text(uuid, header->uuid);
 	if ((format->label && strcmp(format->label, header->label) != 0) ||
 	    (format->uuid && strcasecmp(format->uuid, uuid) != 0))
-		return bc_fail(-EINVAL, "%s got another label or UUID when its encryption began; finish "
-			       "that without them, and change them afterwards", work->job.data->path);
+		return bc_fail(-EINVAL,
+			       "%s got another label or UUID when its encryption began; finish "
+			       "that without them, and change them afterwards",
+			       work->job.data->path);
 	return bc_new_layout_check_same(&header->suite, header->sector_size, format);
 }
 
@@ -300,7 +307,8 @@ static int check_still_fits(const struct encryption *work)
 		return bc_job_check_fit(job, &work->content, job->data->size, room);
 	if (work->content.size <= room)
 		return 0;
-	return bc_fail(-ENOSPC, "the %s in %s has grown since it was to be encrypted; shrink it to %s again",
+	return bc_fail(-ENOSPC,
+		       "the %s in %s has grown since it was to be encrypted; shrink it to %s again",
 		       work->content.signature.type, job->data->path, bc_size_text(room).text);
 }
 
@@ -338,8 +346,9 @@ static int judge_finished(struct encryption *work)
 		return bc_fail(-EEXIST, "%s is the header of another volume; name a new file",
 			       job->header->path);
 	/* Something was written over the first band. Zeros alone are only damage. */
-	work->replaces_volume = !job->header && volume->bands[0]->class == BC_HEADER_ABSENT &&
-				(work->content.signature.type[0] || (work->patterned && !work->starts_blank));
+	work->replaces_volume =
+		!job->header && volume->bands[0]->class == BC_HEADER_ABSENT &&
+		(work->content.signature.type[0] || (work->patterned && !work->starts_blank));
 	if (work->replaces_volume)
 		return 1;
 	return bc_volume_check_keyed(volume) ?: bc_volume_check_data_device(volume, job->data);

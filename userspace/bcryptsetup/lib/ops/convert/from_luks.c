@@ -76,8 +76,11 @@ static int take_key(struct bc_key_choice *choice, struct bcs_key *key, int *slot
 	const struct bcs_key_params *params = &key->params;
 	const char *path = choice->job->data->path;
 	/* The prompt names this device, and nothing reads it. */
-	struct bc_phrase name = params->has_slot ? bc_words_format("key slot %u of %s", params->slot, path) : bc_words_format("%s", path);
-	struct bc_source source = { .request = &request, .data = &(struct bc_device){ .path = name.text } };
+	struct bc_phrase name = params->has_slot ?
+					bc_words_format("key slot %u of %s", params->slot, path) :
+					bc_words_format("%s", path);
+	struct bc_source source = { .request = &request,
+				    .data = &(struct bc_device){ .path = name.text } };
 	int err = bc_key_check_one_source(key);
 
 	if (!err && (params->key_command || params->share_files || params->factor_file ||
@@ -313,7 +316,9 @@ static int take_over(struct takeover *work)
 
 	/* For as long as LUKS is intact, cryptsetup may have changed it, so start from that. */
 	if (bc_foreign_is_luks(job->data)) {
-		luks = bc_failure_save(bc_device_read(job->data, work->first_bytes, sizeof(work->first_bytes), 0) ?: bc_luks_read(&work->luks, job->data));
+		luks = bc_failure_save(
+			bc_device_read(job->data, work->first_bytes, sizeof(work->first_bytes), 0) ?:
+				bc_luks_read(&work->luks, job->data));
 		if (!luks.err)
 			return start(work);
 	}

@@ -109,8 +109,10 @@ int bc_job_read(struct bc_job *job)
 	err = bc_bcrypt_read_as(job->request, &job->volume, bc_job_bands(job), access);
 	if (err == -ENODEV && (job->operation == BC_REENCRYPT || job->operation == BC_DECRYPT) &&
 	    bc_foreign_is_luks(bc_job_bands(job)))
-		return bc_fail_as(BCS_NOT_A_VOLUME, "%s is a LUKS volume; use cryptsetup on it, or first "
-				  "{bcs_convert(bcrypt)}", bc_job_bands(job)->path);
+		return bc_fail_as(BCS_NOT_A_VOLUME,
+				  "%s is a LUKS volume; use cryptsetup on it, or first "
+				  "{bcs_convert(bcrypt)}",
+				  bc_job_bands(job)->path);
 	return err;
 }
 

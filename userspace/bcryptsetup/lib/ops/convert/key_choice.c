@@ -156,7 +156,10 @@ int bc_choice_unlock(const struct bc_key_choice *choice, struct bcs_key *key,
 {
 	const struct bc_volume *volume = choice->job->volume;
 	struct bc_phrase prompt = bc_words_format("Passphrase of key slot %u", key->params.slot);
-	struct bc_unlocking how = { .key = key, .prompt = key->params.has_slot ? prompt.text : NULL, .no_warning = true, .kept_secret = secret };
+	struct bc_unlocking how = { .key = key,
+				    .prompt = key->params.has_slot ? prompt.text : NULL,
+				    .no_warning = true,
+				    .kept_secret = secret };
 	int err = bc_volume_read(copy, volume->device, &volume->access);
 
 	how.volume = *copy;

@@ -39,9 +39,12 @@ static int check_open_sectors(const struct bc_job *job, uint32_t wanted)
 {
 	uint64_t block;
 
-	if (!job->mapping || (bc_sysfs_number(job->mapping->devno, "queue/logical_block_size", &block) && wanted <= block))
+	if (!job->mapping ||
+	    (bc_sysfs_number(job->mapping->devno, "queue/logical_block_size", &block) &&
+	     wanted <= block))
 		return 0;
-	return bc_fail(-EBUSY, "the sectors of %s cannot grow while it is open; close it first", job->mapping->name);
+	return bc_fail(-EBUSY, "the sectors of %s cannot grow while it is open; close it first",
+		       job->mapping->name);
 }
 
 static int check_sectors(const struct reencryption *work)
@@ -190,7 +193,9 @@ static int convert(struct reencryption *work)
 {
 	struct bc_job *job = &work->job;
 	const struct bc_conversion *conversion = &job->volume->header.conversion;
-	int err = bc_job_check_space(job, 0) ?: check_open_sectors(job, conversion->new_sector_size ?: work->format.sector_size);
+	int err = bc_job_check_space(job, 0) ?:
+					       check_open_sectors(job, conversion->new_sector_size ?:
+									       work->format.sector_size);
 
 	if (!err && conversion->step)
 		err = bc_new_layout_check_same(&conversion->new_suite, conversion->new_sector_size,
@@ -217,13 +222,15 @@ static bool only_finishes(const struct reencryption *work)
 
 	return bc_volume_ended_in_part(volume) == BC_REENCRYPT && !check_keys_settled(&work->job) &&
 	       !(work->job.params.only_given_keys && bc_slots_used(&volume->keys->sealed) > 1) &&
-	       !bc_new_layout_check_same(&volume->header.suite, volume->header.sector_size, &work->format);
+	       !bc_new_layout_check_same(&volume->header.suite, volume->header.sector_size,
+					 &work->format);
 }
 
 static int finish_last_run(struct bc_job *job)
 {
 	bc_warn("%s had all but finished a re-encryption, and only that is done now; for new keys, run "
-		"{bcs_reencrypt()} again", job->data->path);
+		"{bcs_reencrypt()} again",
+		job->data->path);
 	return bc_job_commence(job, 0) ?: bc_volume_level(job->volume);
 }
 

@@ -41,8 +41,10 @@ static int rescue_header(const struct bc_device *header)
 			err = bc_fail_errno("cannot write %s", header->path);
 	if (bc_close_new_file(copy, err ?: bc_device_flush(copy)))
 		return -EIO;
-	return bc_fail(-EBUSY, "%s was deleted or moved meanwhile, and has been put back, since no "
-		       "copy of it knows how far the work is", header->path);
+	return bc_fail(-EBUSY,
+		       "%s was deleted or moved meanwhile, and has been put back, since no "
+		       "copy of it knows how far the work is",
+		       header->path);
 }
 
 static int check_kept(const struct bc_job *job)
@@ -66,7 +68,8 @@ static uint64_t limit_stride(const struct bc_job *job, double size)
 	uint64_t most =
 		job->params.max_rate ? MIN(job->params.max_rate / 4, STRIDE_MAX) : STRIDE_MAX;
 
-	return MAX(ROUND_DOWN(MIN(MAX((uint64_t)size, STRIDE_MIN), most), STRIDE_UNIT), STRIDE_UNIT);
+	return MAX(ROUND_DOWN(MIN(MAX((uint64_t)size, STRIDE_MIN), most), STRIDE_UNIT),
+		   STRIDE_UNIT);
 }
 
 /* Until @size bytes since @start are within the rate. */
@@ -116,6 +119,7 @@ int bc_job_run(struct bc_job *job)
 	if (!err || err == -ENODEV)
 		return err;
 	return bc_fail(err, "%s; %s is %s (%.0f%%), and can be opened as it is",
-		       err == -EINTR ? "stopped" : bc_error_message(), job->data->path, words->state,
+		       err == -EINTR ? "stopped" : bc_error_message(), job->data->path,
+		       words->state,
 		       100 * (double)bc_converter_done(converter) / (double)converter->layout.size);
 }

@@ -17,14 +17,16 @@ static bool means_mapping(const struct bc_job *job, struct bc_mapping *mapping)
 {
 	struct bc_identity identity;
 
-	if (job->operation == BC_ENCRYPT || job->operation == BC_TAKE_OVER || !bc_job_is_cleartext(job, mapping))
+	if (job->operation == BC_ENCRYPT || job->operation == BC_TAKE_OVER ||
+	    !bc_job_is_cleartext(job, mapping))
 		return false;
 	/* To read these could wait for ever. */
 	if (mapping->state != BC_MAPPING_ACTIVE || mapping->layout.conversion.operation)
 		return true;
 	if (bc_volume_identify(bc_job_bands(job), &identity))
 		return false;
-	return job->header ? !strcmp(identity.uuid, mapping->layout.uuid) : identity.class == BC_HEADER_ABSENT;
+	return job->header ? !strcmp(identity.uuid, mapping->layout.uuid) :
+			     identity.class == BC_HEADER_ABSENT;
 }
 
 int bc_job_open_data(struct bc_job *job, struct bc_mapping *mapping)
@@ -33,7 +35,8 @@ int bc_job_open_data(struct bc_job *job, struct bc_mapping *mapping)
 	const char *name = params->device;
 	struct bc_mapping found;
 	struct stat st;
-	bool named = !strchr(name, '=') && (stat(name, &st) || S_ISDIR(st.st_mode)) && !bc_mapping_find(name, &found);
+	bool named = !strchr(name, '=') && (stat(name, &st) || S_ISDIR(st.st_mode)) &&
+		     !bc_mapping_find(name, &found);
 	int err = named ? 0 : bc_load_device(&job->data, name, BC_DEVICE_WRITE);
 
 	if (!err && params->header && job->operation != BC_ENCRYPT)
@@ -42,7 +45,9 @@ int bc_job_open_data(struct bc_job *job, struct bc_mapping *mapping)
 		bc_device_close(job->data);
 		job->data = NULL;
 		if (!mapping)
-			return bc_fail(-EBUSY, "%s is the open volume on %s; close it, and name that", name, found.device);
+			return bc_fail(-EBUSY,
+				       "%s is the open volume on %s; close it, and name that", name,
+				       found.device);
 		err = bc_mapping_reach(&found, BC_DEVICE_WRITE, &job->data);
 	}
 	if (err || !mapping || bc_mapping_find_on(job->data, mapping))
@@ -50,7 +55,8 @@ int bc_job_open_data(struct bc_job *job, struct bc_mapping *mapping)
 	job->mapping = mapping;
 	/* Through the loop device that we made, the file's locks could not be taken. */
 	if (job->data->is_block && job->data->devno == mapping->loop)
-		return bc_fail(-EBUSY, "%s is the loop device of %s; name that", job->data->path, mapping->name);
+		return bc_fail(-EBUSY, "%s is the loop device of %s; name that", job->data->path,
+			       mapping->name);
 	return 0;
 }
 
@@ -58,5 +64,7 @@ int bc_check_lasting_place(const char *path)
 {
 	if (!bc_text_after(path, "/dev/") || bc_text_after(path, "/dev/shm/"))
 		return 0;
-	return bc_fail(-ENODEV, "a new file at %s would be gone after a restart; name a place on a disk", path);
+	return bc_fail(-ENODEV,
+		       "a new file at %s would be gone after a restart; name a place on a disk",
+		       path);
 }

@@ -214,7 +214,9 @@ static int convert(struct handover *work, bool is_luks)
 	else if (!err)
 		err = plan(work) ?: choose_keys(work, &own) ?: swap(work);
 	bc_secret_clear(&own);
-	return err ?: bc_job_commence(job, 0) ?: bc_tail_remove(job->data, bc_data_end(header), header->volume_size);
+	return err			       ?:
+		       bc_job_commence(job, 0) ?:
+		       bc_tail_remove(job->data, bc_data_end(header), header->volume_size);
 }
 
 /* Nothing of ours is left on it. */
@@ -235,7 +237,8 @@ static int find_reach(struct bc_job *job, uint64_t *end)
 {
 	struct bc_source source = { .request = job->request };
 	struct bc_file_system content = { 0 };
-	int err = bc_source_unlock(&source) ?: bc_peek_file_system(&source.layout, job->data, &content, NULL);
+	int err = bc_source_unlock(&source) ?:
+			  bc_peek_file_system(&source.layout, job->data, &content, NULL);
 
 	*end = content.size ? source.layout.offset + content.size : 0;
 	bc_source_release(&source);
