@@ -2,6 +2,7 @@
 """The fixtures that all tests share. docs/contributing.md shows how to use them."""
 
 import os
+import signal
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ GUESTS_IN_USE = pytest.StashKey[list]()
 SANITIZER_EXIT = 99
 os.environ.setdefault("ASAN_OPTIONS", f"exitcode={SANITIZER_EXIT}")
 os.environ.setdefault("UBSAN_OPTIONS", f"exitcode={SANITIZER_EXIT}:halt_on_error=1")
+# A shell's background job ignores Ctrl-C, and so would every program that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
