@@ -37,6 +37,10 @@ if(PORTABLE) # what those libraries need in turn, such as OpenSSL's compressors
   target_link_libraries(bcryptsetup-lib PUBLIC ${LIB_DEPS_STATIC_LDFLAGS})
 endif()
 
+if(NOT PORTABLE)
+  add_subdirectory(libexec/token)
+endif()
+
 add_executable(bcryptsetup ${cli_sources})
 install(TARGETS bcryptsetup DESTINATION ${CMAKE_INSTALL_SBINDIR})
 if(PORTABLE OR FUZZ)

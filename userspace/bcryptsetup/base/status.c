@@ -53,6 +53,12 @@ static const struct {
 	[BCS_LABEL_TAKEN] = { "label-taken", EEXIST },
 	[BCS_CONVERTING] = { "converting", EBUSY },
 	[BCS_DAMAGED_RECORD] = { "damaged-record", EBADMSG },
+	[BCS_TOKEN_ABSENT] = { "token-absent", EKEYREJECTED },
+	[BCS_TOKEN_UNREACHABLE] = { "token-unreachable", EKEYREJECTED },
+	[BCS_TOKEN_LOCKED_OUT] = { "token-locked-out", EKEYREJECTED },
+	[BCS_WRONG_TOKEN] = { "wrong-token", EKEYREJECTED },
+	[BCS_WRONG_PIN] = { "wrong-pin", EKEYREJECTED },
+	[BCS_PCRS_CHANGED] = { "pcrs-changed", EKEYREJECTED },
 };
 
 const char *bc_status_name(enum bcs_status status)

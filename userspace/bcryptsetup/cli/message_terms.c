@@ -11,6 +11,7 @@ static const char *const terms[][2] = {
 	{ "BCS_ASSUME_VOLUME_KEY", "--force at a terminal, without -q" },
 	{ "BCS_DEFERRED", "--deferred" },
 	{ "BCS_FORCE", "--force" },
+	{ "BCS_LOCK_ON_SLEEP", "--lock-on-sleep" },
 	{ "BCS_PERSISTENT", "--persistent" },
 	{ "BCS_READ_ONLY", "--readonly" },
 	{ "BCS_SPARSE", "--sparse" },

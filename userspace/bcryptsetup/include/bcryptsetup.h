@@ -114,6 +114,14 @@ enum bcs_status {
 	BCS_LABEL_TAKEN, /* see BCS_UNIQUE_LABEL */
 	BCS_CONVERTING, /* the volume is half-converted; finish that first */
 	BCS_DAMAGED_RECORD, /* it is half-converted, and no band says how far */
+
+	/* A token did not give its secret. For these too, bcs_status_errno() is EKEYREJECTED. */
+	BCS_TOKEN_ABSENT, /* not attached, or its library is not installed */
+	BCS_TOKEN_UNREACHABLE, /* no answer in time, or none that makes sense */
+	BCS_TOKEN_LOCKED_OUT, /* after too many wrong PINs */
+	BCS_WRONG_TOKEN, /* not the one that was enrolled */
+	BCS_WRONG_PIN,
+	BCS_PCRS_CHANGED, /* the TPM measured another boot than the one that was enrolled */
 };
 
 /* A name that never changes: "wrong-secret" for BCS_WRONG_SECRET. NULL for an unknown number. */
@@ -137,6 +145,7 @@ enum bcs_flag {
 	BCS_DEFERRED = 1 << 6, /* close the volume when its last user lets go */
 	BCS_UNIQUE_LABEL = 1 << 7, /* add no key if one already has that label */
 	BCS_ASSUME_VOLUME_KEY = 1 << 8, /* accept a volume key that nothing can check */
+	BCS_LOCK_ON_SLEEP = 1 << 9, /* wipe the key before the machine sleeps, and ask on waking */
 };
 
 /*
@@ -154,7 +163,9 @@ enum bcs_question_kind {
 	BCS_ASK_NEW_PASSPHRASE,
 	BCS_ASK_NEW_PASSPHRASE_AGAIN,
 	BCS_ASK_SHARE,
-	BCS_ASK_PIN,
+	BCS_ASK_PIN, /* a token allows few wrong ones, so never guess it, and never cache it */
+	BCS_ASK_NEW_PIN,
+	BCS_ASK_NEW_PIN_AGAIN,
 };
 
 /* The library owns this struct, and may add fields to its end. */
@@ -177,6 +188,7 @@ enum bcs_hazard_kind {
 	BCS_HAZARD_REPLACE_KEYS, /* the present keys, for others */
 	BCS_HAZARD_ERASE_KEYS, /* every key, and so all of the data */
 	BCS_HAZARD_CONVERT, /* the form that the data has now, which is rewritten in place */
+	BCS_HAZARD_TRUST_SERVER, /* the key's secrecy, if the thumbprint in the text is not right */
 };
 
 /* The library owns this struct, and may add fields to its end. */
@@ -332,10 +344,17 @@ struct bcs_key_params {
 	uint32_t tries; /* how often to ask; the default is 3, and UINT32_MAX sets no limit */
 	uint64_t timeout; /* how many seconds to wait for a person, a pipe or a program */
 
-	/* LUKS2's tokens are tried first, unless a source is set. These choose among them. */
-	bool token_only, has_token_id;
-	uint32_t token_id;
-	const char *token_type;
+	/*
+	 * A token is a TPM, a security key or a server. Calls that use the data try the volume's
+	 * tokens first, unless a source is set. Other calls try them only if one is chosen here.
+	 */
+	bool token_only, has_token_id; /* the first: never fall back to a passphrase */
+	uint32_t token_id; /* LUKS2 only */
+	const char *token_type; /* "tpm2", "fido2" or "tang"; for LUKS2, such as "systemd-tpm2" */
+	const char *tpm2_device; /* "auto", a device, or a TCTI such as "swtpm:path=SOCKET" */
+	const char *tpm2_signature; /* signed PCR values; the default is where systemd keeps them */
+	const char *fido2_device; /* "auto" or a device */
+	uint64_t token_timeout; /* seconds for each token; the default is 30, or 10 for a server */
 };
 
 enum bcs_status bcs_key_new(struct bcs_context *context, const struct bcs_key_params *params,
@@ -423,6 +442,45 @@ enum bcs_status bcs_format(struct bcs_volume *volume, const struct bcs_format_pa
 enum bcs_status bcs_add_key(struct bcs_volume *volume, struct bcs_key *existing_key,
 			    struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
 			    unsigned int flags, int *slot);
+
+/* Set one or more of tpm2_device, fido2_device and tang_url. The key then needs all of them. */
+struct bcs_token_params {
+	size_t struct_size;
+
+	const char *tpm2_device; /* as in struct bcs_key_params */
+	const char *tpm2_pcrs; /* such as "0+7", or "" for none; the default is "7" */
+	const char *tpm2_public_key; /* an RSA key in a PEM file, which signs the values of: */
+	const char *tpm2_public_key_pcrs; /* the default is "11" */
+	const char *tpm2_signature;
+	bool tpm2_with_pin;
+
+	const char *fido2_device;
+	bool fido2_without_pin, fido2_without_touch;
+	bool fido2_with_verification; /* by the security key itself, such as a fingerprint */
+
+	const char *tang_url;
+	const char *tang_thumbprint; /* of the server's signing key; without it, needs `confirm` */
+
+	bool with_passphrase; /* the key needs a passphrase too, which is asked for */
+	uint64_t token_timeout;
+
+	/*
+	 * Instead, replace the token key in this slot by one with the same settings, for the PCRs'
+	 * present values. Only the devices, the signature and the timeout count then.
+	 */
+	bool renew;
+	uint32_t renew_slot;
+};
+
+/*
+ * Add a key that tokens hold. If @new_key names a secret, a key file or a factor file, the key
+ * needs that as well. It is stored only once the tokens have given their secrets back.
+ * More flags: BCS_UNIQUE_LABEL.
+ */
+enum bcs_status bcs_add_token_key(struct bcs_volume *volume, struct bcs_key *existing_key,
+				  const struct bcs_token_params *tokens, struct bcs_key *new_key,
+				  const struct bcs_enrol_params *enrol, unsigned int flags,
+				  int *slot);
 /* Replace @key. Its slot stays, as do its label and its factor file unless you give new ones. */
 enum bcs_status bcs_change_key(struct bcs_volume *volume, struct bcs_key *key,
 			       struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
@@ -524,7 +582,8 @@ struct bcs_open_params {
 
 /*
  * Unlock the volume and map it. @mapping may be NULL. A write-protected device opens read-only,
- * with a warning. Flags: BCS_READ_ONLY, BCS_ALLOW_DISCARDS, BCS_PERSISTENT, BCS_FORCE.
+ * with a warning. Flags: BCS_READ_ONLY, BCS_ALLOW_DISCARDS, BCS_PERSISTENT, BCS_LOCK_ON_SLEEP,
+ * BCS_FORCE.
  */
 enum bcs_status bcs_open(struct bcs_volume *volume, struct bcs_key *key,
 			 const struct bcs_open_params *params, unsigned int flags,

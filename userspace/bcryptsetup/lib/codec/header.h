@@ -74,6 +74,8 @@ enum bc_flag {
 
 /* The feature bits that this release knows. */
 #define BC_COMPATIBLE_CARRIED ((uint64_t)1 << 8)
+#define BC_COMPATIBLE_TOKENS ((uint64_t)1 << 9)
+#define BC_COMPATIBLE_KNOWN (BC_COMPATIBLE_CARRIED | BC_COMPATIBLE_TOKENS)
 #define BC_INCOMPATIBLE_CONVERTING ((uint64_t)1 << 8)
 
 /* Each class tells more about the device than the one before it. */

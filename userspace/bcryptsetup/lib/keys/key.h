@@ -17,6 +17,8 @@ struct bcs_key {
 
 	/* For a line of bcrypttab, whose settings serve whichever format and source turn up. */
 	bool at_boot;
+	const char *boot_name; /* in an initramfs, the mapping's: see lib/boot/identity.h */
+	bool headless; /* nobody is asked anything */
 	const char *passphrase_file; /* tcrypt: its first line is the passphrase */
 };
 

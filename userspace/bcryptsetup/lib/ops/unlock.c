@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lib/boot/identity.h"
 #include "lib/device/claim.h"
 #include "lib/foreign/detect_luks.h"
 #include "lib/mapping/backends.h"
@@ -56,6 +57,10 @@ int bc_source_unlock(struct bc_source *source)
 {
 	int err = open_data(source) ?: unlock_data(source);
 
+#ifndef BC_PORTABLE
+	if (!err && source->request->key->boot_name)
+		err = bc_identity_note(source->request->key->boot_name, source->layout.key);
+#endif
 	return err || source->read_only ? err : bc_device_check_kept(source->data);
 }
 

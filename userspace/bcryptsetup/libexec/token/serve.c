@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libexec/token/serve.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/secure_memory.h"
+#include "base/status.h"
+
+static void run(struct bc_token_job *job, bc_token_task_fn *task)
+{
+	struct bc_failure failure = bc_failure_save(task ? task(job) : 0);
+
+	if (failure.err != -EKEYREJECTED || !job->status)
+		job->status = bc_status_of(&failure);
+	snprintf(job->message, sizeof(job->message), "%.*s", (int)sizeof(job->message) - 1,
+		 failure.err ? failure.message : "");
+}
+
+int bc_token_serve(bc_token_task_fn *const tasks[BC_TOKEN_TASKS])
+{
+	struct bc_token_job *job = bc_secret_alloc(sizeof(*job));
+	const ssize_t size = sizeof(*job);
+	bool served = false;
+
+	/* The tokens' libraries keep secrets in ordinary memory. */
+	prctl(PR_SET_DUMPABLE, 0);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signal(SIGPIPE, SIG_IGN);
+	if (job && recv(STDIN_FILENO, job, size, MSG_WAITALL) == size && job->size == size &&
+	    job->task < BC_TOKEN_TASKS) {
+		run(job, tasks[job->task]);
+		served = send(STDIN_FILENO, job, size, 0) == size;
+	} else {
+		fputs("this program serves only libbcryptsetup of its own release\n", stderr);
+	}
+	bc_secret_free(job);
+	return !served;
+}
