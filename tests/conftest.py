@@ -12,6 +12,7 @@ import pytest
 import guests
 from guests import STOCK, build, shell
 from tests.cli import advice
+from tests.terminal import Terminal
 
 KERNEL_PARAMETERS = ("stock", "guest", "stock_name")
 FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12", "newest": "newest"}
@@ -213,3 +214,20 @@ class Cli:
 def cli(bin_dir):
     """The real bcryptsetup, on the host."""
     return Cli(bin_dir / "bcryptsetup")
+
+
+@pytest.fixture
+def terminal(cli):
+    """Start bcryptsetup with some arguments at a terminal."""
+    started = []
+
+    def start(*args):
+        started.append(Terminal(cli, *args))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.process.kill()
+        one.process.wait()
+        os.close(one.master)
+        os.close(one.slave)

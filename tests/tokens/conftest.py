@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 import pytest
 
-PASSPHRASE = b"correct horse\n"
-QUICK = ("--pbkdf-force-iterations", "1000")
+from tests.tokens.swtpm import Swtpm
+from tests.tokens.tpm_keys import PASSPHRASE, QUICK, Vault
 
 
 @pytest.fixture
@@ -11,3 +11,14 @@ def volume(cli, tmp_path):
     path = tmp_path / "vault.img"
     cli("format", path, "--size", "1M", "--sparse", *QUICK, stdin=PASSPHRASE)
     return path
+
+
+@pytest.fixture
+def tpm():
+    with Swtpm() as started:
+        yield started
+
+
+@pytest.fixture
+def vault(cli, volume, tpm):
+    return Vault(cli, volume, tpm)

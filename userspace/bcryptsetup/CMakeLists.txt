@@ -4,7 +4,6 @@ set(packages libargon2 blkid uuid fuse3>=3.11)
 file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
 file(GLOB_RECURSE lib_sources CONFIGURE_DEPENDS lib/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
-set(helper bcryptsetup/helper) # from the library's own folder
 
 if(PORTABLE)
   list(FILTER lib_sources EXCLUDE REGEX "/lib/(backends/dm|boot|ops/boot|foreign|formats)/[^/]*$")
@@ -31,7 +30,7 @@ target_link_libraries(bcryptsetup-base PUBLIC PkgConfig::BASE_DEPS Threads::Thre
 # All of the library, internals included: for the static build, system/ and the fuzzers.
 add_library(bcryptsetup-lib STATIC ${lib_sources})
 set_source_files_properties(lib/ops/context.c cli/main.c PROPERTIES COMPILE_DEFINITIONS
-                            "BCRYPTSETUP_VERSION=\"${PROJECT_VERSION}\";BC_HELPER=\"${helper}\"")
+                            "BCRYPTSETUP_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(bcryptsetup-lib PUBLIC bcryptsetup-base bcrypt-engine PkgConfig::LIB_DEPS)
 if(PORTABLE) # what those libraries need in turn, such as OpenSSL's compressors
   target_link_libraries(bcryptsetup-lib PUBLIC ${LIB_DEPS_STATIC_LDFLAGS})

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <libgen.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,6 +55,21 @@ bool bc_process_find(const char *program, char *path, size_t size)
 		return !access(program, X_OK) && bc_text_copy(path, size, program);
 	return find_in(bc_host()->params.program_path, program, path, size) ||
 	       find_in(SYSTEM_FOLDERS, program, path, size);
+}
+
+const char *bc_process_locate_own(const char *name, char path[PATH_MAX])
+{
+#ifndef BC_PORTABLE
+	static const char within = 0;
+	char library[PATH_MAX];
+	Dl_info info;
+
+	if (dladdr(&within, &info) && realpath(info.dli_fname, library) &&
+	    bc_text_format(path, PATH_MAX, "%s/bcryptsetup/%s", dirname(library), name))
+		return path;
+#endif
+	bc_text_format(path, PATH_MAX, "/usr/lib/bcryptsetup/%s", name);
+	return path;
 }
 
 int bc_process_fork(int (*job)(void *context), void *context)
@@ -178,6 +194,17 @@ static int spawn(struct child *child, const char *program)
 int bc_process_start(pid_t *pid, const char *const argv[], int input, int output)
 {
 	struct child child = { .argv = argv, .fds = { input, output, KEEP }, .fd_count = 3 };
+	int err = spawn(&child, argv[0]);
+
+	*pid = err ? 0 : child.pid;
+	return err;
+}
+
+int bc_process_start_apart(pid_t *pid, const char *const argv[], int input, int output)
+{
+	struct child child = {
+		.argv = argv, .fds = { input, output, output }, .fd_count = 3, .close_others = true
+	};
 	int err = spawn(&child, argv[0]);
 
 	*pid = err ? 0 : child.pid;

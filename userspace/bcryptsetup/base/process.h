@@ -6,6 +6,7 @@
 #ifndef BC_BASE_PROCESS_H
 #define BC_BASE_PROCESS_H
 
+#include <limits.h>
 #include <signal.h>
 
 #include "base/util.h"
@@ -13,11 +14,16 @@
 /* Look in the host's program_path, then in the system's folders. Records no message. */
 bool bc_process_find(const char *program, char *path, size_t size);
 
+/* Where one of our own programs lies: beside this very library, so that its tree can be moved. */
+const char *bc_process_locate_own(const char *name, char path[PATH_MAX]);
+
 /*
  * Start @argv with @input and @output as its standard input and output; -1 gives it our own. It
  * inherits all our other descriptors that are not close-on-exec. -ENOENT if it is not installed.
  */
 int bc_process_start(pid_t *pid, const char *const argv[], int input, int output);
+/* The same, but it has no descriptor of ours except @input, and @output as its errors too. */
+int bc_process_start_apart(pid_t *pid, const char *const argv[], int input, int output);
 /* Get its wait status. This fails if the host ignores SIGCHLD, or has reaped @pid itself. */
 int bc_process_wait(pid_t pid, const char *program, int *status);
 

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -203,6 +204,27 @@ bool bc_text_format(char *buffer, size_t size, const char *format, ...)
 		return true;
 	buffer[0] = '\0';
 	return false;
+}
+
+/* An escaped quote, the closing one and the NUL. */
+#define QUOTED_END 6
+
+struct bc_phrase bc_shell_word(const char *text)
+{
+	bool plain = !fnmatch("[!-]*", text, 0) && fnmatch("*[!A-Za-z0-9/._:+@=,-]*", text, 0);
+	const char *quote = plain ? "" : "'";
+	struct bc_phrase word;
+	char *out = stpcpy(word.text, quote);
+
+	for (; *text; text++) {
+		if (out + QUOTED_END > word.text + sizeof(word.text))
+			return (struct bc_phrase){ "..." };
+		if (*text == '\'')
+			out = stpcpy(out, "'\\'");
+		*out++ = *text;
+	}
+	memcpy(out, quote, strlen(quote) + 1);
+	return word;
 }
 
 bool bc_text_copy(char *buffer, size_t size, const char *text)

@@ -3,7 +3,7 @@
 #ifndef BC_BASE_TEXT_H
 #define BC_BASE_TEXT_H
 
-#include "base/util.h"
+#include "base/error.h"
 
 /* These return -EINVAL or -ERANGE and record no message: the caller knows what the text was for. */
 int bc_parse_number(const char *text, uint64_t *value);
@@ -37,6 +37,9 @@ enum bc_escape {
 
 /* A copy with those bytes written as \xNN, for the caller to free. NULL when memory is out. */
 char *bc_escape(const char *text, enum bc_escape where);
+
+/* As one word of a command that is to be pasted into a shell; "..." if it is too long. */
+struct bc_phrase bc_shell_word(const char *text);
 
 /* Copy into a fixed buffer. False, with @buffer empty, where it would be cut short. */
 bool bc_text_copy(char *buffer, size_t size, const char *text);

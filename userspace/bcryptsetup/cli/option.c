@@ -103,14 +103,33 @@ void cli_options_warn(struct cli_option *const *list, const char *when)
 			bc_warn("--%s has no effect %s", (*list)->name, when);
 }
 
+int cli_parse_boolean(const char *text)
+{
+	if (text && bc_text_is_choice("yes|true|on|1", text))
+		return 1;
+	return text && bc_text_is_choice("no|false|off|0", text) ? 0 : -1;
+}
+
+static int set_flag(struct cli_option *option, const char *value)
+{
+	int wanted = value ? cli_parse_boolean(value) : 1;
+
+	if (wanted < 0)
+		return bc_fail(-EINVAL, "--%s takes yes or no, not \"%s\"", option->name, value);
+	if (option->given && option->number != (uint64_t)wanted)
+		return bc_fail(-EINVAL, "--%s is given twice with different values; keep one",
+			       option->name);
+	option->number = wanted;
+	option->given++;
+	return 0;
+}
+
 int cli_option_set(struct cli_option *option, const char *value)
 {
 	int err = 0;
 
-	if (option->kind == CLI_FLAG) {
-		option->given++;
-		return 0;
-	}
+	if (option->kind == CLI_FLAG)
+		return set_flag(option, option->negatable ? value : NULL);
 	if (cli_option_repeats(option))
 		err = add_repeat(option, value);
 	else if (option->given && strcmp(option->text, value) != 0)

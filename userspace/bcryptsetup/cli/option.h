@@ -25,6 +25,7 @@ struct cli_option {
 	const char *name; /* without the dashes */
 	char letter;
 	bool relative; /* set by the command line: a CLI_SIZE that starts with a plus sign */
+	bool negatable; /* a CLI_FLAG that may take yes or no, as systemd's do; ->number says which */
 	enum cli_option_kind kind;
 	const char *value_name; /* for the help: "FILE" */
 	const char *help;
@@ -54,6 +55,9 @@ int cli_option_set(struct cli_option *option, const char *value);
 int cli_option_set_if_any(struct cli_option *option, const char *value);
 /* As if it had not been given. */
 void cli_option_forget(struct cli_option *option);
+
+/* 1 for "yes" and its like, 0 for "no", or else -1. Takes NULL. */
+int cli_parse_boolean(const char *text);
 
 /* @list ends with NULL, or is NULL. */
 bool cli_option_is_listed(struct cli_option *const *list, const struct cli_option *option);

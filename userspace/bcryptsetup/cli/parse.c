@@ -77,6 +77,10 @@ static int set_option(struct cli_option *option, const char *attached, char ***w
 {
 	const char *value;
 
+	if (option->negatable && !attached && cli_parse_boolean((*words)[1]) >= 0)
+		attached = *++*words;
+	if (option->negatable)
+		return cli_option_set(option, attached);
 	if (option->kind == CLI_FLAG)
 		return attached ? bc_fail(-EINVAL, "--%s takes no value", option->name) :
 				  cli_option_set(option, NULL);

@@ -203,6 +203,9 @@ static int confirm(const struct bcs_hazard *hazard)
 	struct bc_secret answer = { .data = typed };
 
 	if (opt_batch.given || !bcs_is_interactive(cli_context)) {
+		if (hazard->kind == BCS_HAZARD_TRUST_SERVER)
+			return bc_fail(-ECANCELED, "%s; if it is, give it with --tang-thumbprint",
+				       hazard->text);
 		if (hazard->certain && !opt_force.given)
 			return bc_fail(-EEXIST, "%s; to go on without being asked, give -q --force",
 				       hazard->text);

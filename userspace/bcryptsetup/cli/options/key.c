@@ -83,7 +83,7 @@ struct cli_option opt_volume_key_file = {
 
 struct cli_option opt_token_only = {
 	.name = "token-only",
-	.help = "LUKS2: unlock by a token, with its PIN if need be, and never by a passphrase",
+	.help = "unlock by a token, with its PIN if need be, and never fall back to a passphrase",
 };
 
 struct cli_option opt_token_id = {
@@ -98,7 +98,37 @@ struct cli_option opt_token_type = {
 	.name = "token-type",
 	.kind = CLI_TEXT,
 	.value_name = "TYPE",
-	.help = "LUKS2: the same for the tokens of a type, such as systemd-tpm2",
+	.help = "try only these tokens: tpm2, fido2 or tang; for LUKS2, such as systemd-tpm2",
+};
+
+struct cli_option opt_token_timeout = {
+	.name = "token-timeout",
+	.kind = CLI_DURATION,
+	.value_name = "TIME",
+	.min = 1,
+	.max = 86400,
+	.help = "how long each token may take (default 30s, or 10s for a server)",
+};
+
+struct cli_option opt_tpm2_device = {
+	.name = "tpm2-device",
+	.kind = CLI_PATH,
+	.value_name = "DEVICE",
+	.help = "the TPM: auto, a device, or a TCTI such as swtpm:path=SOCKET",
+};
+
+struct cli_option opt_tpm2_signature = {
+	.name = "tpm2-signature",
+	.kind = CLI_PATH,
+	.value_name = "FILE",
+	.help = "signed PCR values, from systemd-measure (default: where systemd keeps them)",
+};
+
+struct cli_option opt_fido2_device = {
+	.name = "fido2-device",
+	.kind = CLI_PATH,
+	.value_name = "DEVICE",
+	.help = "the security key: auto, or a device such as /dev/hidraw2",
 };
 
 struct bcs_key_params cli_key_params(void)
@@ -124,5 +154,9 @@ struct bcs_key_params cli_key_params(void)
 		.has_token_id = opt_token_id.given,
 		.token_id = opt_token_id.number,
 		.token_type = opt_token_type.text,
+		.tpm2_device = opt_tpm2_device.text,
+		.tpm2_signature = opt_tpm2_signature.text,
+		.fido2_device = opt_fido2_device.text,
+		.token_timeout = opt_token_timeout.number,
 	};
 }

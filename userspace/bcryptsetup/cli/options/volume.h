@@ -17,8 +17,7 @@ extern struct cli_option opt_force, opt_readonly, opt_allow_discards, opt_persis
 #define CLI_FOREIGN_OPTIONS                                                                    \
 	&opt_type, &opt_volume_key_file, &opt_cipher, &opt_key_size, &opt_hash, &opt_offset,   \
 		&opt_skip, &opt_size, &opt_sector_size, &opt_iv_large_sectors, &opt_veracrypt, \
-		&opt_veracrypt_pim, &opt_tcrypt_hidden, &opt_tcrypt_backup, &opt_token_only,   \
-		&opt_token_id, &opt_token_type
+		&opt_veracrypt_pim, &opt_tcrypt_hidden, &opt_tcrypt_backup, &opt_token_id
 #define CLI_SOURCE_OPTIONS \
 	CLI_UNLOCK_OPTIONS, &opt_header, &opt_partition, &opt_force, CLI_FOREIGN_OPTIONS
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/deliver.h"
 #include "cli/library.h"
+#include "cli/options/new_token.h"
 
 #define SHARES_MAX 255
 
@@ -61,10 +62,10 @@ static int take_keys(struct cli_call *call)
 	return err ?: cli_take_volume(call, call->operands[0]) ?: cli_take_new_key(call);
 }
 
-static int take_generation(struct bcs_enrol_params *enrol, const char *device)
+static int take_generation(struct bcs_enrol_params *enrol, const char *device, bool tokens)
 {
-	bool named =
-		opt_new_keyfile.given || opt_new_key_command.given || opt_new_factor_file.given;
+	bool named = tokens || opt_new_keyfile.given || opt_new_key_command.given ||
+		     opt_new_factor_file.given;
 	uint64_t threshold = 0, count = 0;
 
 	if (!opt_recovery.given && !opt_shares.given)
@@ -98,6 +99,8 @@ static int run_add_key(struct cli_call *call)
 	 */
 	unsigned int flags = cli_flags() | (opt_if_missing.given ? BCS_UNIQUE_LABEL : 0) |
 			     (opt_force.given && !opt_batch.given ? BCS_ASSUME_VOLUME_KEY : 0);
+	struct bcs_token_params tokens;
+	bool with_tokens = cli_take_token_params(&tokens);
 	struct bcs_enrol_params enrol;
 	enum bcs_status status;
 	int slot, err = 0;
@@ -109,10 +112,14 @@ static int run_add_key(struct cli_call *call)
 	}
 	err = err ?: take_keys(call);
 	enrol = cli_enrol_params(&opt_new_key_slot);
-	err = err ?: take_generation(&enrol, call->operands[0]);
+	err = err ?: take_generation(&enrol, call->operands[0], with_tokens);
 	if (err)
 		return err;
-	status = bcs_add_key(call->volume, call->key, call->new_key, &enrol, flags, &slot);
+	if (with_tokens)
+		status = bcs_add_token_key(call->volume, call->key, &tokens, call->new_key, &enrol,
+					   flags & ~BCS_ASSUME_VOLUME_KEY, &slot);
+	else
+		status = bcs_add_key(call->volume, call->key, call->new_key, &enrol, flags, &slot);
 	if (status && status != BCS_LABEL_TAKEN)
 		return cli_check(status);
 	/* A generated key has been printed with its report. */
@@ -125,7 +132,7 @@ static int run_add_key(struct cli_call *call)
 			"the volume",
 			slot);
 	else
-		bc_note("added key slot %d", slot);
+		bc_note("%s key slot %d", tokens.renew ? "renewed" : "added", slot);
 	return 0;
 }
 
@@ -134,14 +141,20 @@ const struct cli_verb verb_add_key = {
 	.alias = "luksAddKey",
 	.operands = "DEV [NEWKEYFILE]",
 	.summary = "add a passphrase or another kind of key",
-	.details = "It needs any existing key, or the volume key. From a pipe, the first line is "
-		   "the existing key and the second is the new one. A volume holds 64 keys.",
+	.details =
+		"It needs any existing key, or the volume key. From a pipe, the first line is "
+		"the existing key and the second is the new one, and then come any PINs. A volume "
+		"holds 64 keys. Here --tpm2-device, --fido2-device and --tang enrol a token; given "
+		"together, they make one key that needs them all.",
 	.example = "bcryptsetup add-key /dev/sdb1 --key-label alice\n"
 		   "bcryptsetup add-key /dev/sdb1 --recovery\n"
-		   "bcryptsetup add-key /dev/sdb1 --shares 3/5",
-	.options = CLI_OPTIONS(&opt_recovery, &opt_shares, CLI_NEW_KEY_OPTIONS, &opt_label,
-			       &opt_if_missing, &opt_new_key_slot, CLI_UNLOCK_OPTIONS,
-			       &opt_volume_key_file, &opt_header, &opt_force),
+		   "bcryptsetup add-key /dev/sdb1 --shares 3/5\n"
+		   "bcryptsetup add-key /dev/sdb1 --tpm2-device auto --tpm2-with-pin",
+	.options =
+		CLI_OPTIONS(&opt_recovery, &opt_shares, CLI_NEW_KEY_OPTIONS, CLI_NEW_TOKEN_OPTIONS,
+			    &opt_unlock_tpm2_device, &opt_unlock_fido2_device, &opt_label,
+			    &opt_if_missing, &opt_new_key_slot, CLI_UNLOCK_OPTIONS,
+			    &opt_volume_key_file, &opt_header, &opt_force),
 	.run = run_add_key,
 };
 
@@ -240,7 +253,8 @@ const struct cli_verb verb_list_keys = {
 	.name = "list-keys",
 	.operands = "DEV",
 	.summary = "show each key's slot, kind, KDF cost and label",
-	.details = "It takes a key, because without one nobody can even count them.",
+	.details =
+		"It takes a key, because without one nobody can even count those that no token holds.",
 	.example = "bcryptsetup list-keys /dev/sdb1",
 	.options = CLI_OPTIONS(&opt_header, &opt_force, CLI_UNLOCK_OPTIONS, &opt_volume_key_file),
 	.run = run_list_keys,

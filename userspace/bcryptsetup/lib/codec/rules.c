@@ -48,7 +48,7 @@ bool bc_header_is_keyless(const struct bc_header *header)
 
 bool bc_header_is_relaxed(const struct bc_header *header)
 {
-	return header->compatible & ~BC_COMPATIBLE_CARRIED || header->read_only;
+	return header->compatible & ~BC_COMPATIBLE_KNOWN || header->read_only;
 }
 
 const char *bc_profile_check(const struct bc_profile *profile)
@@ -186,7 +186,7 @@ static const char *check_keys(const struct bc_header *header)
 	}
 	if (!bc_header_is_keyless(header))
 		return used ? NULL : "there is no KDF profile";
-	if (used || header->compatible & BC_COMPATIBLE_CARRIED ||
+	if (used || header->compatible & BC_COMPATIBLE_KNOWN ||
 	    !bc_all_zero(header->mac, sizeof(header->mac)) ||
 	    !bc_all_zero(header->challenge, sizeof(header->challenge)) ||
 	    !bc_all_zero(header->seal_nonce, sizeof(header->seal_nonce)) ||

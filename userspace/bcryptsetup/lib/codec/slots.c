@@ -37,10 +37,10 @@ static void encode_slot(const struct bc_slot *slot, uint8_t *bytes)
 	bc_put_text(bytes + LABEL_AT, BC_LABEL_MAX, slot->label);
 }
 
-static const char *check_kind(const struct bc_slot *slot, bool relaxed)
+static const char *check_kind(const struct bc_slot *slot, const struct bc_header *header)
 {
-	if (slot->kind > BC_KEY_SHARES)
-		return relaxed ? NULL : "unknown kind of key";
+	if (slot->kind > (header->compatible & BC_COMPATIBLE_TOKENS ? BC_KEY_TOKEN : BC_KEY_SHARES))
+		return bc_header_is_relaxed(header) ? NULL : "unknown kind of key";
 	if (slot->kind == BC_KEY_SHARES)
 		return slot->threshold >= 2 && slot->threshold <= slot->share_count ?
 			       NULL :
@@ -77,7 +77,7 @@ static const char *decode_slot(struct bc_slot *slot, const uint8_t *bytes,
 		return "a lock's position is out of bounds";
 	if (slot->profile >= BC_PROFILES || !header->profiles[slot->profile].algorithm)
 		return "a key has no KDF profile";
-	return check_kind(slot, relaxed);
+	return check_kind(slot, header);
 }
 
 const char *bc_sealed_decode(struct bc_sealed *sealed, const uint8_t *bytes,
@@ -108,8 +108,10 @@ const char *bc_sealed_decode(struct bc_sealed *sealed, const uint8_t *bytes,
 		if (slot->kind && bc_slot_at(sealed, slot->position) != i)
 			return "two keys have one lock";
 	}
-	if (header->compatible & BC_COMPATIBLE_CARRIED && !bc_slots_any_carried(sealed))
+	if (header->compatible & BC_COMPATIBLE_CARRIED & ~bc_slots_features(sealed))
 		return "the header says that a key was carried over, and none was";
+	if (header->compatible & BC_COMPATIBLE_TOKENS & ~bc_slots_features(sealed))
+		return "the header says that a token holds a key, and none does";
 	return bc_slots_used(sealed) ? NULL : "there is no key";
 }
 
@@ -154,12 +156,15 @@ unsigned int bc_slots_used(const struct bc_sealed *sealed)
 	return used;
 }
 
-bool bc_slots_any_carried(const struct bc_sealed *sealed)
+uint64_t bc_slots_features(const struct bc_sealed *sealed)
 {
-	for (size_t i = 0; i < BC_SLOTS; i++)
-		if (sealed->slots[i].carried)
-			return true;
-	return false;
+	uint64_t features = 0;
+
+	for (size_t i = 0; i < BC_SLOTS; i++) {
+		features |= sealed->slots[i].carried ? BC_COMPATIBLE_CARRIED : 0;
+		features |= sealed->slots[i].kind == BC_KEY_TOKEN ? BC_COMPATIBLE_TOKENS : 0;
+	}
+	return features;
 }
 
 const char *bc_key_kind_name(unsigned int kind)
@@ -167,8 +172,8 @@ const char *bc_key_kind_name(unsigned int kind)
 	static const char *const names[] = {
 		[BC_KEY_PASSPHRASE] = "passphrase", [BC_KEY_RECOVERY] = "recovery",
 		[BC_KEY_TWO_FACTOR] = "two-factor", [BC_KEY_COMMAND] = "command",
-		[BC_KEY_SHARES] = "shares",
+		[BC_KEY_SHARES] = "shares",	    [BC_KEY_TOKEN] = "token",
 	};
 
-	return kind && kind <= BC_KEY_SHARES ? names[kind] : "unknown";
+	return kind && kind <= BC_KEY_TOKEN ? names[kind] : "unknown";
 }

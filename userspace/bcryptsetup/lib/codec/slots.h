@@ -16,6 +16,7 @@ enum bc_key_kind {
 	BC_KEY_TWO_FACTOR,
 	BC_KEY_COMMAND,
 	BC_KEY_SHARES,
+	BC_KEY_TOKEN,
 };
 
 struct bc_slot {
@@ -49,7 +50,8 @@ int bc_slot_listing(const struct bc_sealed *sealed, unsigned int position, const
 /* The first slot from @start on whose key has @label, or -1. */
 int bc_slot_labelled(const struct bc_sealed *sealed, const char *label, int start);
 unsigned int bc_slots_used(const struct bc_sealed *sealed);
-bool bc_slots_any_carried(const struct bc_sealed *sealed);
+/* The `compatible` bits that a header with these keys has. */
+uint64_t bc_slots_features(const struct bc_sealed *sealed);
 const char *bc_key_kind_name(unsigned int kind);
 
 #endif

@@ -204,7 +204,8 @@ const char *bc_token_record_decode(struct bc_token_record *record, const uint8_t
 
 size_t bc_token_record_encode(const struct bc_token_record *record, uint8_t *bytes)
 {
-	struct walk walk = { bytes + BC_TOKEN_RECORD_HEAD, bytes + BC_TOKEN_RECORD_MAX, .writing = true };
+	struct walk walk = { bytes + BC_TOKEN_RECORD_HEAD, bytes + BC_TOKEN_RECORD_MAX,
+			     .writing = true };
 	struct bc_token_record copy = *record;
 	uint8_t sum[BC_SHA256_SIZE];
 	size_t size;

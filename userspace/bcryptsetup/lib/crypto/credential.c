@@ -71,26 +71,30 @@ static int normalise(struct bc_secret *nfc, const struct bc_secret *text)
 	return 0;
 }
 
-static bool hash_factor(EVP_MD_CTX *context, const struct bc_secret *factor)
+int bc_hash_fields(uint8_t digest[BC_KDF_INPUT_SIZE], const struct bc_secret *fields, size_t count)
 {
-	uint8_t length[sizeof(uint64_t)];
+	BC_OPENSSL_SCOPE;
+	EVP_MD_CTX *context = EVP_MD_CTX_new();
+	bool done = context && EVP_DigestInit_ex(context, EVP_sha512(), NULL);
 
-	bc_put_le(length, sizeof(length), factor->size);
-	return EVP_DigestUpdate(context, length, sizeof(length)) &&
-	       EVP_DigestUpdate(context, factor->data, factor->size);
+	for (size_t i = 0; done && i < count; i++) {
+		uint8_t length[sizeof(uint64_t)];
+
+		bc_put_le(length, sizeof(length), fields[i].size);
+		done = EVP_DigestUpdate(context, length, sizeof(length)) &&
+		       EVP_DigestUpdate(context, fields[i].data, fields[i].size);
+	}
+	done = done && EVP_DigestFinal_ex(context, digest, NULL);
+	EVP_MD_CTX_free(context);
+	return done ? 0 : bc_fail_crypto("SHA-512");
 }
 
 static int add_candidate(struct bc_credential *credential, const struct bc_secret *first,
 			 const struct bc_secret *second)
 {
-	BC_OPENSSL_SCOPE;
-	EVP_MD_CTX *context = EVP_MD_CTX_new();
-	bool done = context && EVP_DigestInit_ex(context, EVP_sha512(), NULL) &&
-		    hash_factor(context, first) && (!second || hash_factor(context, second)) &&
-		    EVP_DigestFinal_ex(context, credential->candidates[credential->count++], NULL);
+	const struct bc_secret factors[] = { *first, second ? *second : *first };
 
-	EVP_MD_CTX_free(context);
-	return done ? 0 : bc_fail_crypto("SHA-512");
+	return bc_hash_fields(credential->candidates[credential->count++], factors, second ? 2 : 1);
 }
 
 static int add_recovery_key(struct bc_credential *credential, const struct bc_secret *text)

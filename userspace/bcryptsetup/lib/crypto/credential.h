@@ -15,6 +15,7 @@ struct bc_credential {
 	unsigned int count;
 	int to_enrol; /* which candidate; -1 if cleaning left nothing */
 	bool mistyped_recovery_key;
+	struct bc_profile only_profile; /* blank, unless it is known which one the key has */
 
 	/* One command asks for the same derivation several times, and each takes seconds. */
 	struct bc_derivation {
@@ -33,6 +34,9 @@ enum bc_secret_form {
 
 /* A view into @secret, without a byte order mark and one line ending. */
 struct bc_secret bc_secret_trimmed(struct bc_secret secret);
+
+/* SHA-512 of the fields, each after its length. */
+int bc_hash_fields(uint8_t digest[BC_KDF_INPUT_SIZE], const struct bc_secret *fields, size_t count);
 
 /* @second is the factor file, or NULL. Free the result with bc_secret_free(). */
 int bc_credential_new(struct bc_credential **credential, const struct bc_secret *first,

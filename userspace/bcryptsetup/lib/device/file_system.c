@@ -141,18 +141,6 @@ static void append(struct bc_phrase *phrase, const char *text, size_t length)
 	bc_text_format(phrase->text + used, sizeof(phrase->text) - used, "%.*s", (int)length, text);
 }
 
-struct bc_phrase bc_shell_word(const char *path)
-{
-	bool plain = !fnmatch("[!-]*", path, 0) && fnmatch("*[!A-Za-z0-9/._:+@-]*", path, 0);
-	struct bc_phrase word = { "" };
-
-	append(&word, "'", !plain);
-	for (; *path; path++)
-		append(&word, *path == '\'' ? "'\\''" : path, *path == '\'' ? 4 : 1);
-	append(&word, "'", !plain);
-	return word;
-}
-
 /* /etc/fstab and the kernel's resume= name a swap area by these. */
 static struct bc_phrase identity_options(const struct bc_signature *signature)
 {

@@ -16,7 +16,5 @@ int bc_file_system_find(struct bc_device *device, struct bc_file_system *found);
 /* In backquotes, the shell command that shrinks the one on @path to @size, a whole number of KiB; or "" if none does. */
 struct bc_phrase bc_file_system_shrinker(const struct bc_file_system *found, const char *path,
 					 uint64_t size);
-/* @path as one word of a shell command. */
-struct bc_phrase bc_shell_word(const char *path);
 
 #endif

@@ -67,6 +67,8 @@ static int unlock_volume(struct bc_source *source, struct bc_volume *volume)
 	struct bc_unlocking how = bc_bcrypt_unlocking(source->request, volume);
 
 	how.data = source->data;
+	how.tokens_first = true;
+	how.tokens_withheld = source->tokens_withheld;
 	if (source->force_overwrites) {
 		how.may_assume = false;
 		how.how_to_assume = "{BCS_FORCE} with a new output file";
@@ -142,7 +144,7 @@ static int describe(struct bc_source *source, json_object *report)
 		return bc_fail(-EEXIST, "%s already exists; name a new file for the volume key",
 			       key_path);
 	err = bc_bcrypt_read(request, &volume, source->header);
-	if (!err && (source->wants_key || bc_key_is_given(request->key))) {
+	if (!err && (source->wants_key || bc_key_is_offered(request->key))) {
 		err = bc_bcrypt_unlock(request, volume);
 	} else if (!err) {
 		bc_bcrypt_ignore_key(request);
@@ -161,7 +163,8 @@ static int describe(struct bc_source *source, json_object *report)
 const struct bc_format bc_format_bcrypt = {
 	.type = "bcrypt",
 	.title = "bcrypt",
-	.takes = BC_TAKES_OUR_OWN | BC_TAKES_SLOT | BC_TAKES_COMMAND | BC_TAKES_VOLUME_KEY,
+	.takes = BC_TAKES_OUR_OWN | BC_TAKES_SLOT | BC_TAKES_COMMAND | BC_TAKES_VOLUME_KEY |
+		 BC_TAKES_TOKENS,
 	.unlock = unlock,
 	.describe = describe,
 };

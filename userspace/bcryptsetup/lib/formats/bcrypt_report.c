@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "lib/formats/bcrypt.h"
+#include "lib/tokens/describe.h"
 #include "lib/volume/records.h"
+#include "lib/volume/token_records.h"
 
 void bc_describe_bands(json_object *report, const struct bc_volume *volume)
 {
@@ -145,6 +147,18 @@ void bc_describe_identity(json_object *report, const struct bc_identity *identit
 	bc_report_text(report, "state", valid ? state_name(identity->state) : NULL);
 }
 
+static void describe_tokens(json_object *row, const struct bc_volume *volume, int slot)
+{
+	struct bc_token_record record;
+
+	if (volume->keys->sealed.slots[slot].kind != BC_KEY_TOKEN)
+		bc_report_text(row, "needs", NULL);
+	else if (bc_volume_token_record(volume, slot, &record))
+		bc_report_text(row, "needs", "unknown");
+	else
+		bc_report_text(row, "needs", bc_token_describe(&record).text);
+}
+
 void bc_describe_keys(json_object *rows, const struct bc_volume *volume)
 {
 	for (int i = 0; i < BC_SLOTS; i++) {
@@ -162,5 +176,8 @@ void bc_describe_keys(json_object *rows, const struct bc_volume *volume)
 		bc_describe_profile(row, &volume->header.profiles[slot->profile]);
 		bc_report_bool(row, "given", i == volume->keys->slot);
 		bc_report_text(row, "label", slot->label);
+		/* Scripts may read the table of a volume without tokens by its last column. */
+		if (volume->header.compatible & BC_COMPATIBLE_TOKENS)
+			describe_tokens(row, volume, i);
 	}
 }

@@ -2,29 +2,13 @@
 #include "lib/formats/foreign_secret.h"
 
 #include <ctype.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "lib/foreign/libcryptsetup.h"
 #include "lib/keys/ask.h"
 #include "lib/keys/command.h"
 #include "lib/keys/key_file.h"
 #include "lib/keys/passphrase.h"
-
-#define SILENCE_MS 3000
-#define FOR_TOKEN "to use the volume's token, end the input, as with </dev/null"
-
-static int wait_for_input(uint64_t timeout)
-{
-	struct timespec limit = { .tv_sec = (time_t)MIN(timeout, INT32_MAX) };
-	struct pollfd ready = { .fd = STDIN_FILENO, .events = POLLIN };
-
-	if (!ppoll(&ready, 1, limit.tv_sec ? &limit : NULL, NULL))
-		return bc_fail(-ETIMEDOUT, "no passphrase came in time; raise the timeout");
-	return 0;
-}
 
 int bc_foreign_secret(struct bcs_key *key, struct bc_secret *secret, const char *key_file,
 		      const char *name)
@@ -43,7 +27,7 @@ int bc_foreign_secret(struct bcs_key *key, struct bc_secret *secret, const char 
 	}
 	if (bc_ask_is_piped()) {
 		/* libcryptsetup, which reads the line, has no time limit. */
-		err = params->timeout ? wait_for_input(params->timeout) : 0;
+		err = params->timeout ? bc_ask_await_input(key) : 0;
 		if (!err)
 			err = bc_foreign_line_read(secret, params->key_file_offset,
 						   params->key_file_size);
@@ -107,21 +91,4 @@ int bc_foreign_try_secrets(struct bc_source *source, bc_foreign_try_fn *try, con
 		bc_secret_clear(&secret);
 	} while (bc_ask_retry(key, err, &used));
 	return err;
-}
-
-int bc_foreign_secret_is_piped(const struct bcs_key *key, bool *piped)
-{
-	struct pollfd ready = { .fd = STDIN_FILENO, .events = POLLIN };
-	int bytes = 0;
-
-	*piped = false;
-	if (!bc_ask_is_piped())
-		return 0;
-	/* Nothing tells a slow gpg from an ssh that will never write. */
-	if (!key->params.timeout && !poll(&ready, 1, SILENCE_MS))
-		bc_warn("waiting for a passphrase on standard input; " FOR_TOKEN);
-	if (wait_for_input(key->params.timeout))
-		return bc_fail(-ETIMEDOUT, "no passphrase came in time; " FOR_TOKEN);
-	*piped = !ioctl(STDIN_FILENO, FIONREAD, &bytes) && bytes;
-	return 0;
 }

@@ -17,10 +17,4 @@ typedef int bc_foreign_try_fn(struct bc_source *source, const void *header,
 			      const struct bc_secret *secret);
 int bc_foreign_try_secrets(struct bc_source *source, bc_foreign_try_fn *try, const void *header);
 
-/*
- * Whether standard input answers questions, and has bytes. Waits for a pipe's first byte or its
- * end.
- */
-int bc_foreign_secret_is_piped(const struct bcs_key *key, bool *piped);
-
 #endif

@@ -45,6 +45,7 @@ static int check_settings(const struct bc_format *format, const struct bc_reques
 {
 	const struct bcs_volume_params *volume = &request->volume;
 	const struct bcs_key_params *key = &request->key->params;
+	bool at_boot = request->key->at_boot;
 	const struct {
 		const char *name;
 		bool is_set;
@@ -63,12 +64,13 @@ static int check_settings(const struct bc_format *format, const struct bc_reques
 		{ "{tcrypt_hidden}", volume->tcrypt_hidden, BC_TAKES_TCRYPT },
 		{ "{tcrypt_backup}", volume->tcrypt_backup, BC_TAKES_TCRYPT },
 		{ "{token_only}", key->token_only, BC_TAKES_TOKENS },
-		{ "{token_id}", key->has_token_id, BC_TAKES_TOKENS },
-		/*
-		 * At boot, a volume of ours, which has no such token, must still open by its
-		 * passphrase.
-		 */
-		{ "{token_type}", key->token_type && !request->key->at_boot, BC_TAKES_TOKENS },
+		{ "{token_id}", key->has_token_id, BC_TAKES_TOKEN_ID },
+		{ "{token_type}", key->token_type, BC_TAKES_TOKENS },
+		/* A line of bcrypttab has these for LUKS2 too, whose plugins find their own way. */
+		{ "{tpm2_device}", key->tpm2_device && !at_boot, BC_TAKES_OUR_OWN },
+		{ "{tpm2_signature}", key->tpm2_signature && !at_boot, BC_TAKES_OUR_OWN },
+		{ "{fido2_device}", key->fido2_device && !at_boot, BC_TAKES_OUR_OWN },
+		{ "{token_timeout}", key->token_timeout && !at_boot, BC_TAKES_OUR_OWN },
 		{ "{slot}", key->has_slot, BC_TAKES_SLOT },
 		{ "{factor_file}", key->factor_file, BC_TAKES_OUR_OWN },
 		{ "{key_command}", key->key_command, BC_TAKES_COMMAND },

@@ -60,6 +60,7 @@ enum bc_format_setting {
 	BC_TAKES_SLOT = 1 << 7,
 	BC_TAKES_COMMAND = 1 << 8,
 	BC_TAKES_OUR_OWN = 1 << 9,
+	BC_TAKES_TOKEN_ID = 1 << 10,
 };
 
 struct bc_format {

@@ -131,7 +131,8 @@ static int describe(struct bc_source *source, json_object *report)
 const struct bc_format bc_format_luks = {
 	.type = "luks",
 	.title = "LUKS",
-	.takes = BC_TAKES_SLOT | BC_TAKES_VOLUME_KEY | BC_TAKES_COMMAND | BC_TAKES_TOKENS,
+	.takes = BC_TAKES_SLOT | BC_TAKES_VOLUME_KEY | BC_TAKES_COMMAND | BC_TAKES_TOKENS |
+		 BC_TAKES_TOKEN_ID,
 	.unlock = unlock,
 	.describe = describe,
 };

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/formats/foreign_secret.h"
 #include "lib/keys/ask.h"
 
 /* A token allows few wrong PINs, so one is asked for only where the user has chosen a token. */
@@ -104,8 +103,7 @@ static int find_excuse(const struct bc_source *source, const char **excuse)
 {
 	const struct bcs_key *key = source->request->key;
 	bool supplied = bc_key_is_given(key);
-	int err = supplied || source->tokens_withheld ? 0 :
-							bc_foreign_secret_is_piped(key, &supplied);
+	int err = supplied || source->tokens_withheld ? 0 : bc_ask_has_input(key, &supplied);
 
 	*excuse = supplied ? "when a secret is supplied" : source->tokens_withheld;
 	return err;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/keys/ask.h"
 
+#include <openssl/crypto.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/host.h"
@@ -9,6 +12,8 @@
 
 #define DEFAULT_TRIES 3
 #define GUESSES_MAX 64
+#define SILENCE_MS 3000
+#define FOR_TOKEN "to use the volume's token, end the input, as with </dev/null"
 
 bool bc_ask_is_piped(void)
 {
@@ -18,6 +23,33 @@ bool bc_ask_is_piped(void)
 bool bc_ask_is_interactive(void)
 {
 	return bc_host()->params.ask && !bc_ask_is_piped();
+}
+
+int bc_ask_await_input(const struct bcs_key *key)
+{
+	struct timespec limit = { .tv_sec = (time_t)MIN(key->params.timeout, INT32_MAX) };
+	struct pollfd ready = { .fd = STDIN_FILENO, .events = POLLIN };
+
+	if (!ppoll(&ready, 1, limit.tv_sec ? &limit : NULL, NULL))
+		return bc_fail(-ETIMEDOUT, "no passphrase came in time; raise the timeout");
+	return 0;
+}
+
+int bc_ask_has_input(const struct bcs_key *key, bool *piped)
+{
+	struct pollfd ready = { .fd = STDIN_FILENO, .events = POLLIN };
+	int bytes = 0;
+
+	*piped = false;
+	if (!bc_ask_is_piped())
+		return 0;
+	/* Nothing tells a slow gpg from an ssh that will never write. */
+	if (!key->params.timeout && !poll(&ready, 1, SILENCE_MS))
+		bc_warn("waiting for a passphrase on standard input; " FOR_TOKEN);
+	if (bc_ask_await_input(key))
+		return bc_fail(-ETIMEDOUT, "no passphrase came in time; " FOR_TOKEN);
+	*piped = !ioctl(STDIN_FILENO, FIONREAD, &bytes) && bytes;
+	return 0;
 }
 
 static int ask_host(struct bcs_key *key, enum bcs_question_kind kind, const char *prompt,
@@ -59,7 +91,9 @@ int bc_ask(struct bcs_key *key, enum bcs_question_kind kind, const char *what, c
 	*line = (struct bc_secret){ 0 };
 	snprintf(prompt, sizeof(prompt), "%s for %s: ", what, name);
 	bc_debug("asking: %s", prompt);
-	if (bc_ask_is_piped())
+	if (key->headless)
+		err = bc_fail(-ENODATA, "%s is headless, so nothing is asked", name);
+	else if (bc_ask_is_piped())
 		err = bc_key_line_read(key, line);
 	else if (bc_ask_is_interactive())
 		err = ask_host(key, kind, prompt, line);
@@ -74,6 +108,11 @@ int bc_ask(struct bcs_key *key, enum bcs_question_kind kind, const char *what, c
 	return err;
 }
 
+static const char *noun_of(enum bcs_question_kind kind)
+{
+	return kind == BCS_ASK_NEW_PIN ? "PIN" : "passphrase";
+}
+
 int bc_ask_passphrase(struct bcs_key *key, enum bcs_question_kind kind, const char *what,
 		      const char *name, struct bc_secret *line)
 {
@@ -82,7 +121,44 @@ int bc_ask_passphrase(struct bcs_key *key, enum bcs_question_kind kind, const ch
 	if (err || line->size)
 		return err;
 	bc_secret_clear(line);
-	return bc_fail(-ENOKEY, "the passphrase is empty, and an empty one is refused");
+	return bc_fail(-ENOKEY, "the %s is empty, and an empty one is refused", noun_of(kind));
+}
+
+static int ask_twice(struct bcs_key *key, enum bcs_question_kind kind, const char *name,
+		     struct bc_secret *line)
+{
+	const char *noun = noun_of(kind);
+	struct bc_secret again;
+	int err = bc_ask_passphrase(key, kind, bc_words("New %s", noun), name, line);
+
+	if (err == -ENODATA && kind == BCS_ASK_NEW_PIN)
+		return bc_fail(err, "%s needs a new PIN for the TPM, and none was given", name);
+	if (err == -ENODATA)
+		return bc_fail(err, "%s needs a new passphrase: %s", name, bc_error_message());
+	if (err || !bc_ask_is_interactive())
+		return err;
+	err = bc_ask(key,
+		     kind == BCS_ASK_NEW_PIN ? BCS_ASK_NEW_PIN_AGAIN : BCS_ASK_NEW_PASSPHRASE_AGAIN,
+		     bc_words("The same %s again", noun), name, &again);
+	if (!err && (again.size != line->size || CRYPTO_memcmp(again.data, line->data, again.size)))
+		err = -EKEYREJECTED;
+	bc_secret_clear(&again);
+	return err;
+}
+
+int bc_ask_new(struct bcs_key *key, enum bcs_question_kind kind, const char *name,
+	       struct bc_secret *line)
+{
+	int err;
+
+	for (uint32_t used = 1; (err = ask_twice(key, kind, name, line)) == -EKEYREJECTED; used++) {
+		bc_secret_clear(line);
+		if (used == bc_ask_tries(key))
+			return bc_fail(err, "the %ss do not match; nothing was changed",
+				       noun_of(kind));
+		bc_note("the %ss do not match; try again", noun_of(kind));
+	}
+	return err;
 }
 
 uint32_t bc_ask_tries(const struct bcs_key *key)

@@ -9,6 +9,10 @@
 bool bc_ask_is_interactive(void);
 /* Whether the next line of standard input does. */
 bool bc_ask_is_piped(void);
+/* Waits, within the key's timeout, until standard input has something or ends. */
+int bc_ask_await_input(const struct bcs_key *key);
+/* Whether a secret is piped in, so that no token is to be tried. It may have to wait. */
+int bc_ask_has_input(const struct bcs_key *key, bool *piped);
 
 /*
  * One line, perhaps empty, asked for with "@what for @name: ". -ENODATA at the end of input,
@@ -19,6 +23,9 @@ int bc_ask(struct bcs_key *key, enum bcs_question_kind kind, const char *what, c
 /* The same, but an empty one is -ENOKEY. */
 int bc_ask_passphrase(struct bcs_key *key, enum bcs_question_kind kind, const char *what,
 		      const char *name, struct bc_secret *line);
+/* A new passphrase or PIN, which a person must type twice. Always clear it. */
+int bc_ask_new(struct bcs_key *key, enum bcs_question_kind kind, const char *name,
+	       struct bc_secret *line);
 
 /* 0 for no limit. */
 uint32_t bc_ask_tries(const struct bcs_key *key);

@@ -19,6 +19,8 @@ static int check_source(const struct bcs_key_params *source)
 	if (source->key_file && source->key_command)
 		return bc_fail(-EINVAL,
 			       "give {new_key.key_file} or {new_key.key_command}, not both");
+	if (source->tpm2_device || source->fido2_device)
+		return bc_fail(-EINVAL, "to enrol a token, use {bcs_add_token_key()}");
 	if (source->share_files || source->volume_key_file || source->token_only ||
 	    (source->secret && (source->key_file || source->key_command)))
 		return bc_fail(-EINVAL, "a new key comes from one of {secret}, {key_file} and "

@@ -13,6 +13,14 @@ bool bc_key_is_given(const struct bcs_key *key)
 	       params->factor_file || params->volume_key_file;
 }
 
+bool bc_key_chooses_token(const struct bcs_key *key)
+{
+	const struct bcs_key_params *params = &key->params;
+
+	return params->token_only || params->tpm2_device || params->fido2_device ||
+	       params->tpm2_signature || (params->token_type && !key->at_boot);
+}
+
 int bc_key_check_one_source(const struct bcs_key *key)
 {
 	const struct bcs_key_params *params = &key->params;
@@ -45,6 +53,20 @@ void bc_key_ignore_reading(const struct bcs_key *key, const char *when)
 	bc_ignore_setting(key->params.tries && !key->at_boot, "{tries}", when);
 }
 
+void bc_key_ignore_tokens(const struct bcs_key *key, const char *when)
+{
+	const struct bcs_key_params *params = &key->params;
+
+	if (key->at_boot)
+		return;
+	bc_ignore_setting(params->token_only, "{token_only}", when);
+	bc_ignore_setting(params->token_type, "{token_type}", when);
+	bc_ignore_setting(params->tpm2_device, "{tpm2_device}", when);
+	bc_ignore_setting(params->tpm2_signature, "{tpm2_signature}", when);
+	bc_ignore_setting(params->fido2_device, "{fido2_device}", when);
+	bc_ignore_setting(params->token_timeout, "{token_timeout}", when);
+}
+
 void bc_key_ignore(const struct bcs_key *key, const char *when)
 {
 	const struct bcs_key_params *params = &key->params;
@@ -56,6 +78,7 @@ void bc_key_ignore(const struct bcs_key *key, const char *when)
 	bc_ignore_setting(params->factor_file, "{factor_file}", when);
 	bc_ignore_setting(params->key_command, "{key_command}", when);
 	bc_ignore_setting(params->share_files, "{share_files}", when);
+	bc_key_ignore_tokens(key, when);
 }
 
 const char *bc_key_find_file(const struct bcs_key *key,

@@ -22,11 +22,21 @@ struct bcs_key {
 	const char *passphrase_file; /* tcrypt: its first line is the passphrase */
 };
 
-/* Whether it names any part of a secret, for calls that can do without one. */
+/* Whether it names any part of a secret. */
 bool bc_key_is_given(const struct bcs_key *key);
+/* Whether it asks for tokens to be tried, where they would not be by default. */
+bool bc_key_chooses_token(const struct bcs_key *key);
+
+/* Either of those, for calls that can do without a key. */
+static inline bool bc_key_is_offered(const struct bcs_key *key)
+{
+	return bc_key_is_given(key) || bc_key_chooses_token(key);
+}
+
 /* Fails if it names more than one source. */
 int bc_key_check_one_source(const struct bcs_key *key);
-/* Warn of the settings that count only for a key file or a prompt, or of them all. */
+/* Warn of the settings that count only for a key file or a prompt, for tokens, or of them all. */
+void bc_key_ignore_tokens(const struct bcs_key *key, const char *when);
 void bc_key_ignore_reading(const struct bcs_key *key, const char *when);
 void bc_key_ignore(const struct bcs_key *key, const char *when);
 

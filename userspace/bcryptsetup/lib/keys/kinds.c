@@ -7,14 +7,15 @@
 #include "lib/crypto/key_search.h"
 #include "lib/keys/key_file.h"
 #include "lib/keys/recovery.h"
+#include "lib/keys/tokens.h"
 
 /* The first that fits is used. The last fits whatever the others leave. */
 static const struct bc_key_methods *const kinds[] = {
-	&bc_volume_key_methods, &bc_shares_methods,	&bc_recovery_methods,
-	&bc_command_methods,	&bc_passphrase_methods,
+	&bc_token_methods,    &bc_volume_key_methods, &bc_shares_methods,
+	&bc_recovery_methods, &bc_command_methods,    &bc_passphrase_methods,
 };
 
-static int try_credential(struct bc_unlocking *unlocking)
+int bc_keys_try_credential(struct bc_unlocking *unlocking)
 {
 	const struct bcs_key_params *params = &unlocking->key->params;
 	int err = bc_volume_unlock(unlocking->volume, unlocking->credential,
@@ -34,14 +35,14 @@ int bc_keys_try_generated(struct bc_unlocking *unlocking, const uint8_t *secret)
 
 	if (err)
 		return err;
-	return try_credential(unlocking);
+	return bc_keys_try_credential(unlocking);
 }
 
 int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *secret)
 {
 	const struct bc_secret *factor = unlocking->factor.size ? &unlocking->factor : NULL;
 	int err = bc_credential_new(&unlocking->credential, secret, BC_SECRET_FILE, factor) ?:
-			  try_credential(unlocking);
+			  bc_keys_try_credential(unlocking);
 
 	return err && !factor && secret->size <= BC_SHEET_MAX ?
 		       bc_recovery_try_within(unlocking, *secret, err) :
@@ -68,18 +69,34 @@ void bc_keys_warn_of_bands(const struct bc_volume *volume)
 				bc_words("; run {bcs_repair()}"));
 }
 
-int bc_keys_unlock(struct bc_unlocking *unlocking)
+static int check_sources(const struct bcs_key *key)
+{
+	struct bcs_key rest = *key;
+
+	/* A token key may need a passphrase or a key file too. */
+	if (key->params.secret || key->params.key_file)
+		rest.params.token_only = false;
+	return bc_key_check_one_source(&rest);
+}
+
+static int unlock_by_secret(struct bc_unlocking *unlocking)
 {
 	const struct bc_key_methods *const *kind = kinds;
-	int err =
-		bc_key_check_one_source(unlocking->key) ?: bc_volume_check_keyed(unlocking->volume);
 
 	while (!(*kind)->is_offered || !(*kind)->is_offered(&unlocking->key->params))
 		kind++;
+	return (*kind)->unlock(unlocking);
+}
+
+int bc_keys_unlock(struct bc_unlocking *unlocking)
+{
+	int err = check_sources(unlocking->key) ?: bc_volume_check_keyed(unlocking->volume);
+
 	if (!err)
 		err = bc_key_factor_read(unlocking->key, &unlocking->factor) ?:
-			      (*kind)->unlock(unlocking);
+			      bc_tokens_unlock(unlocking, unlock_by_secret);
 	bc_secret_clear(&unlocking->factor);
+	bc_secret_clear(&unlocking->given);
 	if (!err)
 		bc_debug("%s: unlocked by key slot %d", unlocking->volume->device->path,
 			 unlocking->volume->keys->slot);

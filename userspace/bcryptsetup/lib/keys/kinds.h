@@ -21,11 +21,15 @@ struct bc_unlocking {
 	/* Whether to accept a volume key that nothing confirms; if not, what would allow that. */
 	bool may_assume;
 	const char *how_to_assume;
+	bool tokens_first; /* even if the key does not choose them */
+	const char *tokens_withheld; /* words for when only {token_only} tries them */
 	bool no_warning; /* of bands that are not good */
 	bool keep_credential;
 	struct bc_secret *kept_secret; /* unless NULL, gets a passphrase or key file that works */
 
 	struct bc_secret factor;
+	struct bc_secret
+		given; /* the key file, once a token key has had it: a pipe gives it once */
 	struct bc_credential *credential; /* if kept: the one that worked, for bc_secret_free() */
 };
 
@@ -36,7 +40,8 @@ struct bc_enrolment {
 	struct bcs_enrol_params params;
 	struct bcs_key *source, *factor_source;
 	const char *name; /* the volume's, for prompts */
-	const uint8_t *volume_id; /* needed to generate a key */
+	const struct bc_header *header; /* needed to generate a key, and for tokens */
+	struct bc_new_tokens *tokens; /* NULL unless tokens are to hold it */
 
 	struct bc_new_key key;
 	struct bc_secret text; /* a generated key, for `deliver` */
@@ -54,7 +59,7 @@ struct bc_key_methods {
 };
 
 extern const struct bc_key_methods bc_volume_key_methods, bc_shares_methods, bc_recovery_methods;
-extern const struct bc_key_methods bc_command_methods, bc_passphrase_methods;
+extern const struct bc_key_methods bc_command_methods, bc_passphrase_methods, bc_token_methods;
 
 /* Gets the secret, again if a person gave a wrong one, and warns of bands that are not good. */
 int bc_keys_unlock(struct bc_unlocking *unlocking);
@@ -68,7 +73,9 @@ int bc_enrolment_make(struct bc_enrolment *enrolment, const char *name);
 /* @err tells whether the key was stored. */
 void bc_enrolment_release(struct bc_enrolment *enrolment, int err);
 
-/* For the kinds: try a secret that a person or a file gave, or one that we once generated. */
+/* For the kinds: try ->credential, and free it unless it works. */
+int bc_keys_try_credential(struct bc_unlocking *unlocking);
+/* The same for a secret that a person or a file gave, or one that we once generated. */
 int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *secret);
 int bc_keys_try_generated(struct bc_unlocking *unlocking, const uint8_t *secret);
 /*

@@ -2,7 +2,6 @@
 #include "lib/keys/passphrase.h"
 
 #include <ctype.h>
-#include <openssl/crypto.h>
 #include <string.h>
 
 #include "lib/codec/bytes.h"
@@ -51,11 +50,13 @@ void bc_passphrase_hint_at_file(const struct bcs_key *key, struct bc_secret secr
 			path);
 }
 
-static int read_secret(struct bc_unlocking *unlocking, struct bc_secret *secret)
+int bc_passphrase_read(struct bc_unlocking *unlocking, const char *what, struct bc_secret *secret)
 {
 	struct bcs_key *key = unlocking->key;
 	const struct bcs_key_params *params = &key->params;
 
+	if (unlocking->given.size)
+		return bc_secret_copy(secret, unlocking->given.data, unlocking->given.size);
 	if (params->key_file)
 		return bc_key_part_read(key, secret, "{key_file_size}");
 	if (params->key_file_offset || params->key_file_size)
@@ -63,8 +64,7 @@ static int read_secret(struct bc_unlocking *unlocking, struct bc_secret *secret)
 	if (params->secret)
 		return bc_secret_copy(secret, params->secret, params->secret_size);
 	return bc_ask_advise_file(key,
-				  bc_ask_passphrase(key, BCS_ASK_PASSPHRASE,
-						    unlocking->prompt ?: "Passphrase",
+				  bc_ask_passphrase(key, BCS_ASK_PASSPHRASE, what,
 						    unlocking->volume->device->path, secret),
 				  "{key_file}");
 }
@@ -75,7 +75,7 @@ static int try_once(struct bc_unlocking *unlocking)
 	const struct bcs_key_params *params = &unlocking->key->params;
 	enum bc_keytext_match share = BC_KEYTEXT_OTHER;
 	struct bc_secret secret = { 0 };
-	int err = read_secret(unlocking, &secret);
+	int err = bc_passphrase_read(unlocking, unlocking->prompt ?: "Passphrase", &secret);
 
 	if (err)
 		return err;
@@ -117,40 +117,16 @@ static int unlock(struct bc_unlocking *unlocking)
 	return err;
 }
 
-static int ask_twice(struct bcs_key *key, struct bc_secret *passphrase, const char *name)
-{
-	struct bc_secret again;
-	int err =
-		bc_ask_passphrase(key, BCS_ASK_NEW_PASSPHRASE, "New passphrase", name, passphrase);
-
-	if (err == -ENODATA)
-		return bc_fail(err, "%s needs a new passphrase: %s", name, bc_error_message());
-	if (err || !bc_ask_is_interactive())
-		return err;
-	err = bc_ask(key, BCS_ASK_NEW_PASSPHRASE_AGAIN, "The same passphrase again", name, &again);
-	if (!err && (again.size != passphrase->size ||
-		     CRYPTO_memcmp(again.data, passphrase->data, again.size)))
-		err = -EKEYREJECTED;
-	bc_secret_clear(&again);
-	return err;
-}
-
 int bc_passphrase_read_new(struct bcs_key *key, struct bc_secret *secret, const char *name)
 {
 	const struct bcs_key_params *params = &key->params;
-	int err;
 
 	if (params->key_file)
 		return bc_key_part_read(key, secret, "{new_key.key_file_size}");
 	if (params->secret)
 		return bc_secret_copy(secret, params->secret, params->secret_size);
-	for (uint32_t used = 1; (err = ask_twice(key, secret, name)) == -EKEYREJECTED; used++) {
-		bc_secret_clear(secret);
-		if (used == bc_ask_tries(key))
-			return bc_fail(err, "the passphrases do not match; nothing was changed");
-		bc_note("the passphrases do not match; try again");
-	}
-	return bc_ask_advise_file(key, err, "{new_key.key_file}");
+	return bc_ask_advise_file(key, bc_ask_new(key, BCS_ASK_NEW_PASSPHRASE, name, secret),
+				  "{new_key.key_file}");
 }
 
 static void warn_of_newline(const struct bc_secret *secret, const char *path)
@@ -171,19 +147,20 @@ static bool is_short(const struct bc_secret *passphrase)
 	return characters < BC_SHORT_PASSPHRASE;
 }
 
-static bool is_text(const struct bcs_key *key)
+enum bc_secret_form bc_passphrase_form(const struct bcs_key *key)
 {
-	return !key->params.key_file && !key->params.secret_is_binary;
+	return key->params.key_file || key->params.secret_is_binary ? BC_SECRET_FILE :
+								      BC_SECRET_TEXT;
 }
 
-static int read_new(struct bc_enrolment *enrolment, struct bc_secret *secret)
+int bc_passphrase_read_enrolled(struct bc_enrolment *enrolment, struct bc_secret *secret)
 {
 	struct bcs_key *source = enrolment->source;
 	int err = bc_passphrase_read_new(source, secret, enrolment->name);
 
 	if (!err && source->params.key_file)
 		warn_of_newline(secret, source->params.key_file);
-	if (err || !is_text(source))
+	if (err || bc_passphrase_form(source) != BC_SECRET_TEXT)
 		return err;
 	/* The prompt would take it for the first of several, and never try it alone. */
 	if (bc_share_match(*secret) == BC_KEYTEXT_GOOD)
@@ -208,8 +185,8 @@ static int make(struct bc_enrolment *enrolment)
 	enrolment->key.description.kind = enrolment->factor_source->params.factor_file ?
 						  BC_KEY_TWO_FACTOR :
 						  BC_KEY_PASSPHRASE;
-	return bc_enrolment_take_secret(
-		enrolment, read_new, is_text(enrolment->source) ? BC_SECRET_TEXT : BC_SECRET_FILE);
+	return bc_enrolment_take_secret(enrolment, bc_passphrase_read_enrolled,
+					bc_passphrase_form(enrolment->source));
 }
 
 const struct bc_key_methods bc_passphrase_methods = { is_offered, unlock, is_wanted, make };

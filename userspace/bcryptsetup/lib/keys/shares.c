@@ -172,7 +172,7 @@ static int make(struct bc_enrolment *enrolment)
 	description->threshold = (uint8_t)enrolment->params.threshold;
 	description->share_count = (uint8_t)count;
 	if (!err)
-		err = bc_shares_split(&made->shares, made->secret, enrolment->volume_id,
+		err = bc_shares_split(&made->shares, made->secret, enrolment->header->volume_id,
 				      description->threshold, count);
 	if (!err)
 		memcpy(description->share_set, made->shares.list[0].set, BC_SHARE_SET_SIZE);

@@ -2,6 +2,8 @@
 /* Adding a key, and replacing one. */
 #include <string.h>
 
+#include "base/text.h"
+#include "lib/keys/new_tokens.h"
 #include "lib/ops/load.h"
 #include "lib/volume/volume_key_lock.h"
 
@@ -46,31 +48,47 @@ static bool shares_factor(const struct bcs_key *old, const struct bcs_key *new)
 	       !strcmp(old->params.factor_file, new->params.factor_file);
 }
 
+static bool renews(const struct bc_enrolment *enrolment)
+{
+	return enrolment->tokens && enrolment->tokens->params.renew;
+}
+
 static int add(const struct bc_request *request, struct bc_volume *volume,
 	       struct bc_enrolment *enrolment)
 {
 	struct bc_new_key *key = &enrolment->key;
 	int err = unlock_for_adding(request, volume) ?: bc_volume_check_label(volume, key);
 
-	enrolment->volume_id = volume->header.volume_id;
+	enrolment->header = &volume->header;
 	if (shares_factor(request->key, enrolment->source))
 		enrolment->factor_source = request->key;
+	if (!err && renews(enrolment))
+		err = bc_new_tokens_inherit(enrolment, volume);
 	if (!err)
-		err = bc_volume_next_challenge(volume, false, key->challenge);
-	if (!err)
-		err = bc_enrolment_make(enrolment, volume->device->path) ?:
-			      bc_volume_add_key(volume, key);
-	return err;
+		err = bc_volume_next_challenge(volume, false, key->challenge) ?:
+			      bc_enrolment_make(enrolment, volume->device->path);
+	if (err)
+		return err;
+	return renews(enrolment) ? bc_volume_replace_key(volume, key) :
+				   bc_volume_add_key(volume, key);
 }
 
-static int add_key(const struct bc_request *request, struct bcs_key *source,
-		   const struct bcs_enrol_params *enrol, int *slot)
+/* @tokens is NULL, or has its parameters. */
+static int add_key(const struct bc_request *request, struct bc_new_tokens *tokens,
+		   struct bcs_key *source, const struct bcs_enrol_params *enrol, int *slot)
 {
 	struct bc_volume *volume = NULL;
 	struct bc_enrolment enrolment;
-	int err = bc_take_enrolment(&enrolment, enrol, source, true);
+	int err = bc_take_enrolment(&enrolment, enrol, source, !tokens);
 
+	enrolment.tokens = tokens;
 	enrolment.key.unique_label = request->flags & BCS_UNIQUE_LABEL;
+	if (!err && tokens)
+		err = bc_new_tokens_init(tokens, source);
+	if (!err && renews(&enrolment) && (enrolment.params.has_slot || enrolment.key.unique_label))
+		err = bc_refuse_setting(true,
+					enrolment.params.has_slot ? "{slot}" : "{BCS_UNIQUE_LABEL}",
+					"with {renew_slot}");
 	if (!err && enrolment.key.unique_label && !enrolment.key.description.label[0])
 		err = bc_fail(-EINVAL,
 			      "{BCS_UNIQUE_LABEL} goes by the key's label; give {key_label}");
@@ -89,7 +107,19 @@ enum bcs_status bcs_add_key(struct bcs_volume *volume, struct bcs_key *existing_
 {
 	return BC_VOLUME_CALL(volume, existing_key, flags,
 			      BCS_FORCE | BCS_UNIQUE_LABEL | BCS_ASSUME_VOLUME_KEY,
-			      add_key(request, BC_KEY(new_key), enrol, slot));
+			      add_key(request, NULL, BC_KEY(new_key), enrol, slot));
+}
+
+enum bcs_status bcs_add_token_key(struct bcs_volume *volume, struct bcs_key *existing_key,
+				  const struct bcs_token_params *tokens, struct bcs_key *new_key,
+				  const struct bcs_enrol_params *enrol, unsigned int flags,
+				  int *slot)
+{
+	struct bc_new_tokens ours;
+
+	return BC_VOLUME_CALL(volume, existing_key, flags, BCS_FORCE | BCS_UNIQUE_LABEL,
+			      bc_params_take(&ours.params, tokens) ?:
+				      add_key(request, &ours, BC_KEY(new_key), enrol, slot));
 }
 
 static int change(const struct bc_request *request, struct bc_volume *volume,
@@ -102,7 +132,15 @@ static int change(const struct bc_request *request, struct bc_volume *volume,
 	how.prompt = "Passphrase to change";
 	how.keep_credential = true;
 	err = bc_keys_unlock(&how);
-	/* A new passphrase must not quietly cost the key its second factor. */
+	/* A new passphrase must not quietly cost the key its tokens, or its second factor. */
+	if (!err && volume->keys->token.factors)
+		err = bc_fail(
+			-EINVAL,
+			"%s: key slot %d is a token key; give it a new passphrase or PIN with "
+			"{bcs_add_token_key(%s)}",
+			volume->device->path, volume->keys->slot,
+			bc_words("%s {renew_slot} %d", bc_shell_word(volume->device->path).text,
+				 volume->keys->slot));
 	if (!enrolment->source->params.factor_file ||
 	    shares_factor(request->key, enrolment->source))
 		enrolment->factor_source = request->key;

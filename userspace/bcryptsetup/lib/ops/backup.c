@@ -13,7 +13,7 @@ static int back_up(const struct bc_request *request, const char *path)
 	int err = bc_params_require(path, "backup's path") ?:
 			  bc_load_volume(request, &volume, BC_DEVICE_READ);
 
-	if (!err && (bc_key_is_given(request->key) || !bc_volume_bands_agree(volume))) {
+	if (!err && (bc_key_is_offered(request->key) || !bc_volume_bands_agree(volume))) {
 		err = bc_bcrypt_unlock(request, volume);
 	} else if (!err) {
 		bc_bcrypt_ignore_key(request);

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The context, and what a client can learn of a failure. */
-#include <dlfcn.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "lib/keys/ask.h"
 #include "lib/ops/call.h"
 
@@ -25,22 +23,6 @@ const char *bcs_version(void)
 	return BCRYPTSETUP_VERSION;
 }
 
-/* It lies beside this very library, so that an installed tree can be moved. */
-static const char *find_helper(char path[PATH_MAX])
-{
-#ifndef BC_PORTABLE
-	static const char within = 0;
-	char library[PATH_MAX];
-	Dl_info info;
-
-	if (dladdr(&within, &info) && realpath(info.dli_fname, library) &&
-	    bc_text_format(path, PATH_MAX, "%s/" BC_HELPER, dirname(library)))
-		return path;
-#endif
-	bc_text_copy(path, PATH_MAX, "/usr/lib/" BC_HELPER);
-	return path;
-}
-
 enum bcs_status bcs_context_new(const struct bcs_context_params *params,
 				struct bcs_context **context)
 {
@@ -57,7 +39,7 @@ enum bcs_status bcs_context_new(const struct bcs_context_params *params,
 		return BCS_INVALID;
 	}
 	if (!ours->helper)
-		ours->helper = find_helper(helper);
+		ours->helper = bc_process_locate_own("helper", helper);
 	bc_strings_keep(&made->strings, &ours->helper);
 	bc_strings_keep(&made->strings, &ours->program_path);
 	if (made->strings.failed) {

@@ -119,6 +119,9 @@ static int fill_key(struct key_handle *handle, const struct bcs_key_params *thei
 	bc_strings_keep(&handle->strings, &params->volume_key_file);
 	bc_strings_keep(&handle->strings, &params->factor_file);
 	bc_strings_keep(&handle->strings, &params->token_type);
+	bc_strings_keep(&handle->strings, &params->tpm2_device);
+	bc_strings_keep(&handle->strings, &params->tpm2_signature);
+	bc_strings_keep(&handle->strings, &params->fido2_device);
 	bc_strings_keep_list(&handle->strings, &params->share_files);
 	bc_strings_keep_list(&handle->strings, &params->more_key_files);
 	return handle->strings.failed ? bc_fail_memory() : 0;

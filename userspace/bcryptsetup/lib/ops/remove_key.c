@@ -24,6 +24,14 @@ enum bcs_status bcs_list_keys(struct bcs_volume *volume, struct bcs_key *key, un
 	return BC_VOLUME_CALL(volume, key, flags, BCS_FORCE, list_keys(request, json));
 }
 
+static bool leaves_only_tokens(const struct bc_sealed *sealed, int slot)
+{
+	for (int i = 0; i < BC_SLOTS; i++)
+		if (i != slot && sealed->slots[i].kind && sealed->slots[i].kind != BC_KEY_TOKEN)
+			return false;
+	return sealed->slots[slot].kind != BC_KEY_TOKEN;
+}
+
 static int remove_slot(struct bc_volume *volume, int slot)
 {
 	const struct bc_sealed *sealed = &volume->keys->sealed;
@@ -37,6 +45,12 @@ static int remove_slot(struct bc_volume *volume, int slot)
 		err = bc_confirm(
 			BCS_HAZARD_ERASE_KEYS, true,
 			"this is the last key of %s, and without it the data is lost for ever",
+			volume->device->path);
+	else if (leaves_only_tokens(sealed, slot))
+		err = bc_confirm(
+			BCS_HAZARD_REPLACE_KEYS, true,
+			"this leaves %s with only keys that need a token, so if that breaks "
+			"or an update changes the PCRs, the data is lost for ever",
 			volume->device->path);
 	return err ?: bc_volume_remove_key(volume, slot, last);
 }

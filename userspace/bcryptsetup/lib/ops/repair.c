@@ -63,7 +63,7 @@ static int check(const struct bc_request *request, char **json)
 
 	if (!err)
 		err = unlock_quietly(request, volume,
-				     bc_key_is_given(request->key) &&
+				     bc_key_is_offered(request->key) &&
 					     !bc_volume_partly_erased(volume));
 	if (!err)
 		err = bc_report_give(describe_health(volume), json, 0) ?: judge_health(volume);

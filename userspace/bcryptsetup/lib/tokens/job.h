@@ -40,7 +40,8 @@ struct bc_token_job {
 	uint32_t size; /* of this struct, which tells a program of another release */
 	enum bc_token_task task;
 	uint32_t timeout; /* in seconds. Two more, and the program is killed. */
-	char device[PATH_MAX]; /* "auto" or the user's; a survey or a probe may name what it found */
+	char device
+		[PATH_MAX]; /* "auto" or the user's; a survey or a probe may name what it found */
 	char signature_file[PATH_MAX]; /* empty for the default */
 	char pin[BC_TOKEN_PIN_MAX + 1];
 	size_t pin_size;

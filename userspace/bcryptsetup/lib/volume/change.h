@@ -32,6 +32,7 @@ struct bc_new_key {
 	struct bc_slot description; /* kind, label and shares; the rest is filled in */
 	uint8_t challenge[BC_CHALLENGE_SIZE]; /* what a command answered */
 	int slot; /* where it must go, or BC_ANY_SLOT; then where it went */
+	const struct bc_token_record *token; /* of a token key */
 	bool unique_label; /* see bc_volume_check_label() */
 
 	/* If set, bc_volume_add_key() calls it just before it writes, and gives up if it fails. */
@@ -50,6 +51,8 @@ int bc_volume_check_label(const struct bc_volume *volume, struct bc_new_key *key
 int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key);
 /* Replaces the key that unlocked the volume. */
 int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key);
+/* Replaces the key in ->slot. */
+int bc_volume_replace_key(struct bc_volume *volume, struct bc_new_key *key);
 /* The last key goes only if @even_last, and then the volume is erased. */
 int bc_volume_remove_key(struct bc_volume *volume, int slot, bool even_last);
 /* After a change: a slot that @credential opens, or BC_ANY_SLOT, in *@slot. */

@@ -37,8 +37,7 @@ int bc_volume_write(struct bc_volume *volume, enum bc_commit mode)
 		bc_header_encode(header, bytes);
 	} else {
 		drop_unused_profiles(header, &volume->keys->sealed);
-		header->compatible =
-			bc_slots_any_carried(&volume->keys->sealed) ? BC_COMPATIBLE_CARRIED : 0;
+		header->compatible = bc_slots_features(&volume->keys->sealed);
 		err = bc_master_seal(&volume->keys->master, header, &volume->keys->sealed, bytes);
 	}
 	if (err)

@@ -4,6 +4,7 @@
 
 #include "lib/crypto/carried_lock.h"
 #include "lib/volume/internal.h"
+#include "lib/volume/token_records.h"
 #include "lib/volume/volume_key_lock.h"
 
 int bc_volume_make_lock(struct bc_volume *volume, struct bc_slot *slot,
@@ -178,9 +179,10 @@ int bc_volume_enrol(struct bc_volume *volume, struct bc_new_key *key)
 {
 	struct bc_slot *description = &key->description;
 	const struct bc_lock_key *lock_key;
-	int twin, err = choose_slot(volume, &key->slot);
+	int twin = BC_ANY_SLOT, err = choose_slot(volume, &key->slot);
 
-	if (!err)
+	/* A token key has a secret that is new. */
+	if (!err && !key->token)
 		err = bc_volume_find_key(volume, key->credential, &twin);
 	if (!err && twin != BC_ANY_SLOT)
 		err = bc_fail(-EEXIST,
@@ -194,5 +196,9 @@ int bc_volume_enrol(struct bc_volume *volume, struct bc_new_key *key)
 		err = bc_credential_derive(key->credential, key->credential->to_enrol,
 					   &volume->header.profiles[description->profile],
 					   &lock_key);
-	return err ?: bc_volume_place_lock(volume, key->slot, description, lock_key);
+	if (!err)
+		err = bc_volume_place_lock(volume, key->slot, description, lock_key);
+	if (!err && key->token)
+		bc_volume_place_token_record(volume, key->slot, key->token);
+	return err;
 }

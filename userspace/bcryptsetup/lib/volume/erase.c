@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lib/device/claim.h"
 #include "lib/volume/internal.h"
+#include "lib/volume/token_records.h"
 
 static int write_ending(struct bc_volume *volume, enum bc_state state)
 {
@@ -128,6 +129,8 @@ static int destroy(struct bc_volume *volume)
 	explicit_bzero(&keys->sealed, sizeof(keys->sealed));
 	if (!err)
 		err = bc_volume_place_lock(volume, 0, &own, &keys->lock_key);
+	if (!err && own.kind == BC_KEY_TOKEN)
+		bc_volume_place_token_record(volume, 0, &keys->token);
 	return err ?: write_ending(volume, BC_STATE_DESTROYED);
 }
 

@@ -63,15 +63,30 @@ int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key)
 	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
 }
 
-static int remove_key(struct bc_volume *volume, int slot, const uint8_t *nonce, bool even_last)
+/* The key that the user meant, and not whatever is in its slot once we hold the lock. */
+static int begin_on_slot(struct bc_volume *volume, int slot)
 {
-	const struct bc_sealed *sealed = &volume->keys->sealed;
+	const struct bc_slot *now = &volume->keys->sealed.slots[slot], meant = *now;
+	int err = bc_volume_begin(volume);
 
-	if (!sealed->slots[slot].kind ||
-	    memcmp(sealed->slots[slot].nonce, nonce, BC_NONCE_SIZE) != 0)
+	if (!err && (!now->kind || memcmp(now->nonce, meant.nonce, BC_NONCE_SIZE) != 0))
 		return bc_fail(-EBUSY, "%s: key slot %d has just changed; see {bcs_list_keys()}",
 			       volume->device->path, slot);
-	if (bc_slots_used(sealed) > 1)
+	return err;
+}
+
+int bc_volume_replace_key(struct bc_volume *volume, struct bc_new_key *key)
+{
+	int err = begin_on_slot(volume, key->slot);
+
+	if (!err)
+		err = bc_volume_drop_slot(volume, key->slot) ?: bc_volume_enrol(volume, key);
+	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
+}
+
+static int remove_key(struct bc_volume *volume, int slot, bool even_last)
+{
+	if (bc_slots_used(&volume->keys->sealed) > 1)
 		return bc_volume_drop_slot(volume, slot) ?: bc_volume_commit(volume, BC_COMMIT_ALL);
 	if (!even_last)
 		return bc_fail(-EBUSY,
@@ -82,9 +97,6 @@ static int remove_key(struct bc_volume *volume, int slot, const uint8_t *nonce, 
 
 int bc_volume_remove_key(struct bc_volume *volume, int slot, bool even_last)
 {
-	/* The key that the user meant, and not whatever is in its slot once we hold the lock. */
-	struct bc_slot meant = volume->keys->sealed.slots[slot];
-
-	return bc_volume_end(volume, bc_volume_begin(volume) ?:
-					     remove_key(volume, slot, meant.nonce, even_last));
+	return bc_volume_end(volume,
+			     begin_on_slot(volume, slot) ?: remove_key(volume, slot, even_last));
 }

@@ -5,6 +5,7 @@
 #include "lib/crypto/carried_lock.h"
 #include "lib/volume/conversion.h"
 #include "lib/volume/internal.h"
+#include "lib/volume/token_records.h"
 
 struct halves {
 	uint64_t found; /* a bit for each slot */
@@ -60,6 +61,18 @@ static int carry(struct bc_volume *volume, int number, const struct halves *halv
 	return bc_public_half_store(lock, master, place, halves->of[number]);
 }
 
+/* From the bands, which still have the old lock sector. */
+static int keep_token_record(struct bc_volume *volume, int number)
+{
+	struct bc_token_record record;
+	int err = bc_volume_token_record(volume, number, &record);
+
+	if (err)
+		return bc_fail(err, "%s; name it with {drop}", bc_error_message());
+	bc_volume_place_token_record(volume, number, &record);
+	return 0;
+}
+
 static int renew_locks(struct bc_volume *volume, const struct bc_kept_keys *kept)
 {
 	struct bc_volume_keys *keys = volume->keys;
@@ -79,6 +92,8 @@ static int renew_locks(struct bc_volume *volume, const struct bc_kept_keys *kept
 			err = carry(volume, i, &halves);
 		else
 			*slot = (struct bc_slot){ 0 };
+		if (!err && slot->kind == BC_KEY_TOKEN)
+			err = keep_token_record(volume, i);
 	}
 	memcpy(keys->lock, bc_volume_lock(volume, keys->position), sizeof(keys->lock));
 	return err;

@@ -5,6 +5,7 @@
 #include "lib/codec/bytes.h"
 #include "lib/codec/salvage.h"
 #include "lib/volume/internal.h"
+#include "lib/volume/token_records.h"
 
 static bool header_is_right(const uint8_t *block, const void *unused)
 {
@@ -128,7 +129,8 @@ static int mend_lock(struct bc_volume *volume, unsigned int position)
 		return err;
 	/* The caller's own lock has just opened, so only its filler was hit. */
 	copy = slot == keys->slot ? keys->lock : likeliest_lock(volume, &keys->sealed.slots[slot]);
-	if (!copy) {
+	/* Nothing vouches for another key's token record, and a renewal would trust its settings. */
+	if (!copy || (slot != keys->slot && keys->sealed.slots[slot].kind == BC_KEY_TOKEN)) {
 		bc_warn("%s: key slot %d is lost, because its lock is damaged in every band; "
 			"add that key again",
 			volume->device->path, slot);
@@ -139,6 +141,8 @@ static int mend_lock(struct bc_volume *volume, unsigned int position)
 			"open; test that key",
 			volume->device->path, slot);
 	memcpy(lock, copy, BC_LOCK_KEPT);
+	if (keys->sealed.slots[slot].kind == BC_KEY_TOKEN)
+		bc_volume_place_token_record(volume, slot, &keys->token);
 	return 0;
 }
 

@@ -182,8 +182,12 @@ static int try_profile(struct attempt *attempt, struct bc_credential *credential
 		       unsigned int candidate, const struct bc_profile *profile)
 {
 	const struct bc_lock_key *key;
-	int err = bc_credential_derive(credential, candidate, profile, &key);
+	int err;
 
+	if (credential->only_profile.algorithm &&
+	    memcmp(profile, &credential->only_profile, sizeof(*profile)) != 0)
+		return 0;
+	err = bc_credential_derive(credential, candidate, profile, &key);
 	if (!err)
 		return try_locks(attempt, key);
 	attempt->skipped = bc_failure_save(err);

@@ -4,6 +4,7 @@
 #define BC_VOLUME_VOLUME_H
 
 #include "lib/cipher/layout.h"
+#include "lib/codec/token_record.h"
 #include "lib/device/device.h"
 #include "lib/crypto/credential.h"
 #include "lib/crypto/master_key.h"
@@ -34,6 +35,7 @@ struct bc_volume_keys {
 	struct bc_lock_key lock_key;
 	unsigned int position;
 	uint8_t lock[BC_LOCK_KEPT];
+	struct bc_token_record token; /* if that is a token key: the record that worked */
 };
 
 /* How to read a volume. All zero is the usual way. */

@@ -134,7 +134,8 @@ static int choose_keys(struct reencryption *work)
 	for (int i = 0; i < BC_SLOTS; i++) {
 		uint8_t kind = keys->sealed.slots[i].kind;
 
-		choice->askable |= (uint64_t)(kind != BC_KEY_TWO_FACTOR && kind != BC_KEY_COMMAND)
+		choice->askable |= (uint64_t)(kind != BC_KEY_TWO_FACTOR && kind != BC_KEY_COMMAND &&
+					      kind != BC_KEY_TOKEN)
 				   << i;
 	}
 	err = bc_volume_find_carriable(job->volume, &choice->carriable) ?: bc_choose_keys(choice);
@@ -154,7 +155,7 @@ static int check_keys_settled(const struct bc_job *job)
 	uint64_t still = job->params.drop & bc_choice_used_slots(job->volume);
 
 	if (still ||
-	    (job->params.only_given_keys && bc_slots_any_carried(&job->volume->keys->sealed)))
+	    (job->params.only_given_keys && job->volume->header.compatible & BC_COMPATIBLE_CARRIED))
 		return bc_fail(
 			-EINVAL,
 			"the re-encryption of %s has its new keys already; finish it without {drop} "

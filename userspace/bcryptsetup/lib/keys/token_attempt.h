@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Trying one token key on a volume, and saying why it failed. */
+#ifndef BC_KEYS_TOKEN_ATTEMPT_H
+#define BC_KEYS_TOKEN_ATTEMPT_H
+
+#include "lib/keys/kinds.h"
+#include "lib/volume/token_records.h"
+
+struct bc_token_attempt {
+	const struct bc_token_key *key;
+
+	/* The line for the user. Its status is always one of those for a rejected secret. */
+	struct bc_failure failure;
+	enum bc_factor failed; /* which token */
+	enum bcs_status status; /* what that said */
+	bool has_asked; /* every token was there, and it came to a question or a touch */
+};
+
+/* 1 if that unlocks the volume, 0 if another key may, or an error that none would mend. */
+int bc_token_attempt(struct bc_unlocking *unlocking, struct bc_token_attempt *attempt);
+
+#endif
