@@ -49,6 +49,11 @@ GUIDES = {
     ),
     "swap": Guide("mkswap /dev/sda3; swapon /dev/sda3", "[ $(grep -c mapper /proc/swaps) = 2 ]"),
     "locking": Guide(VOLUME, 'open=$(bcryptsetup list); [ -z "$open" ]'),
+    "tokens": Guide(
+        f"{VOLUME}; mkdir tpm; (cd tpm; python3 {ROOT}/tests/foreign/tpm.py /dev/tpmrm0 >log 2>&1 &);"
+        "until [ -e /dev/tpmrm0 ]; do sleep .1; done; trap 'rm /dev/tpmrm0' EXIT",
+        "bcryptsetup status vault; bcryptsetup open --test-passphrase --token-only /dev/sdb1",
+    ),
     "integrity": Guide("", "bcryptsetup dump /dev/sdb1 | grep hmac-sha256"),
     "usb": Guide("", "bcryptsetup mount stick/vault.img vault; grep -q secret vault/note"),
     "cryptsetup": Guide(

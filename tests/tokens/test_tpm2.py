@@ -85,7 +85,8 @@ def test_the_last_try_is_kept_unless_the_token_was_chosen(native):
     """With no option, so in a guest, where `auto` can find a TPM."""
     native.run(
         r"""
-        python3 $SOURCE/tests/foreign/tpm.py /dev/tpmrm0 & until [ -e /dev/tpmrm0 ]; do sleep .1; done
+        python3 $SOURCE/tests/foreign/tpm.py /dev/tpmrm0 &
+        until [ -e /dev/tpmrm0 ]; do sleep .1; done
         trap 'rm /dev/tpmrm0' EXIT
         quick='--pbkdf-force-iterations 1000'
         echo 'correct horse' | bcryptsetup format v.img --size 1M $quick

@@ -151,7 +151,7 @@ int bc_new_tokens_init(struct bc_new_tokens *tokens, struct bcs_key *source)
 			   .with_verification = params->fido2_with_verification },
 	};
 	for (size_t i = 0; i < BC_FACTORS; i++)
-		record->factors |= factors[i] << i;
+		record->factors |= factors[i] ? 1U << i : 0;
 	if (!err && factors[BC_FACTOR_TPM2])
 		err = take_tpm2(&record->tpm2, params, source);
 	if (!err && factors[BC_FACTOR_TANG])

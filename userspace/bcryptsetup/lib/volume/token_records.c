@@ -65,7 +65,7 @@ int bc_volume_token_factors(struct bc_device *device, unsigned int *factors)
 	int count = bc_volume_read(&volume, device, NULL) ?: bc_volume_token_keys(volume, &keys);
 
 	*factors = 0;
-	for (int i = 0; i < count; i++)
+	for (int i = 0; keys && i < count; i++)
 		*factors |= keys[i].record.factors;
 	free(keys);
 	bc_volume_free(volume);

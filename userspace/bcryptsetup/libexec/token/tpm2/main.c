@@ -175,7 +175,7 @@ static int unlock(struct bc_tpm *tpm, struct bc_policy *policy)
 {
 	TPM2B_SENSITIVE_DATA *secret = NULL;
 	TSS2_RC rc = TPM2_RC_PCR_CHANGED;
-	ESYS_TR object, session;
+	ESYS_TR object = ESYS_TR_NONE, session = ESYS_TR_NONE;
 	int err = probe(tpm, policy) ?: load(tpm, &object);
 
 	if (!err)
