@@ -37,7 +37,7 @@ def test_the_source_names_only_verbs_and_options_that_exist():
 OF_THE_API_ALONE = {
     *("ask", "confirm", "deliver", "generate", "secret", "share_count", "struct_size", "threshold"),
     *("has_slot", "has_token_id", "tuning", "bcs_format_params", "bcs_volume_params"),
-    *("bcs_add_key()", "bcs_lock()", "bcs_unlock()"),
+    *("renew", "bcs_add_key()", "bcs_add_token_key()", "bcs_lock()", "bcs_unlock()"),
 }
 
 

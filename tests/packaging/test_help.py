@@ -28,7 +28,7 @@ def helps():
 
 
 def options_in(help_text):
-    return re.findall(r"(?m)^  (?:-., |    )(--[a-z_-]+)", help_text)
+    return re.findall(r"(?m)^  (?:-., |    )(--[a-z0-9_-]+)", help_text)
 
 
 def render(page):

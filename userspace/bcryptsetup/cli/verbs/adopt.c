@@ -41,8 +41,8 @@ const struct cli_verb verb_adopt = {
 	.example = "bcryptsetup adopt /dev/sdb1 --header sdb1.header\n"
 		   "bcryptsetup adopt --type tcrypt vault.hc --header vault.header",
 	.options = CLI_OPTIONS(&opt_header, &opt_luks_header, &opt_label, &opt_uuid,
-			       CLI_SECRET_OPTIONS, &opt_key_slot, &opt_key_command,
-			       CLI_FOREIGN_OPTIONS, CLI_NEW_KEY_OPTIONS),
+			       CLI_SECRET_OPTIONS, &opt_key_slot, &opt_key_command, &opt_token_only,
+			       &opt_token_type, CLI_FOREIGN_OPTIONS, CLI_NEW_KEY_OPTIONS),
 	.terms = adopt_terms,
 	.run = run_adopt,
 };
