@@ -3,6 +3,7 @@
 """Read and write the data of a dm-bcrypt volume, with no kernel help.
 
 Needs Python 3.9 and `pip install cryptography`. It never changes a volume's bands.
+It asks no TPM, security key or Tang server: give it one of the volume's other keys.
 """
 
 # This is one file so that it can travel beside a volume. It follows the specification, page by
@@ -126,6 +127,7 @@ ATTACHED, HEADER_FILE, SWAP = 1, 2, 3
 LIVE, ERASED, DESTROYED = 1, 2, 3
 DISCARDS, UNFINISHED, ADOPTED = 1, 2, 4
 CARRIED = CONVERTING = 256  # of `compatible`, and of `incompatible`
+TOKENS = 512  # of `compatible`
 ENCRYPT, REENCRYPT, DECRYPT, TAKE_OVER, HAND_OVER = 1, 2, 3, 4, 5
 ANNOUNCED, REKEYED, MOVING = 1, 2, 3
 TAIL_ONLY, PATTERNED = 1, 2
@@ -215,7 +217,8 @@ class Header:
         self.kind, self.state = number(84, 2), number(86, 2)
         compatible, self.read_only, incompatible = number(88, 8), number(96, 8), number(104, 8)
         self.carried, self.converting = bool(compatible & CARRIED), bool(incompatible & CONVERTING)
-        self.relaxed = bool(compatible & ~CARRIED or self.read_only)
+        self.tokens = bool(compatible & TOKENS)
+        self.relaxed = bool(compatible & ~(CARRIED | TOKENS) or self.read_only)
         self.unsupported = bool(incompatible & ~CONVERTING)
         self.volume_id, self.uuid, self.label = raw[112:128], raw[144:160], text_field(raw[160:224])
         self.sequence, self.volume_size = number(128, 8), number(136, 8)
@@ -284,9 +287,8 @@ class Header:
             yield not any(start <= band < floor for band in band_offsets(size))
         yield all(profile.valid(self.relaxed) for profile in self.profiles.values())
         if self.keyless:
-            yield not (
-                self.carried or self.profiles or any(raw[48:80] + self.challenge + raw[4096:])
-            )
+            yield not (self.carried or self.tokens or self.profiles)
+            yield not any(raw[48:80] + self.challenge + raw[4096:])
         else:
             yield bool(self.profiles)
         if self.kind == SWAP:
@@ -438,12 +440,15 @@ def unseal(header: Header, master: bytes) -> Sealed | None:
         new_key, reserved = clear[6272:end], clear[6400:]
         if any(clear[end:6400]):
             return None
-    for slot in filter(any, pieces(clear[128:6272], 96)):
+    slots = list(filter(any, pieces(clear[128:6272], 96)))
+    for slot in slots:
         kind, position, profile, threshold, count = slot[:5]
         if kind == 5:
             valid = 2 <= threshold <= count
+        elif 1 <= kind <= 4 or (kind == 6 and header.tokens):
+            valid = not any(slot[3:5] + slot[20:24])
         else:
-            valid = kind != 0 and (header.relaxed if kind > 5 else not any(slot[3:5] + slot[20:24]))
+            valid = kind != 0 and header.relaxed
         valid &= position < POSITIONS and position not in listed and profile in header.profiles
         if not valid or text_field(slot[32:]) is None:
             return None
@@ -452,6 +457,7 @@ def unseal(header: Header, master: bytes) -> Sealed | None:
         reserved += slot[6 if header.carried else 5 : 8] + slot[24:32]
     valid = bool(listed) and (header.relaxed or not any(reserved))
     valid &= not header.carried or carried - {0} == {1}
+    valid &= not header.tokens or any(slot[0] == 6 for slot in slots)
     return Sealed(clear[: header.key_size], new_key, listed) if valid else None
 
 

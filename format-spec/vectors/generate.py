@@ -17,6 +17,7 @@ import data_cases
 import header_cases
 import key_cases
 import rekey_cases
+import token_cases
 from example import example
 from model import BASE, ERASED, Image, Vector
 from writer import HEADER_SIZE, MIB, sha256, xor
@@ -31,7 +32,11 @@ UNLOCKED = (
     "unsupported-cipher",
 )
 # Each edition is written before the next is seen, so that new vectors leave older text as it is.
-EDITIONS = ((key_cases, data_cases, header_cases, band_cases), (rekey_cases, conversion_cases))
+EDITIONS = (
+    (key_cases, data_cases, header_cases, band_cases),
+    (rekey_cases, conversion_cases),
+    (token_cases,),
+)
 TEMPLATES = (BASE.header(0), ERASED.header(0).rstrip(b"\0"))
 
 

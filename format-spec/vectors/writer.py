@@ -163,6 +163,7 @@ class Key:
     public_half: bool = False  # whether its sector holds that
     carried: bool = False
     small_point: bytes | None = None  # in place of `E`: one that makes the shared secret zero
+    token_record: bytes = b""
 
     @property
     def nonce(self) -> bytes:
@@ -248,6 +249,8 @@ class State:
             k = self.hkdf(shared + point + public, "carried lock", 64)
             mask = hmac.digest(public, b"dm-bcrypt v1 carried mask" + key.nonce, "sha256")
             filler = filler.ljust(92, b"\0") + xor(point, mask)
+        if key.token_record:
+            filler = filler.ljust(124, b"\0") + key.token_record
         check = hmac.digest(k[32:63], b"dm-bcrypt v1 lock check" + key.nonce, "sha256")[:16]
         box = AESGCM(k[:32]).encrypt(key.nonce, self.master, b"dm-bcrypt v1 lock" + place)
         return key.nonce + check + box + filler
