@@ -103,7 +103,7 @@ class Volume(Handle):
     def add_key(
         self, key: Secret, new_key: Secret, flags: int = 0, **options: Unpack[EnrolOptions]
     ) -> int:
-        """Returns the new key's slot, as do the next four methods for their key."""
+        """Returns the new key's slot, as do the next five methods for their key."""
         enrol = params(abi.EnrolParams, EnrolOptions, options)
         return self._slot("add_key", key, _key(self.context, new_key), enrol, _flags(flags))
 
@@ -130,6 +130,23 @@ class Volume(Handle):
         """The same with `count` shares. Any `threshold` of them, a line each, are a passphrase."""
         kind = {"generate": abi.Generate.SHARES, "threshold": threshold, "share_count": count}
         return self._generate(key, deliver, flags, options, kind)
+
+    def add_token_key(
+        self,
+        key: Secret,
+        new_key: Secret = None,
+        flags: int = 0,
+        *,
+        renew_slot: int | None = None,
+        **options: Unpack[abi.TokenKeyOptions],
+    ) -> int:
+        """The key needs all of the tokens that the options name, and `new_key` if that is given."""
+        chosen, rest = abi.split(options, EnrolOptions)
+        renewal = {"renew": renew_slot is not None, "renew_slot": renew_slot}
+        tokens = params(abi.TokenParams, abi.TokenOptions, rest, **renewal)
+        enrol = params(abi.EnrolParams, EnrolOptions, chosen)
+        also = _key(self.context, new_key)
+        return self._slot("add_token_key", key, tokens, also, enrol, _flags(flags))
 
     def remove_key(self, key: Secret, flags: int = 0) -> int:
         return self._slot("remove_key", key, _flags(flags))

@@ -19,10 +19,15 @@ lib.bcs_size.restype = c.c_uint64
 PASSPHRASE_MAX = 4096
 Flag = enum.IntFlag(
     "Flag",
-    "FORCE READ_ONLY ALLOW_DISCARDS PERSISTENT SPARSE WIPE DEFERRED UNIQUE_LABEL ASSUME_VOLUME_KEY",
+    "FORCE READ_ONLY ALLOW_DISCARDS PERSISTENT SPARSE WIPE DEFERRED UNIQUE_LABEL ASSUME_VOLUME_KEY "
+    "LOCK_ON_SLEEP",
 )
-Ask = enum.IntEnum("Ask", "PASSPHRASE NEW_PASSPHRASE NEW_PASSPHRASE_AGAIN SHARE PIN", start=0)
-Loss = enum.IntEnum("Loss", "OVERWRITE SHRINK REPLACE_KEYS ERASE_KEYS CONVERT", start=0)
+Ask = enum.IntEnum(
+    "Ask", "PASSPHRASE NEW_PASSPHRASE NEW_PASSPHRASE_AGAIN SHARE PIN NEW_PIN NEW_PIN_AGAIN", start=0
+)
+Loss = enum.IntEnum(
+    "Loss", "OVERWRITE SHRINK REPLACE_KEYS ERASE_KEYS CONVERT TRUST_SERVER", start=0
+)
 Level = enum.IntEnum("Level", "DEBUG NOTICE WARNING", start=0)
 Generate = enum.IntEnum("Generate", "NOTHING RECOVERY_KEY SHARES", start=0)
 
@@ -68,6 +73,10 @@ class KeyOptions(TypedDict, total=False):
     token_only: Bool
     token_id: Index
     token_type: Text
+    tpm2_device: Path
+    tpm2_signature: Path
+    fido2_device: Path
+    token_timeout: U64
 
 
 class EnrolOptions(TypedDict, total=False):
@@ -78,6 +87,27 @@ class EnrolOptions(TypedDict, total=False):
     iterations: U32
     memory_kib: U32
     lanes: U32
+
+
+class TokenOptions(TypedDict, total=False):
+    tpm2_device: Path
+    tpm2_pcrs: Text
+    tpm2_public_key: Path
+    tpm2_public_key_pcrs: Text
+    tpm2_signature: Path
+    tpm2_with_pin: Bool
+    fido2_device: Path
+    fido2_without_pin: Bool
+    fido2_without_touch: Bool
+    fido2_with_verification: Bool
+    tang_url: Text
+    tang_thumbprint: Text
+    with_passphrase: Bool
+    token_timeout: U64
+
+
+class TokenKeyOptions(TokenOptions, EnrolOptions):
+    pass
 
 
 class LayoutOptions(TypedDict, total=False):
@@ -145,6 +175,7 @@ SECRET = (c.c_void_p, "secret"), (c.c_size_t, "secret_size"), (c.c_bool, "secret
 KeyParams = struct(SIZE, *SECRET, KeyOptions)
 GENERATE = (c.c_uint32, "generate", "threshold", "share_count")
 EnrolParams = struct(SIZE, EnrolOptions, GENERATE, (c.c_void_p, "deliver", "deliver_user"))
+TokenParams = struct(SIZE, TokenOptions, (c.c_bool, "renew"), (c.c_uint32, "renew_slot"))
 FormatParams = struct(SIZE, LayoutOptions)
 OpenParams = struct(SIZE, OpenOptions)
 ConversionParams = struct(SIZE, PaceOptions, (c.c_void_p, "more_keys"), KeepOptions)
