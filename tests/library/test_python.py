@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from tests.tokens.tangd import Tangd
 
 from guests.shell import run
 from tests.library.abi import without_comments
+from tests.tokens.swtpm import Swtpm
 
 CHEAP = {"iterations": 1000}
 ENUMS = {
@@ -78,6 +80,55 @@ def test_keys(bcs, command, volume, fails):
     assert [key["slot"] for key in volume.list_keys("secret")] == [0, 1]
 
 
+def test_a_tpm_key(bcs, volume, fails):
+    asked, answers = [], ["2468", "2468", "1357", "2468"]
+
+    def ask(question):
+        asked.append(question.kind)
+        return answers.pop(0)
+
+    with Swtpm() as tpm, bcs.Context(ask=ask) as context:
+        asking, device = bcs.Volume(context, "vault.img"), {"tpm2_device": tpm.tcti}
+        options = {"tpm2_pcrs": "", "tpm2_with_pin": True, "slot": 5, "key_label": "pin"}
+        assert asking.add_token_key("secret", **device, **options, **CHEAP) == 5
+        with_pin = bcs.Key(context, token_only=True, tries=1, token_timeout=100, **device)
+        with fails("wrong-pin"):
+            asking.test_key(with_pin)
+        assert asking.test_key(with_pin) == 5
+        assert asked == [bcs.Ask.NEW_PIN, bcs.Ask.NEW_PIN_AGAIN, bcs.Ask.PIN, bcs.Ask.PIN]
+        volume.kill_slot("secret", 5)
+
+        assert volume.add_token_key("secret", **device) == 1
+        token = bcs.Key(volume.context, token_only=True, **device)
+        tpm.extend(7)
+        with fails("pcrs-changed") as caught:
+            volume.test_key(token)
+        assert caught.value.errno == errno.EKEYREJECTED
+        with fails("no-such-key"):
+            volume.add_token_key("secret", renew_slot=0, **device)
+        assert volume.add_token_key("secret", renew_slot=1, **device) == 1
+        assert volume.test_key(token) == 1
+
+
+def test_a_tang_key_with_a_passphrase(bcs, volume, fails, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    hazards = []
+    with Tangd("tang") as tang, bcs.Context(confirm=lambda h: not hazards.append(h)) as context:
+        with fails("not-confirmed"):
+            volume.add_token_key("secret", tang_url=tang.url)
+        trusting = bcs.Volume(context, "vault.img")
+        assert trusting.add_token_key("secret", "second", tang_url=tang.url, **CHEAP) == 1
+        [hazard] = hazards
+        assert hazard.kind is bcs.Loss.TRUST_SERVER and tang.thumbprint in hazard.text
+        both = bcs.Key(volume.context, "second", token_only=True)
+        assert volume.test_key(both) == 1
+        with fails("wrong-secret"):
+            volume.test_key("second")
+        tang.stop()
+        with fails("token-unreachable"):
+            volume.test_key(both)
+
+
 def test_headers(bcs, command, volume):
     assert volume.dump() == json.loads(command("dump", "--json", "vault.img").out)
     assert volume.probe()["ours"] and not bcs.Volume(volume.context, "key").probe()["ours"]
@@ -124,6 +175,7 @@ def test_a_failure_has_a_name_and_an_errno(volume, fails):
         (TypeError, "volume.write(5, 0)"),
         (TypeError, "volume.test_key(12345)"),
         (TypeError, "volume.format('secret', sise=1)"),
+        (TypeError, "volume.add_token_key('secret', renew=True)"),
         (TypeError, "bcs.Key(context, share_files='a')"),
         (TypeError, "bcs.Volume(context, 'vault.img', struct_size=16)"),
     ],
