@@ -178,10 +178,32 @@ def test_an_altered_record_opens_nothing_and_is_never_renewed(vault):
     assert list(vault.keys()) == [0]
 
 
-def test_a_forged_record_in_one_band_does_not_stop_the_true_one(vault):
+def raise_sequence(path):
+    """Of band 0, which a reader without a key then takes for the newest."""
+    header = bytearray(path.read_bytes()[:12288])
+    header[128] += 9
+    header[16:48] = hashlib.sha256(header[48:]).digest()
+    overwrite(path, 0, header)
+
+
+def test_a_band_full_of_forged_records_does_not_crowd_out_the_true_one(vault):
     vault.enrol()
-    alter_record(vault.path, records(vault.path)[0], 28 + 9, bytes(32))
-    assert "run `bcryptsetup repair`" in vault.by_token().err
+    record = vault.path.read_bytes()[records(vault.path)[0] :][:3372]
+    for position in range(64):
+        offset = 12288 + 4096 * position + 424
+        overwrite(vault.path, offset, record)
+        alter_record(vault.path, offset, 28 + 9, bytes([position]) * 32)
+    raise_sequence(vault.path)
+    assert "wrong-token" not in vault.by_token().err
+
+
+def test_one_forged_band_that_the_tpm_opens_does_not_take_the_volume_over(vault):
+    """A re-encrypted copy has the volume's ID, and keys that the volume does not know."""
+    true = vault.path.read_bytes()
+    vault.enrol()
+    vault.cli("reencrypt", "-q", vault.path, stdin=PASSPHRASE)
+    overwrite(vault.path, MIB, true[MIB:])
+    one_line(vault.by_token(code=2), "may be forged")
 
 
 @pytest.mark.parametrize(

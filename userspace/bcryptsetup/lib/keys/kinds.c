@@ -15,11 +15,13 @@ static const struct bc_key_methods *const kinds[] = {
 	&bc_recovery_methods, &bc_command_methods,    &bc_passphrase_methods,
 };
 
-int bc_keys_try_credential(struct bc_unlocking *unlocking)
+int bc_keys_try_credential(struct bc_unlocking *unlocking, const struct bc_token_key *token)
 {
 	const struct bcs_key_params *params = &unlocking->key->params;
-	int err = bc_volume_unlock(unlocking->volume, unlocking->credential,
-				   params->has_slot ? (int)params->slot : BC_ANY_SLOT);
+	int slot = params->has_slot ? (int)params->slot : BC_ANY_SLOT;
+	int err = token ? bc_volume_unlock_by_token(unlocking->volume, unlocking->credential, token,
+						    slot) :
+			  bc_volume_unlock(unlocking->volume, unlocking->credential, slot);
 
 	if (err) {
 		bc_secret_free(unlocking->credential);
@@ -35,14 +37,14 @@ int bc_keys_try_generated(struct bc_unlocking *unlocking, const uint8_t *secret)
 
 	if (err)
 		return err;
-	return bc_keys_try_credential(unlocking);
+	return bc_keys_try_credential(unlocking, NULL);
 }
 
 int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *secret)
 {
 	const struct bc_secret *factor = unlocking->factor.size ? &unlocking->factor : NULL;
 	int err = bc_credential_new(&unlocking->credential, secret, BC_SECRET_FILE, factor) ?:
-			  bc_keys_try_credential(unlocking);
+			  bc_keys_try_credential(unlocking, NULL);
 
 	return err && !factor && secret->size <= BC_SHEET_MAX ?
 		       bc_recovery_try_within(unlocking, *secret, err) :

@@ -10,6 +10,7 @@
 #include "lib/crypto/key_text.h"
 #include "lib/keys/key.h"
 #include "lib/volume/change.h"
+#include "lib/volume/token_records.h"
 
 /* One attempt to unlock a volume. */
 struct bc_unlocking {
@@ -73,8 +74,8 @@ int bc_enrolment_make(struct bc_enrolment *enrolment, const char *name);
 /* @err tells whether the key was stored. */
 void bc_enrolment_release(struct bc_enrolment *enrolment, int err);
 
-/* For the kinds: try ->credential, and free it unless it works. */
-int bc_keys_try_credential(struct bc_unlocking *unlocking);
+/* For the kinds: try ->credential, and free it unless it works. @token may be NULL. */
+int bc_keys_try_credential(struct bc_unlocking *unlocking, const struct bc_token_key *token);
 /* The same for a secret that a person or a file gave, or one that we once generated. */
 int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *secret);
 int bc_keys_try_generated(struct bc_unlocking *unlocking, const uint8_t *secret);

@@ -21,18 +21,12 @@ static int read_passphrase(struct bc_unlocking *unlocking, const struct bc_token
 }
 
 static int try_secrets(struct bc_unlocking *unlocking, const struct bc_token_set *set,
-		       const struct bc_profile *profile, const struct bc_secret *passphrase)
+		       const struct bc_token_key *key, const struct bc_secret *passphrase)
 {
 	int err = bc_token_set_credential(set, &unlocking->credential, passphrase, BC_SECRET_FILE,
 					  &unlocking->factor);
 
-	if (err)
-		return err;
-	unlocking->credential->only_profile = *profile;
-	err = bc_keys_try_credential(unlocking);
-	if (!err)
-		unlocking->volume->keys->token = set->record;
-	return err;
+	return err ?: bc_keys_try_credential(unlocking, key);
 }
 
 /* 1 if it opens, 0 if a token fails; or else the failure of the volume, or of the passphrase. */
@@ -53,12 +47,12 @@ static int gather_and_try(struct bc_unlocking *unlocking, struct bc_token_set *s
 	err = bc_token_set_finish(set);
 	if (err)
 		return err == -EINTR ? err : 0;
-	err = try_secrets(unlocking, set, &attempt->key->profile, passphrase);
+	err = try_secrets(unlocking, set, attempt->key, passphrase);
 	while (with_passphrase && err == -EKEYREJECTED &&
 	       bc_ask_retry(unlocking->key, err, &used)) {
 		bc_secret_clear(passphrase);
 		err = read_passphrase(unlocking, set, passphrase) ?:
-			      try_secrets(unlocking, set, &attempt->key->profile, passphrase);
+			      try_secrets(unlocking, set, attempt->key, passphrase);
 	}
 	return err ?: 1;
 }

@@ -4,7 +4,6 @@
 #define BC_KEYS_TOKEN_ATTEMPT_H
 
 #include "lib/keys/kinds.h"
-#include "lib/volume/token_records.h"
 
 struct bc_token_attempt {
 	const struct bc_token_key *key;

@@ -59,13 +59,16 @@ static bool needs_person(const struct bc_token_record *record)
 	return needs;
 }
 
-/* Those that open unattended come first. */
+/* Those that most bands hold come first, and of them, those that open unattended. */
 static int by_effort(const void *one, const void *other)
 {
-	const struct bc_token_record *a = &((const struct bc_token_attempt *)one)->key->record;
-	const struct bc_token_record *b = &((const struct bc_token_attempt *)other)->key->record;
+	const struct bc_token_key *a = ((const struct bc_token_attempt *)one)->key;
+	const struct bc_token_key *b = ((const struct bc_token_attempt *)other)->key;
 
-	return needs_person(a) - needs_person(b) ?: a->slot - b->slot;
+	if (a->holders != b->holders)
+		return a->holders > b->holders ? -1 : 1;
+	return needs_person(&a->record) - needs_person(&b->record) ?:
+								     a->record.slot - b->record.slot;
 }
 
 static int choose(struct choice *choice)

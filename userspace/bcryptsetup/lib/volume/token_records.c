@@ -10,52 +10,86 @@ _Static_assert(BC_TOKEN_RECORD_AT == BC_LOCK_KEPT &&
 		       BC_TOKEN_RECORD_AT + BC_TOKEN_RECORD_MAX == BC_SECOND_LOCK_AT,
 	       "a record lies between the two locks");
 
-static bool is_known(const struct bc_token_key *keys, int count)
+static const uint8_t *record_in(const struct bc_band *band, unsigned int position)
 {
-	const struct bc_token_key *new = &keys[count];
+	const uint8_t *bytes = bc_band_lock(band, position) + BC_TOKEN_RECORD_AT;
 
-	for (int i = 0; i < count; i++)
-		if (!memcmp(keys[i].bytes, new->bytes, bc_token_record_size(new->bytes)) &&
-		    !memcmp(&keys[i].profile, &new->profile, sizeof(new->profile)))
-			return true;
-	return false;
+	return bc_band_counts(band) && band->header.compatible & BC_COMPATIBLE_TOKENS &&
+			       bc_token_record_size(bytes) ?
+		       bytes :
+		       NULL;
 }
 
-static int add_keys(const struct bc_band *band, struct bc_token_key *keys, int count)
+static bool holds(const struct bc_band *band, const struct bc_token_key *key)
 {
-	if (!bc_band_counts(band) || !(band->header.compatible & BC_COMPATIBLE_TOKENS))
-		return count;
-	for (unsigned int position = 0; count < BC_SLOTS && position < BC_LOCKS; position++) {
-		struct bc_token_key *key = &keys[count];
-		const char *fault;
+	const uint8_t *bytes = record_in(band, key->position);
 
-		key->bytes = bc_band_lock(band, position) + BC_TOKEN_RECORD_AT;
-		if (!bc_token_record_size(key->bytes))
-			continue;
-		fault = bc_token_record_decode(&key->record, key->bytes);
-		if (fault) {
-			bc_debug("the token record at position %u is invalid: %s", position, fault);
-			continue;
-		}
-		key->profile = band->header.profiles[key->record.profile];
-		count += key->profile.algorithm && !is_known(keys, count);
-	}
-	return count;
+	return bytes && !memcmp(bytes, key->bytes, bc_token_record_size(bytes)) &&
+	       !memcmp(&band->header.profiles[key->record.profile], &key->profile,
+		       sizeof(key->profile));
+}
+
+/* False if there is no valid record, or if an earlier band has the same. */
+static bool read_key(const struct bc_volume *volume, const struct bc_band *band,
+		     unsigned int position, struct bc_token_key *key)
+{
+	*key = (struct bc_token_key){ .position = position, .bytes = record_in(band, position) };
+	if (!key->bytes || bc_token_record_decode(&key->record, key->bytes))
+		return false;
+	key->profile = band->header.profiles[key->record.profile];
+	bc_for_each_band(other, volume)
+		if (holds(other, key) && !key->holders++ && other != band)
+			return false;
+	return key->profile.algorithm;
 }
 
 int bc_volume_token_keys(const struct bc_volume *volume, struct bc_token_key **keys)
 {
-	int count;
+	int count = 0;
 
 	*keys = calloc(BC_SLOTS, sizeof(**keys));
 	if (!*keys)
 		return bc_fail_memory();
-	/* The best band's come first, so that another cannot crowd them out. */
-	count = add_keys(volume->reference, *keys, 0);
-	bc_for_each_band(band, volume)
-		if (band != volume->reference)
-			count = add_keys(band, *keys, count);
+	/* Those that most bands hold come first, so that a forged band cannot crowd them out. */
+	for (unsigned int holders = volume->band_count; holders; holders--)
+		bc_for_each_band(band, volume)
+			for (unsigned int at = 0; count < BC_SLOTS && at < BC_LOCKS; at++)
+				count += read_key(volume, band, at, &(*keys)[count]) &&
+					 (*keys)[count].holders == holders;
 	return count;
+}
+
+static bool is_outvoted(const struct bc_volume *volume, const struct bc_token_key *key)
+{
+	int lead = 0;
+
+	/* A band from before a re-encryption is not authentic, but it has the same record. */
+	bc_for_each_band(band, volume)
+		if (bc_band_has_keys(band))
+			lead += band->authentic || holds(band, key) ? 1 : -1;
+	return lead <= 0;
+}
+
+int bc_volume_unlock_by_token(struct bc_volume *volume, struct bc_credential *credential,
+			      const struct bc_token_key *key, int slot)
+{
+	const struct bc_band *reference = volume->reference;
+	int err;
+
+	credential->only_profile = key->profile;
+	err = bc_volume_unlock(volume, credential, slot);
+	if (err)
+		return err;
+	volume->keys->token = key->record;
+	if (!is_outvoted(volume, key))
+		return 0;
+	bc_secret_free(volume->keys);
+	volume->keys = NULL;
+	bc_volume_refer_to(volume, reference);
+	return bc_fail_as(BCS_WRONG_TOKEN,
+			  "%s: key slot %u: too few of the bands know this token key, so it may be "
+			  "forged; use a passphrase, and run {bcs_repair()}",
+			  volume->device->path, key->record.slot);
 }
 
 int bc_volume_token_factors(struct bc_device *device, unsigned int *factors)

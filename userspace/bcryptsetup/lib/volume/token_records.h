@@ -9,11 +9,18 @@
 struct bc_token_key {
 	struct bc_token_record record;
 	struct bc_profile profile;
-	const uint8_t *bytes; /* in its band */
+	unsigned int position, holders; /* where in a band it lies, and in how many */
+	const uint8_t *bytes; /* in the first of them */
 };
 
-/* Returns how many there are, at most BC_SLOTS, in no order. Free *@keys. */
+/* Returns how many there are, at most BC_SLOTS. Free *@keys. */
 int bc_volume_token_keys(const struct bc_volume *volume, struct bc_token_key **keys);
+/*
+ * As bc_volume_unlock(). But anyone can make a band that a token opens, which takes no secret of
+ * the owner's, so most of the bands must agree.
+ */
+int bc_volume_unlock_by_token(struct bc_volume *volume, struct bc_credential *credential,
+			      const struct bc_token_key *key, int slot);
 /* A bit for each enum bc_factor that a token key on @device needs. It takes no key. */
 int bc_volume_token_factors(struct bc_device *device, unsigned int *factors);
 
