@@ -188,7 +188,7 @@ int bc_fido2_count_tries(struct bc_fido2_key *key)
 	return 0;
 }
 
-/* Gives NULL if the record needs no PIN. libfido2 would spend a try on one that cannot be right. */
+/* Gives NULL if the record needs no PIN. libfido2 would spend a try on one that is too short. */
 static int take_pin(struct bc_fido2_key *key, const char **pin)
 {
 	struct bc_token_job *job = key->job;
@@ -198,11 +198,6 @@ static int take_pin(struct bc_fido2_key *key, const char **pin)
 		return 0;
 	if (job->pin_size < MAX(PIN_MIN, fido_cbor_info_minpinlen(key->info)))
 		return fail_wrong_pin(key, ": too short, so it was not tried");
-	if (job->pin_size > BC_TOKEN_PIN_MAX)
-		return fail_wrong_pin(key, ": too long, so it was not tried");
-	if (memchr(job->pin, '\0', job->pin_size))
-		return fail_wrong_pin(key, ": it has a NUL byte, so it was not tried");
-	job->pin[job->pin_size] = '\0';
 	*pin = job->pin;
 	return 0;
 }
