@@ -302,9 +302,14 @@ def test_with_a_passphrase_neither_opens_alone(vault, new_key):
     assert "(token-absent)" in vault.fails(SECOND, PIN)
 
 
+def test_a_security_key_whose_second_answer_differs_is_not_enrolled(vault, new_key):
+    new_key(pin=PIN, good_secrets=1)
+    assert_says(vault.refuses(PIN), "no key was added", "two different secrets")
+
+
+@pytest.mark.slow
 def test_a_security_key_that_could_not_do_its_job_is_not_enrolled(vault, new_key):
     for settings, options, code, words in [
-        ({"good_secrets": 1}, "", 2, "two different secrets"),
         ({"hmac_secret": False}, "", 2, "lacks FIDO2's hmac-secret"),
         ({"version": "U2F_V2"}, "", 2, "lacks FIDO2's hmac-secret"),
         ({"skips_touch": True}, "", 2, "without checking its user"),
@@ -321,6 +326,7 @@ def test_a_security_key_that_could_not_do_its_job_is_not_enrolled(vault, new_key
         key.unplug()
 
 
+@pytest.mark.slow
 def test_keys_without_hmac_secret_do_not_count_as_several(vault, new_key):
     new_key(version="U2F_V2")
     new_key(pin=PIN, credential_size=1023)
@@ -362,6 +368,7 @@ def test_a_fingerprint_takes_the_place_of_the_pin(vault, new_key):
     assert_says(vault.fails(), "unblock it", "(token-locked-out)")
 
 
+@pytest.mark.slow
 def test_rekeying_carries_the_key_of_an_absent_security_key(vault, key):
     key.unplug()
     vault.run("bcryptsetup reencrypt -q vault", EXISTING)
