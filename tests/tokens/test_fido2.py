@@ -318,7 +318,6 @@ def test_a_security_key_that_could_not_do_its_job_is_not_enrolled(vault, new_key
         ({}, NO_TOUCH, 1, "gives no secret without a touch"),
         ({}, FINGER, 1, "cannot verify its user"),
         ({"always_uv": True}, NO_PIN, 1, "insists on its PIN"),
-        ({"version": "FIDO_2_0"}, NO_PIN, 1, "insists on its PIN"),
         ({"always_uv": True, "pin": None}, "", 1, "give it a PIN"),
     ]:
         key = new_key(**{"pin": PIN} | settings)
@@ -340,6 +339,8 @@ def test_a_ctap_2_0_key_works_with_a_warning(vault, new_key):
     assert vault.enrol(PIN).err.count("speaks only CTAP 2.0") == 1
     assert vault.slot(PIN) == 1
     assert "7 tries are left" in vault.fails(OTHER_PIN)
+    vault.enrol(PIN, options=NO_PIN)  # it needs the PIN to enrol, but not to unlock
+    assert vault.slot(options="--key-slot 2") == 2
 
 
 def test_a_key_that_always_verifies_gets_the_pin_only_if_it_is_meant(vault, new_key):

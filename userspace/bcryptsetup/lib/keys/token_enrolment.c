@@ -78,7 +78,9 @@ static int take_secrets(struct work *work)
 		err = bc_passphrase_read_enrolled(work->enrolment, &work->passphrase);
 	if (!err && bc_token_needs(record, BC_FACTOR_TPM2) && record->tpm2.with_pin)
 		err = take_tpm2_pin(work);
-	if (!err && bc_token_needs(record, BC_FACTOR_FIDO2) && record->fido2.with_pin)
+	/* It counts its tries exactly if it needs the PIN, which may be only to enrol. */
+	if (!err && bc_token_needs(record, BC_FACTOR_FIDO2) &&
+	    work->set->jobs[BC_FACTOR_FIDO2].tries_left >= 0)
 		err = blame(work->set, bc_token_set_ask_pin(work->set, BC_FACTOR_FIDO2));
 	return err;
 }

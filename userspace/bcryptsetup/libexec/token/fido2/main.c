@@ -114,7 +114,7 @@ static int fit_settings(struct bc_fido2_key *key)
 
 	if (!part->with_verification && !(part->with_pin && has_pin)) {
 		if (bc_fido2_option(key, "alwaysUv", false) ||
-		    ((has_pin || has_verification) &&
+		    (!has_pin && has_verification &&
 		     !bc_fido2_option(key, "makeCredUvNotRqd", false)))
 			return refuse(
 				key,

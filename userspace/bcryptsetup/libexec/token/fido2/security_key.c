@@ -165,11 +165,22 @@ bool bc_fido2_option(const struct bc_fido2_key *key, const char *name, bool if_a
 	return if_absent;
 }
 
+/* Before CTAP 2.1, making a credential takes the PIN even if using it will not. */
+static bool task_needs_pin(const struct bc_fido2_key *key)
+{
+	const struct bc_token_job *job = key->job;
+
+	return job->record.fido2.with_pin ||
+	       ((job->task == BC_TOKEN_SURVEY || job->task == BC_TOKEN_ENROL) &&
+		!job->record.fido2.with_verification && fido_dev_has_pin(key->device) &&
+		!bc_fido2_option(key, "makeCredUvNotRqd", false));
+}
+
 int bc_fido2_count_tries(struct bc_fido2_key *key)
 {
 	int code, left;
 
-	if (!key->job->record.fido2.with_pin)
+	if (!task_needs_pin(key))
 		return 0;
 	/* It was enrolled with a PIN, and only a reset removes one. */
 	if (!fido_dev_has_pin(key->device))
@@ -188,13 +199,13 @@ int bc_fido2_count_tries(struct bc_fido2_key *key)
 	return 0;
 }
 
-/* Gives NULL if the record needs no PIN. libfido2 would spend a try on one that is too short. */
-static int take_pin(struct bc_fido2_key *key, const char **pin)
+/* Gives NULL unless it is @needed. libfido2 would spend a try on one that is too short. */
+static int take_pin(struct bc_fido2_key *key, bool needed, const char **pin)
 {
 	struct bc_token_job *job = key->job;
 
 	*pin = NULL;
-	if (!job->record.fido2.with_pin)
+	if (!needed)
 		return 0;
 	if (job->pin_size < MAX(PIN_MIN, fido_cbor_info_minpinlen(key->info)))
 		return fail_wrong_pin(key, ": too short, so it was not tried");
@@ -287,7 +298,7 @@ int bc_fido2_make_credential(struct bc_fido2_key *key)
 {
 	fido_cred_t *request;
 	const char *pin;
-	int code, err = take_pin(key, &pin);
+	int code, err = take_pin(key, task_needs_pin(key), &pin);
 
 	if (err)
 		return err;
@@ -342,7 +353,7 @@ int bc_fido2_get_secret(struct bc_fido2_key *key)
 	const struct bc_fido2_part *part = &key->job->record.fido2;
 	fido_assert_t *request;
 	const char *pin;
-	int err = take_pin(key, &pin);
+	int err = take_pin(key, part->with_pin, &pin);
 
 	if (err)
 		return err;

@@ -26,7 +26,7 @@ bool bc_fido2_has_two_secrets(const struct bc_fido2_key *key);
 /* The value of an option of CTAP's authenticatorGetInfo. */
 bool bc_fido2_option(const struct bc_fido2_key *key, const char *name, bool if_absent);
 
-/* Fills in the job's tries_left if its record needs the PIN. Fails if no PIN would be accepted. */
+/* Fills in the job's tries_left if its task needs the PIN. Fails if no PIN would be accepted. */
 int bc_fido2_count_tries(struct bc_fido2_key *key);
 
 enum bc_fido2_holding {
@@ -40,7 +40,7 @@ int bc_fido2_holds_credential(struct bc_fido2_key *key);
 /* Fails with BCS_WRONG_TOKEN. The key may be closed by now. */
 int bc_fido2_fail_wrong_key(struct bc_fido2_key *key);
 
-/* Each of these sends the PIN once, and waits for the user, if the record says so. */
+/* Each of these sends the PIN once at most, and may wait for the user. */
 int bc_fido2_make_credential(struct bc_fido2_key *key);
 int bc_fido2_get_secret(struct bc_fido2_key *key);
 
