@@ -148,7 +148,8 @@ def test_either_of_two_security_keys_opens_and_gets_only_its_own_pin(vault, key,
     vault.enrol(OTHER_PIN, device="link")
     assert key.pins_seen == 0
 
-    assert vault.slot(PIN) == 1
+    assert_says(failure(vault.by_token(OTHER_PIN, code=1)), "slot 1 or 2", "--key-slot")
+    vault.at_terminal(EXPORT, (f"key slot 1, at {key.path[:-1]}", PIN))
     assert vault.slot(OTHER_PIN, options="--key-slot 2") == 2
     assert vault.slot(OTHER_PIN, options=f"--fido2-device {spare.path}") == 2
     key.unplug()

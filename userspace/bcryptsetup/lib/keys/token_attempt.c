@@ -134,6 +134,17 @@ static int attempt_with(struct bc_unlocking *unlocking, struct bc_token_set *set
 	return blame_token(set);
 }
 
+bool bc_token_key_is_ready(struct bc_unlocking *unlocking, const struct bc_token_key *key)
+{
+	struct bc_token_set *set;
+	bool ready = !bc_token_set_new(&set, unlocking->key, unlocking->volume->device->path,
+				       &key->record) &&
+		     !bc_token_set_prepare(set);
+
+	bc_secret_free(set);
+	return ready;
+}
+
 int bc_token_attempt(struct bc_unlocking *unlocking, struct bc_token_attempt *attempt)
 {
 	struct bcs_key *key = unlocking->key;

@@ -15,6 +15,8 @@ struct bc_token_attempt {
 	bool has_asked; /* every token was there, and it came to a question or a touch */
 };
 
+/* Whether an attempt would get as far as its questions. */
+bool bc_token_key_is_ready(struct bc_unlocking *unlocking, const struct bc_token_key *key);
 /* 1 if that unlocks the volume, 0 if another key may, or an error that none would mend. */
 int bc_token_attempt(struct bc_unlocking *unlocking, struct bc_token_attempt *attempt);
 

@@ -183,7 +183,7 @@ static int make(struct bc_enrolment *enrolment)
 	int err = bc_token_set_new(&work.set, &where, enrolment->name, &enrolment->tokens->record);
 
 	if (!err) {
-		work.set->may_use_last_try = true;
+		work.set->is_new = work.set->may_use_last_try = true;
 		err = make_with(&work);
 	}
 	bc_secret_clear(&work.passphrase);

@@ -121,6 +121,43 @@ static bool may_yet_appear(const struct bcs_key *key, const struct bc_token_atte
 						    key->params.fido2_device);
 }
 
+static bool has_pin(const struct bc_token_record *record)
+{
+	bool has = false;
+
+	bc_for_each_token(kind, record)
+		has |= bc_token_has_pin(record, kind);
+	return has;
+}
+
+/* A pipe does not say which key its line is for, and as the wrong PIN that would use up a try. */
+static int check_pipe(const struct choice *choice, int first)
+{
+	struct bc_unlocking *unlocking = choice->unlocking;
+	const struct bc_token_key *key = choice->attempts[first].key;
+
+	if (!unlocking->key->params.token_only || !bc_ask_is_piped() || !has_pin(&key->record))
+		return 0;
+	for (int i = first + 1; i < choice->count; i++) {
+		const struct bc_token_key *other = choice->attempts[i].key;
+
+		if (!has_pin(&other->record) &&
+		    !bc_token_needs(&other->record, BC_FACTOR_PASSPHRASE))
+			continue;
+		if (!bc_token_key_is_ready(unlocking, key))
+			return 0;
+		if (other->record.slot != key->record.slot &&
+		    bc_token_key_is_ready(unlocking, other))
+			return bc_fail(
+				-EINVAL,
+				"%s: standard input could be meant for key slot %u or %u; choose "
+				"one with {slot}",
+				unlocking->volume->device->path, key->record.slot,
+				other->record.slot);
+	}
+	return 0;
+}
+
 /* 1 if one unlocks the volume. */
 static int try_each(struct choice *choice)
 {
@@ -138,7 +175,8 @@ static int try_each(struct choice *choice)
 
 			if (round && !may_yet_appear(key, attempt))
 				continue;
-			result = bc_token_attempt(choice->unlocking, attempt);
+			result = check_pipe(choice, i) ?:
+							 bc_token_attempt(choice->unlocking, attempt);
 			if (result)
 				return result;
 			if (attempt->status == BCS_TOKEN_UNREACHABLE && !attempt->has_asked)

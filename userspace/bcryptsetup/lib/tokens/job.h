@@ -23,7 +23,7 @@ enum bc_token_task {
 	/*
 	 * Whether the token is there and can make the key that the record's settings ask for. It needs
 	 * no person, and uses up no try. Tang fills in its server key and thumbprint. FIDO2 clears
-	 * with_pin, with a warning, if the token has no PIN.
+	 * with_pin, with a warning, if the token has no PIN or verifies its user by itself.
 	 */
 	BC_TOKEN_SURVEY,
 	/* Fill in the rest of this kind's part of the record, and the secret. */

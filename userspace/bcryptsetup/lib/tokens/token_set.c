@@ -55,6 +55,16 @@ bool bc_token_needs_person(const struct bc_token_record *record, enum bc_factor 
 		(record->fido2.with_touch || record->fido2.with_verification));
 }
 
+/* Of two security keys that are plugged in, each has its own PIN. */
+static struct bc_phrase subject_of(const struct bc_token_set *set, enum bc_factor kind)
+{
+	if (set->is_new)
+		return bc_words_format("%s", set->name);
+	return bc_words_format("%s, key slot %u%s%s", set->name, set->record.slot,
+			       kind == BC_FACTOR_FIDO2 ? ", at " : "",
+			       kind == BC_FACTOR_FIDO2 ? set->jobs[kind].device : "");
+}
+
 int bc_token_set_run(struct bc_token_set *set, enum bc_factor kind, enum bc_token_task task)
 {
 	struct bc_token_job *job = &set->jobs[kind];
@@ -64,7 +74,7 @@ int bc_token_set_run(struct bc_token_set *set, enum bc_factor kind, enum bc_toke
 		bc_note("touch the security key each time that it blinks, up to three times");
 	else if (kind == BC_FACTOR_FIDO2 && task == BC_TOKEN_UNLOCK &&
 		 (set->record.fido2.with_touch || set->record.fido2.with_verification))
-		bc_note("touch the security key for %s", set->name);
+		bc_note("touch the security key for %s", subject_of(set, kind).text);
 	job->record = set->record;
 	err = bc_token_program_run(kind, job, task);
 	set->failed = kind;
@@ -133,7 +143,7 @@ int bc_token_set_ask_pin(struct bc_token_set *set, enum bc_factor kind)
 		what = bc_words_format("%s (%d %s left)", what.text, left,
 				       left == 1 ? "try" : "tries");
 	set->status = BCS_WRONG_PIN;
-	err = bc_ask(set->key, BCS_ASK_PIN, what.text, set->name, &pin);
+	err = bc_ask(set->key, BCS_ASK_PIN, what.text, subject_of(set, kind).text, &pin);
 	if (err == -ENODATA || err == -ETIMEDOUT || (!err && !pin.size))
 		err = bc_fail(-ENOKEY, "%s needs its PIN, and none was given",
 			      bc_token_title(kind));

@@ -11,6 +11,7 @@
 struct bc_token_set {
 	struct bcs_key *key; /* says where the tokens are, and asks for PINs */
 	const char *name; /* the volume's, for prompts */
+	bool is_new; /* so it has no slot yet */
 	bool may_use_last_try;
 	struct bc_token_record record;
 	struct bc_token_job jobs[BC_TOKEN_KINDS];
