@@ -8,6 +8,9 @@ if(FUZZ)
     target_link_libraries(fuzz-${name} bcryptsetup-lib)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+  target_link_libraries(fuzz-pcr_signature token-tpm2-parts)
+  target_link_libraries(fuzz-tang_advertisement token-tang-parts)
+  target_link_libraries(fuzz-tang_answer token-tang-parts)
   # The parser needs every verb's options: the command's own objects, less main().
   target_sources(fuzz-arguments PRIVATE
                  "$<FILTER:$<TARGET_OBJECTS:bcryptsetup>,EXCLUDE,/cli/main[.]c[.]o$>")

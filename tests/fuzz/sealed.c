@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	header.compatible = (data[0] & 1) | (data[0] & 4 ? BC_COMPATIBLE_CARRIED : 0);
+	header.compatible |= data[0] & 16 ? BC_COMPATIBLE_TOKENS : 0;
 	header.conversion.step = data[0] & 8 ? BC_STEP_MOVING : 0;
 	header.conversion.new_suite.key_size = 64;
 	header.state = data[0] & 2 ? BC_STATE_DESTROYED : BC_STATE_LIVE;
@@ -22,6 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(!sealed.slots[i].kind ||
 			(sealed.slots[i].position < BC_LOCKS &&
 			 bc_slot_at(&sealed, sealed.slots[i].position) == i));
+	REQUIRE(bc_header_is_relaxed(&header) ||
+		!((bc_slots_features(&sealed) ^ header.compatible) & BC_COMPATIBLE_TOKENS));
 	bc_sealed_encode(&sealed, again);
 	REQUIRE(bc_header_is_relaxed(&header) || !memcmp(again, bytes, sizeof(bytes)));
 	return 0;

@@ -16,12 +16,15 @@
 #include "lib/crypto/primitives.h"
 #include "lib/volume/backup.h"
 #include "lib/volume/create.h"
+#include "lib/volume/token_records.h"
 #include "support/shortcuts.h"
 
 #define BAND_USED (BC_HEADER_SIZE + BC_LOCK_FIELD_SIZE)
 #define DATA_SIZE BC_MIB
 #define VOLUME_SIZE (DATA_SIZE + 2 * BC_BAND_PAIR)
 #define FIELDS_SIZE 1024 /* the start of a header, where a changed byte means most */
+#define TOKEN_SLOT 2
+#define TOKEN_CREDENTIAL 3
 
 struct plan {
 	uint8_t flags;
@@ -32,7 +35,8 @@ enum {
 	FORCE = 1,
 	REPAIR = 2,
 	SECOND_KEY = 4,
-	CUT_SHORT = 8
+	CUT_SHORT = 8,
+	TOKEN_KEY = 16
 };
 enum action {
 	IDENTIFY,
@@ -64,6 +68,7 @@ enum kind {
 	OLD_BAND,
 	OLD_HEADER,
 	OLD_LOCKS,
+	PLANT, /* the token record's fields, with its checksum mended */
 	KINDS
 };
 
@@ -83,7 +88,13 @@ enum era {
 
 static const uint64_t offsets[BC_BANDS] = { 0, BC_MIB, 3 * BC_MIB, 4 * BC_MIB };
 static uint8_t history[ERAS][BC_BANDS][BAND_USED], mac_key[BC_KEY_SIZE], *image;
-static struct bc_credential *credentials[3]; /* two that are enrolled, and a new one */
+static struct bc_credential *credentials[4]; /* two that are enrolled, a new one, and a token's */
+static const struct bc_token_record token = {
+	.slot = TOKEN_SLOT,
+	.factors = 1 << BC_FACTOR_FIDO2,
+	.fido2.credential = { 2, "id" },
+};
+static size_t token_at; /* where that record is, in a band */
 static struct bc_layout original = { .cipher = "aes-cbc-essiv:sha256",
 				     .sector_size = BC_SECTOR,
 				     .offset = BC_BAND_PAIR,
@@ -157,7 +168,7 @@ static int branch_off(struct bc_volume *volume, enum era era)
 static void set_up(void)
 {
 	struct bc_volume_plan plan = { .kind = BC_KIND_ATTACHED, .layout = &original };
-	struct bc_new_key first, second;
+	struct bc_new_key first, second, third;
 	struct bc_volume *volume;
 
 	fuzz_start_run(1);
@@ -173,9 +184,15 @@ static void set_up(void)
 
 	first = new_key(0);
 	second = new_key(1);
+	third = new_key(TOKEN_CREDENTIAL);
+	third.description.kind = BC_KEY_TOKEN;
+	third.token = &token;
 	REQUIRE(!bc_volume_create(&volume, device, &plan, &first));
 	remember(ONE_KEY);
-	REQUIRE(!bc_volume_add_key(volume, &second) && !bc_volume_back_up(volume, backup));
+	REQUIRE(!bc_volume_add_key(volume, &second) && !bc_volume_add_key(volume, &third));
+	REQUIRE(third.slot == TOKEN_SLOT && !bc_volume_back_up(volume, backup));
+	token_at = BC_HEADER_SIZE + BC_TOKEN_RECORD_AT +
+		   volume->keys->sealed.slots[TOKEN_SLOT].position * BC_LOCK_SIZE;
 	remember(PRESENT);
 	REQUIRE(!bc_hkdf(mac_key, volume->keys->master.key, sizeof(volume->keys->master.key),
 			 volume->header.volume_id, "dm-bcrypt v1 header mac"));
@@ -193,6 +210,15 @@ static void set_up(void)
 static enum kind kind_of(const struct edit *edit)
 {
 	return (edit->bands >> BC_BANDS) % KINDS;
+}
+
+static void plant(uint8_t *record, size_t at, const uint8_t *bytes, size_t length)
+{
+	uint8_t sum[BC_SHA256_SIZE];
+
+	memcpy(record + 24 + at % 64, bytes, length);
+	SHA256(record + 24, MIN(4 + bc_get_le(record + 26, 2), BC_TOKEN_RECORD_MAX - 24), sum);
+	memcpy(record + 8, sum, 16);
 }
 
 static void edit_band(size_t index, const struct edit *edit, const uint8_t *bytes, size_t length)
@@ -217,6 +243,8 @@ static void edit_band(size_t index, const struct edit *edit, const uint8_t *byte
 		SHA256(band + BC_HEADER_MAC_AT, BC_HEADER_SIZE - BC_HEADER_MAC_AT,
 		       band + BC_HEADER_SHARED_AT);
 	}
+	if (kind == PLANT)
+		plant(band + token_at, at, bytes, length);
 	if (kind == OLD_BAND || kind == OLD_HEADER)
 		memcpy(band, old, BC_HEADER_SIZE);
 	if (kind == OLD_BAND || kind == OLD_LOCKS)
@@ -231,8 +259,8 @@ static bool damage(const uint8_t *data, size_t size)
 	while (size >= sizeof(struct edit)) {
 		const struct edit *edit = (const struct edit *)data;
 		enum kind kind = kind_of(edit);
-		size_t length =
-			kind == WRITE || kind == FORGE || kind == SIGN ? edit->length % 32 : 0;
+		bool writes = kind == WRITE || kind == FORGE || kind == SIGN || kind == PLANT;
+		size_t length = writes ? edit->length % 32 : 0;
 
 		length = MIN(length, size - sizeof(*edit));
 		for (size_t i = 0; i < BC_BANDS; i++)
@@ -270,6 +298,48 @@ static void check_layout(const struct bc_volume *volume, bool any_signed)
 	}
 	REQUIRE(err || layout.offset + layout.size <= device->size);
 	bc_layout_clear(&layout);
+}
+
+static bool is_genuine(const struct bc_token_record *record)
+{
+	uint8_t one[BC_TOKEN_RECORD_MAX], other[BC_TOKEN_RECORD_MAX];
+	size_t size = bc_token_record_encode(&token, one);
+
+	return bc_token_record_encode(record, other) == size && !memcmp(one, other, size);
+}
+
+/* Whether a reader that has no key yet finds the record that was enrolled. */
+static bool offers_token(const struct bc_volume *volume)
+{
+	struct bc_token_key *keys;
+	int count = bc_volume_token_keys(volume, &keys);
+	bool found = false;
+
+	for (int i = 0; i < count; i++)
+		found |= is_genuine(&keys[i].record);
+	free(keys);
+	return found;
+}
+
+/* Without its record, a token gives no secret. */
+static bool opens(struct bc_volume *volume, size_t key)
+{
+	if ((key == TOKEN_CREDENTIAL && !offers_token(volume)) ||
+	    bc_volume_unlock(volume, credentials[key], BC_ANY_SLOT))
+		return false;
+	if (key == TOKEN_CREDENTIAL)
+		volume->keys->token = token;
+	return true;
+}
+
+/* A renewal trusts the record that it is given. */
+static void check_token(const struct bc_volume *volume)
+{
+	struct bc_token_record record;
+
+	if (volume->keys->sealed.slots[TOKEN_SLOT].kind == BC_KEY_TOKEN &&
+	    !bc_volume_token_record(volume, TOKEN_SLOT, &record))
+		REQUIRE(is_genuine(&record));
 }
 
 static int grow(struct bc_volume *volume)
@@ -313,6 +383,9 @@ static void check_sound(size_t key)
 	struct bc_volume *volume = unlock(device, key);
 
 	REQUIRE(bc_volume_count_bands(volume, BC_BAND_GOOD) == BC_BANDS);
+	/* No change leaves a token key without its record, or the record without its key. */
+	REQUIRE(offers_token(volume) ==
+		(volume->keys->sealed.slots[TOKEN_SLOT].kind == BC_KEY_TOKEN));
 	bc_volume_free(volume);
 }
 
@@ -322,13 +395,14 @@ static void use(const struct plan *plan, enum action action, bool any_signed)
 					   .repair = plan->flags & REPAIR };
 	bool must_work = action == MEND && access.force && access.repair && !any_signed &&
 			 !(plan->flags & CUT_SHORT);
-	size_t key = !!(plan->flags & SECOND_KEY);
+	size_t key = plan->flags & TOKEN_KEY ? TOKEN_CREDENTIAL : !!(plan->flags & SECOND_KEY);
 	struct bc_volume *volume;
 	int err;
 
-	if (!bc_volume_read(&volume, device, &access) && is_cheap(volume) &&
-	    !bc_volume_unlock(volume, credentials[key], BC_ANY_SLOT)) {
+	if (!bc_volume_read(&volume, device, &access) && is_cheap(volume) && opens(volume, key)) {
 		check_layout(volume, any_signed);
+		if (!any_signed)
+			check_token(volume);
 		err = action == LOOK ? -ECANCELED : change(volume, action, &key);
 		REQUIRE(!err || !must_work);
 		if (!err && !any_signed && !(plan->flags & CUT_SHORT))
