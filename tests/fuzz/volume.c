@@ -152,7 +152,7 @@ static int branch_off(struct bc_volume *volume, enum era era)
 	case RIVAL:
 		return bc_volume_rename(volume, NULL, era == RIVAL ? "rival" : "renamed");
 	case KEY_REMOVED:
-		return bc_volume_remove_key(volume, 1, false);
+		return bc_volume_remove_key(volume, 1, BC_LEFT_ONLY_TOKENS);
 	case DESTROYED:
 		return bc_volume_destroy(volume);
 	case ERASED:
@@ -370,7 +370,7 @@ static int change(struct bc_volume *volume, enum action action, size_t *key)
 		*key = 2;
 		return bc_volume_change_key(volume, &fresh);
 	case REMOVE:
-		return bc_volume_remove_key(volume, other, false);
+		return bc_volume_remove_key(volume, other, BC_LEFT_ONLY_TOKENS);
 	case GROW:
 		return grow(volume);
 	default:

@@ -4,12 +4,15 @@
 import hashlib
 import json
 import re
+import shlex
 import shutil
 
 import pytest
 
 from guests import build
 from tests.conftest import Cli
+from tests.tokens.swtpm import Swtpm
+from tests.tokens.tangd import Tangd
 from tests.tokens.tpm_keys import PASSPHRASE, QUICK, one_line
 
 MIB = 1 << 20
@@ -46,6 +49,7 @@ def test_tokens_are_skipped_when_a_secret_is_supplied_or_only_tested(vault, tmp_
     assert "--tpm2-device has no effect with --test-passphrase" in tested.err
     assert json.loads(vault.by_token("--json").out)["slot"] == 1
     one_line(vault.by_token("--token-type", "tang", code=2), "has no such token key")
+    one_line(vault.cli(*vault.export_arguments(), "--token-type", "tang", code=2), "no such")
     one_line(vault.by_token("-d", wrong, code=1), "no token key that takes a key file")
 
 
@@ -272,3 +276,106 @@ def test_open_mount_and_resume_try_the_tpm_first(native):
         bcryptsetup resume vault
         debugfs -R 'cat file' /dev/mapper/vault | grep kept
     """)
+
+
+@pytest.fixture
+def two_keys(vault, tmp_path, monkeypatch):
+    """Slot 1 needs the TPM and its PIN, and slot 2 only the server, which is given."""
+    vault.enrol("--tpm2-with-pin", more=b"2468\n")
+    monkeypatch.setenv("no_proxy", "*")
+    with Tangd(tmp_path / "tang") as server:
+        enrol_server(vault, server)
+        yield server
+
+
+def enrol_server(vault, server, *options, more=b""):
+    tang = ("--tang", server.url, "--tang-thumbprint", f" {server.thumbprint}\r")
+    vault.cli("add-key", vault.path, *tang, *options, *QUICK, stdin=PASSPHRASE + more)
+
+
+def test_a_key_is_removed_or_kept_alone_only_if_it_is_clear_which(vault, two_keys):
+    for verb in ["remove-key"], ["reencrypt", "-q", "--force", "--only-given-keys"]:
+        one_line(vault.cli(*verb, vault.path, "--token-only", code=1), "slot 1 or 2")
+    device = ("--token-only", "--tpm2-device", vault.tpm.tcti)
+    vault.cli("remove-key", vault.path, *device, stdin=b"2468\n")
+    assert list(vault.keys()) == [0, 2]
+
+
+def test_a_piped_line_goes_neither_to_a_new_key_nor_to_another_token(vault, two_keys):
+    lines = b"2468\n" + SECOND
+    one_line(vault.cli("add-key", vault.path, "--token-only", stdin=lines, code=1), "slot 1 or 2")
+    vault.cli("add-key", vault.path, "--unlock-tpm2-device", vault.tpm.tcti, *QUICK, stdin=lines)
+    vault.cli("remove-key", vault.path, stdin=SECOND)
+
+    enrol_server(vault, two_keys, "--with-passphrase", more=SECOND)
+    two_keys.stop()
+    tested = ("open", "--test-passphrase", "--token-only", vault.path)
+    assert "slot 1 or 3" in vault.cli(*tested, stdin=SECOND, code=1).err
+
+
+def test_the_last_key_without_a_token_goes_by_no_other_way_unasked(vault, terminal):
+    vault.enrol()
+    device = ("--token-only", "--tpm2-device", vault.tpm.tcti)
+    refused = vault.cli("reencrypt", "-q", vault.path, *device, "--drop", 0, code=5)
+    assert "only keys that need a token" in refused.err
+
+    vault.cli("add-key", vault.path, *QUICK, stdin=PASSPHRASE + SECOND)
+    waiting = terminal("remove-key", vault.path)
+    waiting.expect("Passphrase to remove")
+    vault.cli("remove-key", vault.path, stdin=SECOND)
+    waiting.answer(": ", "correct horse")
+    waiting.expect("has just become the last that needs no token")
+    assert waiting.finish() == 5 and list(vault.keys()) == [0, 1]
+
+
+def test_a_record_is_salvaged_from_bands_of_which_none_is_whole(vault):
+    vault.enrol()
+    whole = vault.path.read_bytes()
+    offsets = records(vault.path)
+    for number, offset in enumerate(offsets):
+        overwrite(vault.path, offset + 30 + 100 * number, b"damage")
+    vault.cli("repair", vault.path, "--token-only", "--tpm2-device", vault.tpm.tcti)
+    one_line(vault.by_token(), "key slot 1 opens it")
+
+    vault.path.write_bytes(whole)
+    for offset in 0, *offsets[1:]:
+        overwrite(vault.path, offset, bytes(512))
+    vault.by_token()
+
+
+def test_a_key_whose_lock_is_lost_does_not_stop_the_next(vault):
+    vault.enrol()
+    first = records(vault.path)
+    vault.enrol()
+    for offset in first:
+        overwrite(vault.path, offset - 424, bytes(300))
+    assert "key slot 2 opens it" in vault.by_token().err
+
+
+def test_after_a_renewal_that_reached_one_band_the_new_pin_opens(vault):
+    vault.enrol("--tpm2-with-pin", more=b"2468\n")
+    old = vault.path.read_bytes()
+    vault.enrol("--renew-slot", 1, more=b"1357\n")
+    overwrite(vault.path, MIB, old[MIB:])
+    vault.by_token(stdin=b"1357\n")
+    assert vault.wrong_pins() == 0
+
+
+def test_the_advised_renewal_keeps_a_keys_files_and_its_cost(vault, tmp_path):
+    key, factor = write_key(vault), tmp_path / "factor"
+    factor.write_text("one")
+    vault.enrol("--new-keyfile", key, "--new-factor-file", factor)
+    before = vault.keys()
+    vault.tpm.extend(7)
+    files = ("-d", key, "--factor-file", factor)
+    [command] = re.findall("`bcryptsetup (.*)`", vault.by_token(*files, code=2).err)
+    vault.cli(*shlex.split(command), stdin=PASSPHRASE)
+    vault.by_token(*files)
+    assert vault.keys() == before
+
+
+def test_the_key_of_another_machine_is_not_mentioned_once_ours_has_opened(vault):
+    with Swtpm() as other:
+        vault.enrol(tcti=other.tcti)
+    vault.enrol()
+    assert not vault.cli(*vault.export_arguments()).err

@@ -16,7 +16,7 @@ from tests.tokens.swtpm import Swtpm
 from tests.tokens.tpm_keys import PASSPHRASE, QUICK, one_line
 
 PIN = b"2468\n"
-CREATE, UNSEAL, READ_PUBLIC, START_SESSION = 0x153, 0x15E, 0x173, 0x176
+CREATE, UNSEAL, READ_PUBLIC, START_SESSION, POLICY_PCR = 0x153, 0x15E, 0x173, 0x176, 0x17F
 
 
 def test_a_key_opens_unattended_across_a_reboot_and_leaves_nothing_in_the_tpm(vault, tpm):
@@ -311,3 +311,19 @@ def test_a_key_that_the_tpm_does_not_give_back_is_not_stored(vault, tpm):
     with Bus(tpm, relay) as bus:
         one_line(vault.enrol(tcti=bus.tcti, code=2), "no key was added", "cannot unseal")
     assert vault.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("before", [(POLICY_PCR, 2), (UNSEAL, 1)])
+def test_an_unrelated_measurement_meanwhile_does_no_harm(vault, tpm, before):
+    vault.enrol()
+    codes = []
+
+    def relay(command, forward):
+        codes.append(int.from_bytes(command[6:10]))
+        if (codes[-1], codes.count(codes[-1])) == before:
+            tpm.extend(10)
+        return forward(command)
+
+    with Bus(tpm, relay) as bus:
+        vault.by_token(tcti=bus.tcti)
+    assert codes.count(POLICY_PCR) == 4

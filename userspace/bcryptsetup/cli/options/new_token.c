@@ -92,10 +92,10 @@ static bool is_refused(const struct cli_option *option)
 	return option->given && !option->number;
 }
 
-/* With --token-only, the existing key's token is by default where the new key's is. */
+/* A key that is renewed by itself has its tokens where they will be. */
 static void hand_over(struct cli_option *device, const struct cli_option *unlock_device)
 {
-	if (unlock_device->given || !opt_token_only.given)
+	if (unlock_device->given || !opt_token_only.given || !opt_renew_slot.given)
 		cli_option_forget(device);
 	cli_option_set_if_any(device, unlock_device->text);
 }
@@ -132,10 +132,9 @@ bool cli_take_token_params(struct bcs_token_params *params)
 		cli_option_set(&opt_token_only, NULL);
 	hand_over(&opt_tpm2_device, &opt_unlock_tpm2_device);
 	hand_over(&opt_fido2_device, &opt_unlock_fido2_device);
-	if (wanted && !opt_token_only.given) {
+	if (wanted && !opt_token_only.given)
 		cli_option_forget(&opt_token_timeout);
-		if (params->tpm2_signature)
-			cli_option_forget(&opt_tpm2_signature);
-	}
+	if (params->tpm2_signature && !opt_tpm2_device.given)
+		cli_option_forget(&opt_tpm2_signature);
 	return wanted;
 }

@@ -156,6 +156,20 @@ unsigned int bc_slots_used(const struct bc_sealed *sealed)
 	return used;
 }
 
+enum bc_keys_left bc_slots_left(const struct bc_sealed *sealed, uint64_t dropped)
+{
+	enum bc_keys_left left = BC_LEFT_NOTHING;
+
+	for (size_t i = 0; i < BC_SLOTS; i++) {
+		if (!sealed->slots[i].kind || dropped >> i & 1)
+			continue;
+		if (sealed->slots[i].kind != BC_KEY_TOKEN)
+			return BC_LEFT_SECRETS;
+		left = BC_LEFT_ONLY_TOKENS;
+	}
+	return left;
+}
+
 uint64_t bc_slots_features(const struct bc_sealed *sealed)
 {
 	uint64_t features = 0;

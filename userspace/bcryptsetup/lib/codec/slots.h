@@ -50,6 +50,16 @@ int bc_slot_listing(const struct bc_sealed *sealed, unsigned int position, const
 /* The first slot from @start on whose key has @label, or -1. */
 int bc_slot_labelled(const struct bc_sealed *sealed, const char *label, int start);
 unsigned int bc_slots_used(const struct bc_sealed *sealed);
+
+/* What keys a volume has, from the safest to the least safe. */
+enum bc_keys_left {
+	BC_LEFT_SECRETS,
+	BC_LEFT_ONLY_TOKENS,
+	BC_LEFT_NOTHING
+};
+
+/* Without the slots that have a bit in @dropped. */
+enum bc_keys_left bc_slots_left(const struct bc_sealed *sealed, uint64_t dropped);
 /* The `compatible` bits that a header with these keys has. */
 uint64_t bc_slots_features(const struct bc_sealed *sealed);
 const char *bc_key_kind_name(unsigned int kind);

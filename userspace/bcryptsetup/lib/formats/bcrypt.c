@@ -68,6 +68,7 @@ static int unlock_volume(struct bc_source *source, struct bc_volume *volume)
 
 	how.data = source->data;
 	how.tokens_first = true;
+	how.asks_more = source->asks_more;
 	how.tokens_withheld = source->tokens_withheld;
 	if (source->force_overwrites) {
 		how.may_assume = false;

@@ -36,6 +36,7 @@ struct bc_source {
 	struct bc_request *request;
 	enum bc_source_use use;
 	bool may_delegate; /* the caller can use a layout that only libcryptsetup maps */
+	bool asks_more; /* the caller goes on to ask for a new key */
 	bool wants_key; /* ->describe() is to fill in layout.key too */
 	bool force_overwrites; /* BCS_FORCE is meant for an output, and vouches for no volume key */
 	const char

@@ -24,6 +24,12 @@ struct bcs_key {
 
 /* Whether it names any part of a secret. */
 bool bc_key_is_given(const struct bcs_key *key);
+/* The same for what can be a token key's passphrase. */
+static inline bool bc_key_has_secret(const struct bcs_key *key)
+{
+	return key->params.secret || key->params.key_file;
+}
+
 /* Whether it asks for tokens to be tried, where they would not be by default. */
 bool bc_key_chooses_token(const struct bcs_key *key);
 

@@ -76,7 +76,7 @@ static int check_sources(const struct bcs_key *key)
 	struct bcs_key rest = *key;
 
 	/* A token key may need a passphrase or a key file too. */
-	if (key->params.secret || key->params.key_file)
+	if (bc_key_has_secret(key))
 		rest.params.token_only = false;
 	return bc_key_check_one_source(&rest);
 }

@@ -23,6 +23,8 @@ struct bc_unlocking {
 	bool may_assume;
 	const char *how_to_assume;
 	bool tokens_first; /* even if the key does not choose them */
+	bool asks_more; /* with that: standard input has further secrets, for a new key */
+	bool key_matters; /* the call acts on the key that unlocks, so no token is picked for the user */
 	const char *tokens_withheld; /* words for when only {token_only} tries them */
 	bool no_warning; /* of bands that are not good */
 	bool keep_credential;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/keys/new_tokens.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include <openssl/pem.h>
@@ -113,23 +114,27 @@ static int take_tpm2(struct bc_tpm2_part *part, const struct bcs_token_params *p
 static int take_tang(struct bc_tang_part *part, const struct bcs_token_params *params)
 {
 	const char *fault = bc_tang_url_fault(params->tang_url);
-	const char *thumbprint = params->tang_thumbprint;
+	const char *given = params->tang_thumbprint;
+	char more;
 
 	if (fault)
 		return bc_fail(-EINVAL, "the URL of {tang_url} %s", fault);
-	if (thumbprint && !bc_is_tang_thumbprint(thumbprint))
+	/* It is pasted, and may bring blanks or a line ending along. */
+	if (given && (sscanf(given, " %86s %c", part->thumbprint, &more) != 1 ||
+		      !bc_is_tang_thumbprint(part->thumbprint)))
 		return bc_fail(
 			-EINVAL,
 			"{tang_thumbprint} takes one line of what tang-show-keys prints on the "
 			"server, not \"%.100s\"",
-			thumbprint);
+			given);
 	bc_text_copy(part->url, sizeof(part->url), params->tang_url);
-	bc_text_copy(part->thumbprint, sizeof(part->thumbprint), thumbprint ?: "");
 	return 0;
 }
 
-int bc_new_tokens_init(struct bc_new_tokens *tokens, struct bcs_key *source)
+int bc_new_tokens_init(struct bc_enrolment *enrolment)
 {
+	struct bc_new_tokens *tokens = enrolment->tokens;
+	struct bcs_key *source = enrolment->source;
 	const struct bcs_token_params *params = &tokens->params;
 	const struct bcs_key_params *secret = &source->params;
 	struct bc_token_record *record = &tokens->record;
@@ -150,6 +155,8 @@ int bc_new_tokens_init(struct bc_new_tokens *tokens, struct bcs_key *source)
 			   .with_touch = !params->fido2_without_touch,
 			   .with_verification = params->fido2_with_verification },
 	};
+	tokens->default_costs = !memcmp(&enrolment->key.kdf, &(struct bc_kdf_request){ 0 },
+					sizeof(enrolment->key.kdf));
 	for (size_t i = 0; i < BC_FACTORS; i++)
 		record->factors |= factors[i] ? 1U << i : 0;
 	if (!err && factors[BC_FACTOR_TPM2])
@@ -164,6 +171,7 @@ int bc_new_tokens_inherit(struct bc_enrolment *enrolment, const struct bc_volume
 	struct bc_new_tokens *tokens = enrolment->tokens;
 	int err, number = (int)tokens->params.renew_slot;
 	const struct bc_slot *slot = &volume->keys->sealed.slots[number];
+	const struct bc_profile *profile = &volume->header.profiles[slot->profile];
 	uint8_t added = tokens->record.factors;
 
 	if (slot->kind != BC_KEY_TOKEN)
@@ -177,6 +185,11 @@ int bc_new_tokens_inherit(struct bc_enrolment *enrolment, const struct bc_volume
 			-EINVAL,
 			"%s: key slot %d needs a file too; name that with {new_key.factor_file}",
 			volume->device->path, number);
+	if (tokens->default_costs && tokens->record.factors >> BC_TOKEN_KINDS)
+		enrolment->key.kdf = (struct bc_kdf_request){ .algorithm = profile->algorithm,
+							      .iterations = profile->iterations,
+							      .memory_kib = profile->memory_kib,
+							      .lanes = profile->lanes };
 	tokens->record.factors |= added;
 	enrolment->key.slot = number;
 	if (!enrolment->params.key_label)

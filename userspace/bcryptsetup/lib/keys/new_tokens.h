@@ -8,10 +8,11 @@
 struct bc_new_tokens {
 	struct bcs_token_params params;
 	struct bc_token_record record; /* its settings, and in the end all of it */
+	bool default_costs; /* no KDF was asked for, so a renewal keeps the old costs */
 };
 
-/* Finds bad settings before anything is asked. @source is the new key's. */
-int bc_new_tokens_init(struct bc_new_tokens *tokens, struct bcs_key *source);
+/* Finds bad settings before anything is asked. */
+int bc_new_tokens_init(struct bc_enrolment *enrolment);
 /* For a renewal: take the settings and the label of that slot of the unlocked @volume. */
 int bc_new_tokens_inherit(struct bc_enrolment *enrolment, const struct bc_volume *volume);
 

@@ -68,15 +68,21 @@ static struct bc_phrase option_words(const char *setting, const char *value)
 static struct bc_phrase advise_renewal(const struct bc_token_set *set)
 {
 	const struct bcs_key_params *params = &set->key->params;
+	bool with_file = bc_token_needs(&set->record, BC_FACTOR_FILE);
 	struct bc_phrase arguments = bc_words_format(
-		"%s {renew_slot} %u%s%s", bc_shell_word(set->name).text, set->record.slot,
+		"%s {renew_slot} %u%s%s%s%s", bc_shell_word(set->name).text, set->record.slot,
 		option_words("{tpm2_device}", params->tpm2_device).text,
-		option_words("{tpm2_signature}", params->tpm2_signature).text);
+		option_words("{tpm2_signature}", params->tpm2_signature).text,
+		option_words("{new_key.key_file}", params->key_file).text,
+		option_words("{new_key.factor_file}", with_file ? params->factor_file : NULL).text);
 
 	if (set->failed != BC_FACTOR_TPM2 ||
 	    (set->status != BCS_PCRS_CHANGED && set->status != BCS_WRONG_TOKEN))
 		return (struct bc_phrase){ "" };
-	return bc_words_format("; if you know why, enrol it again with {bcs_add_token_key(%s)}",
+	return bc_words_format("; %s, enrol it again with {bcs_add_token_key(%s)}",
+			       set->status == BCS_WRONG_TOKEN ?
+				       "unless that key is another machine's" :
+				       "if you know why",
 			       arguments.text);
 }
 
@@ -89,7 +95,6 @@ static int blame_token(const struct bc_token_set *set)
 			  advise_renewal(set).text);
 }
 
-/* Gives -EKEYREJECTED where another key may do better. */
 static int blame_key(const struct bc_token_set *set, int err)
 {
 	const struct bc_token_record *record = &set->record;
@@ -158,9 +163,10 @@ int bc_token_attempt(struct bc_unlocking *unlocking, struct bc_token_attempt *at
 		err = attempt_with(unlocking, set, attempt);
 	}
 	bc_secret_free(set);
-	if (err != -EKEYREJECTED)
+	/* Damage, or a forged band, may concern this key alone. */
+	if (err != -EKEYREJECTED && (err != -EBADMSG || bc_failed_as(BCS_DESTROYED)))
 		return err ?: 1;
-	if (bc_status_errno(bc_failure_save(err).status) != EKEYREJECTED)
+	if (err == -EKEYREJECTED && bc_status_errno(bc_failure_save(err).status) != EKEYREJECTED)
 		bc_error_refine(BCS_WRONG_SECRET);
 	attempt->failure = bc_failure_save(err);
 	return 0;

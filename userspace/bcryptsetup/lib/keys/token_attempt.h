@@ -8,8 +8,7 @@
 struct bc_token_attempt {
 	const struct bc_token_key *key;
 
-	/* The line for the user. Its status is always one of those for a rejected secret. */
-	struct bc_failure failure;
+	struct bc_failure failure; /* the line for the user */
 	enum bc_factor failed; /* which token */
 	enum bcs_status status; /* what that said */
 	bool has_asked; /* every token was there, and it came to a question or a touch */

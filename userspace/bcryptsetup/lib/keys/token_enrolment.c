@@ -48,9 +48,9 @@ static int survey(struct work *work)
 		return blame(set, err);
 	return bc_confirm(
 		BCS_HAZARD_TRUST_SERVER, true,
-		"the Tang server has the thumbprint %s, which must be what tang-show-keys "
+		"the Tang server %s has the thumbprint %s, which must be what tang-show-keys "
 		"prints on the server itself",
-		tang->thumbprint);
+		tang->url, tang->thumbprint);
 }
 
 static int take_tpm2_pin(struct work *work)
@@ -60,7 +60,7 @@ static int take_tpm2_pin(struct work *work)
 	struct bc_secret pin;
 	int err = bc_ask_new(enrolment->source, BCS_ASK_NEW_PIN, enrolment->name, &pin);
 
-	if (!err)
+	if (!err && !(profile->algorithm && enrolment->tokens->default_costs))
 		err = bc_kdf_choose(profile, &enrolment->key.kdf, enrolment->header->profiles);
 	if (!err)
 		err = bc_random(profile->salt, sizeof(profile->salt)) ?:
@@ -136,14 +136,12 @@ static int prove(struct work *work, const struct bc_credential *made)
 }
 
 /* A random secret needs no slow KDF, and a TPM's PIN has been through its own. */
-static void choose_kdf(struct bc_kdf_request *kdf, const struct bc_token_record *record)
+static void choose_kdf(struct bc_kdf_request *kdf, const struct bc_new_tokens *tokens)
 {
-	const struct bc_kdf_request no_wishes = { 0 };
+	const struct bc_token_record *record = &tokens->record;
+	bool with_pin = bc_token_needs(record, BC_FACTOR_TPM2) && record->tpm2.with_pin;
 
-	if (record->factors >> BC_TOKEN_KINDS)
-		return;
-	if ((bc_token_needs(record, BC_FACTOR_TPM2) && record->tpm2.with_pin) ||
-	    !memcmp(kdf, &no_wishes, sizeof(no_wishes)))
+	if (!(record->factors >> BC_TOKEN_KINDS) && (with_pin || tokens->default_costs))
 		*kdf = (struct bc_kdf_request){ .algorithm = BC_KDF_PBKDF2,
 						.iterations = BC_PBKDF2_ITERATIONS_MIN };
 }
@@ -162,7 +160,7 @@ static int make_with(struct work *work)
 		return err;
 	tokens->record = work->set->record;
 	key->token = &tokens->record;
-	choose_kdf(&key->kdf, key->token);
+	choose_kdf(&key->kdf, tokens);
 	return 0;
 }
 

@@ -2,98 +2,26 @@
 #include "lib/keys/tokens.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "lib/keys/ask.h"
-#include "lib/keys/token_attempt.h"
-#include "lib/tokens/token_set.h"
+#include "lib/keys/token_choice.h"
 
 /* At boot, a driver or the network may need this long. */
 #define BOOT_WAIT_SECONDS 10
 /* A forged band may name 64 servers that never answer. */
 #define SILENT_TOKENS_SECONDS 120
 
-struct choice {
-	struct bc_unlocking *unlocking;
-	struct bc_token_key *keys;
-	struct bc_token_attempt *attempts;
-	int key_count, count;
-};
-
-static bool has_secret(const struct bcs_key_params *params)
-{
-	return params->secret || params->key_file;
-}
-
-static bool is_of_type(const struct bc_token_record *record, const char *type)
-{
-	bc_for_each_token(kind, record)
-		if (!strcmp(type, bc_factor_name(kind)))
-			return true;
-	return false;
-}
-
-static bool is_wanted(const struct bcs_key *key, const struct bc_token_record *record)
-{
-	const struct bcs_key_params *params = &key->params;
-
-	if ((params->has_slot && params->slot != record->slot) ||
-	    (has_secret(params) && !bc_token_needs(record, BC_FACTOR_PASSPHRASE)))
-		return false;
-	/* A line's type is LUKS2's, and its factor file may be meant for the passphrase. */
-	if (key->at_boot)
-		return true;
-	return (!params->token_type || is_of_type(record, params->token_type)) &&
-	       (!params->factor_file || bc_token_needs(record, BC_FACTOR_FILE));
-}
-
-static bool needs_person(const struct bc_token_record *record)
-{
-	bool needs = bc_token_needs(record, BC_FACTOR_PASSPHRASE);
-
-	bc_for_each_token(kind, record)
-		needs |= bc_token_needs_person(record, kind);
-	return needs;
-}
-
-/* Those that most bands hold come first, and of them, those that open unattended. */
-static int by_effort(const void *one, const void *other)
-{
-	const struct bc_token_key *a = ((const struct bc_token_attempt *)one)->key;
-	const struct bc_token_key *b = ((const struct bc_token_attempt *)other)->key;
-
-	if (a->holders != b->holders)
-		return a->holders > b->holders ? -1 : 1;
-	return needs_person(&a->record) - needs_person(&b->record) ?:
-								     a->record.slot - b->record.slot;
-}
-
-static int choose(struct choice *choice)
-{
-	choice->key_count = bc_volume_token_keys(choice->unlocking->volume, &choice->keys);
-	if (choice->key_count < 0)
-		return choice->key_count;
-	choice->attempts = calloc(choice->key_count + 1, sizeof(*choice->attempts));
-	if (!choice->attempts)
-		return bc_fail_memory();
-	for (int i = 0; i < choice->key_count; i++)
-		if (is_wanted(choice->unlocking->key, &choice->keys[i].record))
-			choice->attempts[choice->count++].key = &choice->keys[i];
-	qsort(choice->attempts, choice->count, sizeof(*choice->attempts), by_effort);
-	return 0;
-}
-
 /* Words for why no token is tried, or NULL. */
-static int find_excuse(const struct choice *choice, const char **excuse)
+static int find_excuse(const struct bc_token_choice *choice, const char **excuse)
 {
 	const struct bc_unlocking *unlocking = choice->unlocking;
 	const struct bcs_key_params *params = &unlocking->key->params;
 	bool chosen = bc_key_chooses_token(unlocking->key);
 	bool supplied = params->key_command || params->share_files || params->volume_key_file ||
-			(has_secret(params) && !(chosen && choice->count));
+			(bc_key_has_secret(unlocking->key) && !(chosen && choice->count));
 	int err = 0;
 
 	*excuse = NULL;
@@ -103,7 +31,7 @@ static int find_excuse(const struct choice *choice, const char **excuse)
 		*excuse = unlocking->tokens_withheld;
 	else if (!unlocking->tokens_first && !chosen)
 		*excuse = "here without {token_only}";
-	else if (!supplied && !has_secret(params) && choice->count)
+	else if (!supplied && !bc_key_has_secret(unlocking->key) && (choice->count || chosen))
 		err = bc_ask_has_input(unlocking->key, &supplied);
 	if (supplied && !*excuse)
 		*excuse = "when a secret is supplied, unless {token_only} is given";
@@ -121,45 +49,8 @@ static bool may_yet_appear(const struct bcs_key *key, const struct bc_token_atte
 						    key->params.fido2_device);
 }
 
-static bool has_pin(const struct bc_token_record *record)
-{
-	bool has = false;
-
-	bc_for_each_token(kind, record)
-		has |= bc_token_has_pin(record, kind);
-	return has;
-}
-
-/* A pipe does not say which key its line is for, and as the wrong PIN that would use up a try. */
-static int check_pipe(const struct choice *choice, int first)
-{
-	struct bc_unlocking *unlocking = choice->unlocking;
-	const struct bc_token_key *key = choice->attempts[first].key;
-
-	if (!unlocking->key->params.token_only || !bc_ask_is_piped() || !has_pin(&key->record))
-		return 0;
-	for (int i = first + 1; i < choice->count; i++) {
-		const struct bc_token_key *other = choice->attempts[i].key;
-
-		if (!has_pin(&other->record) &&
-		    !bc_token_needs(&other->record, BC_FACTOR_PASSPHRASE))
-			continue;
-		if (!bc_token_key_is_ready(unlocking, key))
-			return 0;
-		if (other->record.slot != key->record.slot &&
-		    bc_token_key_is_ready(unlocking, other))
-			return bc_fail(
-				-EINVAL,
-				"%s: standard input could be meant for key slot %u or %u; choose "
-				"one with {slot}",
-				unlocking->volume->device->path, key->record.slot,
-				other->record.slot);
-	}
-	return 0;
-}
-
 /* 1 if one unlocks the volume. */
-static int try_each(struct choice *choice)
+static int try_each(struct bc_token_choice *choice)
 {
 	const struct bcs_key *key = choice->unlocking->key;
 	double deadline = bc_clock() + (double)(key->params.token_timeout ?: BOOT_WAIT_SECONDS);
@@ -175,8 +66,8 @@ static int try_each(struct choice *choice)
 
 			if (round && !may_yet_appear(key, attempt))
 				continue;
-			result = check_pipe(choice, i) ?:
-							 bc_token_attempt(choice->unlocking, attempt);
+			result = bc_token_choice_check_pipe(choice, i) ?:
+					 bc_token_attempt(choice->unlocking, attempt);
 			if (result)
 				return result;
 			if (attempt->status == BCS_TOKEN_UNREACHABLE && !attempt->has_asked)
@@ -192,16 +83,23 @@ static int try_each(struct choice *choice)
 	}
 }
 
-/* Warns of each failure but the last, which it gives. Somebody's other security key is no news. */
-static struct bc_failure tell_failures(const struct choice *choice, bool unlocked)
+/* The token is elsewhere, as a spare security key or another machine's TPM is. */
+static bool is_no_news(const struct bc_token_attempt *attempt)
+{
+	return !attempt->has_asked &&
+	       (attempt->failed == BC_FACTOR_FIDO2 ||
+		(attempt->failed == BC_FACTOR_TPM2 && attempt->status == BCS_WRONG_TOKEN));
+}
+
+/* Warns of each failure but the last, which it gives. */
+static struct bc_failure tell_failures(const struct bc_token_choice *choice, bool unlocked)
 {
 	struct bc_failure last = { 0 };
 
 	for (int i = 0; i < choice->count; i++) {
 		const struct bc_token_attempt *attempt = &choice->attempts[i];
 
-		if (!attempt->failure.err ||
-		    (unlocked && attempt->failed == BC_FACTOR_FIDO2 && !attempt->has_asked))
+		if (!attempt->failure.err || (unlocked && is_no_news(attempt)))
 			continue;
 		if (last.err)
 			bc_warn("%s", last.message);
@@ -210,12 +108,11 @@ static struct bc_failure tell_failures(const struct choice *choice, bool unlocke
 	return last;
 }
 
-static int fail_for_none(const struct choice *choice)
+static int fail_for_none(const struct bc_token_choice *choice)
 {
-	const struct bcs_key_params *params = &choice->unlocking->key->params;
 	const char *path = choice->unlocking->volume->device->path;
 
-	if (choice->key_count && has_secret(params))
+	if (choice->key_count && bc_key_has_secret(choice->unlocking->key))
 		return bc_fail(-EINVAL,
 			       "%s has no token key that takes a key file too; give one of "
 			       "{key_file} and {token_only}, not both",
@@ -224,31 +121,37 @@ static int fail_for_none(const struct choice *choice)
 			  choice->key_count ? "such " : "");
 }
 
-static int try_and_fall_back(struct choice *choice, int (*otherwise)(struct bc_unlocking *))
+static bool can_fall_back(const struct bcs_key *key)
+{
+	return !key->params.token_only &&
+	       (bc_key_has_secret(key) || (bc_ask_is_interactive() && !key->headless));
+}
+
+static int try_and_fall_back(struct bc_token_choice *choice,
+			     int (*otherwise)(struct bc_unlocking *))
 {
 	struct bc_unlocking *unlocking = choice->unlocking;
 	const struct bcs_key *key = unlocking->key;
 	int result = try_each(choice);
 	struct bc_failure outcome = bc_failure_save(MIN(result, 0));
 	struct bc_failure last = tell_failures(choice, result > 0);
-	bool can_go_on = !key->params.token_only &&
-			 (has_secret(&key->params) || (bc_ask_is_interactive() && !key->headless));
 
-	if (!result && !can_go_on)
+	if (!result && !can_fall_back(key))
 		return bc_failure_restore(&last);
 	if (last.err)
 		bc_warn("%s", last.message);
 	if (result)
 		return bc_failure_restore(&outcome);
 	result = otherwise(unlocking);
-	if (!has_secret(&key->params) &&
+	if (!bc_key_has_secret(key) &&
 	    (result == -ENODATA || result == -ENOKEY || result == -ETIMEDOUT))
-		return bc_fail_as(last.status, "no token unlocks %s, and no passphrase was given",
+		return bc_fail_as(last.status ?: BCS_WRONG_TOKEN,
+				  "no token unlocks %s, and no passphrase was given",
 				  unlocking->volume->device->path);
 	return result;
 }
 
-static int skip(const struct choice *choice, const char *excuse,
+static int skip(const struct bc_token_choice *choice, const char *excuse,
 		int (*otherwise)(struct bc_unlocking *))
 {
 	struct bc_unlocking *unlocking = choice->unlocking;
@@ -266,7 +169,7 @@ static int skip(const struct choice *choice, const char *excuse,
 	return bc_failure_restore(&failure);
 }
 
-static int unlock(struct choice *choice, int (*otherwise)(struct bc_unlocking *))
+static int unlock(struct bc_token_choice *choice, int (*otherwise)(struct bc_unlocking *))
 {
 	const struct bcs_key *key = choice->unlocking->key;
 	const char *excuse;
@@ -276,17 +179,17 @@ static int unlock(struct choice *choice, int (*otherwise)(struct bc_unlocking *)
 	    !bc_text_is_choice("tpm2|fido2|tang", key->params.token_type))
 		return bc_fail(-EINVAL,
 			       "on a bcrypt volume, {token_type} takes tpm2, fido2 or tang");
-	err = choose(choice) ?: find_excuse(choice, &excuse);
+	err = bc_token_choice_make(choice) ?: find_excuse(choice, &excuse);
 	if (err)
 		return err;
 	if (excuse)
 		return skip(choice, excuse, otherwise);
 	if (choice->count)
-		return try_and_fall_back(choice, otherwise);
+		return bc_token_choice_check_one(choice) ?: try_and_fall_back(choice, otherwise);
 	if (!bc_key_chooses_token(key))
 		return otherwise(choice->unlocking);
 	err = fail_for_none(choice);
-	if (key->params.token_only || key->headless)
+	if (!can_fall_back(key))
 		return err;
 	bc_warn("%s", bc_error_message());
 	return otherwise(choice->unlocking);
@@ -294,7 +197,7 @@ static int unlock(struct choice *choice, int (*otherwise)(struct bc_unlocking *)
 
 int bc_tokens_unlock(struct bc_unlocking *unlocking, int (*otherwise)(struct bc_unlocking *))
 {
-	struct choice choice = { .unlocking = unlocking };
+	struct bc_token_choice choice = { .unlocking = unlocking };
 	int err = unlock(&choice, otherwise);
 
 	free(choice.attempts);

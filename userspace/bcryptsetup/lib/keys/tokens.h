@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which of a volume's token keys to try, in what order, and when to give up on them. */
+/* Whether to try a volume's token keys, and what follows if they fail. */
 #ifndef BC_KEYS_TOKENS_H
 #define BC_KEYS_TOKENS_H
 

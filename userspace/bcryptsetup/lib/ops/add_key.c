@@ -84,7 +84,7 @@ static int add_key(const struct bc_request *request, struct bc_new_tokens *token
 	enrolment.tokens = tokens;
 	enrolment.key.unique_label = request->flags & BCS_UNIQUE_LABEL;
 	if (!err && tokens)
-		err = bc_new_tokens_init(tokens, source);
+		err = bc_new_tokens_init(&enrolment);
 	if (!err && renews(&enrolment) && (enrolment.params.has_slot || enrolment.key.unique_label))
 		err = bc_refuse_setting(true,
 					enrolment.params.has_slot ? "{slot}" : "{BCS_UNIQUE_LABEL}",

@@ -153,7 +153,7 @@ static int take_kdf(struct bc_luks_kdf *kdf, const struct bcs_enrol_params *thei
 static int to_luks(struct bc_request *request, const char *path, struct bcs_key *new_key,
 		   const struct bcs_enrol_params *enrol)
 {
-	struct bc_source source = { .request = request };
+	struct bc_source source = { .request = request, .asks_more = true };
 	struct bc_luks_plan plan = { .layout = &source.layout };
 	struct bc_device *file = NULL;
 	int err = check_new_file(path);

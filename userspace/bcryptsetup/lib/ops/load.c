@@ -93,6 +93,20 @@ int bc_check_key_has_slot(const struct bcs_key *key)
 				 "here; give a key that is in a slot");
 }
 
+int bc_confirm_only_tokens(const struct bc_volume *volume, uint64_t dropped)
+{
+	const struct bc_sealed *sealed = &volume->keys->sealed;
+
+	if (bc_slots_left(sealed, 0) != BC_LEFT_SECRETS ||
+	    bc_slots_left(sealed, dropped) != BC_LEFT_ONLY_TOKENS)
+		return 0;
+	return bc_confirm(
+		BCS_HAZARD_REPLACE_KEYS, true,
+		"this leaves %s with only keys that need a token, so if that breaks or an "
+		"update changes the PCRs, the data is lost for ever",
+		volume->device->path);
+}
+
 int bc_close_new_file(struct bc_device *file, int err)
 {
 	if (file && err)

@@ -24,6 +24,8 @@ int bc_check_key_has_slot(const struct bcs_key *key);
 /* Closes a @file that was just created, which may be NULL. Removes it if @err, and returns that. */
 int bc_close_new_file(struct bc_device *file, int err);
 
+/* Needs `confirm` if the unlocked @volume would lose, with the slots @dropped, all but its token keys. */
+int bc_confirm_only_tokens(const struct bc_volume *volume, uint64_t dropped);
 /* bc_enrolment_init() on a client's struct. Only @may_generate allows a key to be made up. */
 int bc_take_enrolment(struct bc_enrolment *enrolment, const struct bcs_enrol_params *params,
 		      struct bcs_key *source, bool may_generate);

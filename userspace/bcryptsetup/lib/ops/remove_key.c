@@ -24,35 +24,23 @@ enum bcs_status bcs_list_keys(struct bcs_volume *volume, struct bcs_key *key, un
 	return BC_VOLUME_CALL(volume, key, flags, BCS_FORCE, list_keys(request, json));
 }
 
-static bool leaves_only_tokens(const struct bc_sealed *sealed, int slot)
-{
-	for (int i = 0; i < BC_SLOTS; i++)
-		if (i != slot && sealed->slots[i].kind && sealed->slots[i].kind != BC_KEY_TOKEN)
-			return false;
-	return sealed->slots[slot].kind != BC_KEY_TOKEN;
-}
-
 static int remove_slot(struct bc_volume *volume, int slot)
 {
 	const struct bc_sealed *sealed = &volume->keys->sealed;
-	bool last = bc_slots_used(sealed) == 1;
+	enum bc_keys_left left = bc_slots_left(sealed, (uint64_t)1 << slot);
 	int err = 0;
 
 	if (!sealed->slots[slot].kind)
 		return bc_fail(-ESRCH, "%s: key slot %d is not in use; see {bcs_list_keys()}",
 			       volume->device->path, slot);
-	if (last)
+	if (left == BC_LEFT_NOTHING)
 		err = bc_confirm(
 			BCS_HAZARD_ERASE_KEYS, true,
 			"this is the last key of %s, and without it the data is lost for ever",
 			volume->device->path);
-	else if (leaves_only_tokens(sealed, slot))
-		err = bc_confirm(
-			BCS_HAZARD_REPLACE_KEYS, true,
-			"this leaves %s with only keys that need a token, so if that breaks "
-			"or an update changes the PCRs, the data is lost for ever",
-			volume->device->path);
-	return err ?: bc_volume_remove_key(volume, slot, last);
+	else
+		err = bc_confirm_only_tokens(volume, (uint64_t)1 << slot);
+	return err ?: bc_volume_remove_key(volume, slot, left);
 }
 
 static int remove_own_key(const struct bc_request *request, struct bc_volume *volume, int *slot)
@@ -61,7 +49,7 @@ static int remove_own_key(const struct bc_request *request, struct bc_volume *vo
 	int twin, err;
 
 	how.prompt = "Passphrase to remove";
-	how.keep_credential = true;
+	how.keep_credential = how.key_matters = true;
 	err = bc_keys_unlock(&how);
 	if (!err) {
 		BC_GIVE(slot, volume->keys->slot);

@@ -15,6 +15,12 @@
 #include "base/status.h"
 #include "base/text.h"
 
+#ifdef BC_PORTABLE
+#define IS_PORTABLE true
+#else
+#define IS_PORTABLE false
+#endif
+
 #define GRACE_SECONDS 2
 #define LOADER_WORDS "error while loading shared libraries: "
 
@@ -64,14 +70,18 @@ static int exchange(int socket, const struct bc_token_job *job, struct bc_token_
 /* The program has been reading what a stranger sent, so it sets only its own part. */
 static void take_reply(enum bc_factor kind, struct bc_token_job *job, struct bc_token_job *reply)
 {
+	struct bc_tang_part *tang = &job->record.tang;
+
 	if (kind == BC_FACTOR_TPM2)
 		job->record.tpm2 = reply->record.tpm2;
 	else if (kind == BC_FACTOR_FIDO2)
 		job->record.fido2 = reply->record.fido2;
 	else
-		job->record.tang = reply->record.tang;
-	job->record.tang.url[BC_TANG_URL_MAX] = '\0';
-	job->record.tang.thumbprint[BC_TANG_THUMBPRINT_MAX] = '\0';
+		tang->client_key = reply->record.tang.client_key;
+	if (kind == BC_FACTOR_TANG && job->task == BC_TOKEN_SURVEY) {
+		tang->server_key = reply->record.tang.server_key;
+		memcpy(tang->thumbprint, reply->record.tang.thumbprint, BC_TANG_THUMBPRINT_MAX);
+	}
 	memcpy(job->secret, reply->secret, sizeof(job->secret));
 	memcpy(job->device, reply->device, sizeof(job->device) - 1);
 	memcpy(job->message, reply->message, sizeof(job->message) - 1);
@@ -146,7 +156,12 @@ int bc_token_program_run(enum bc_factor kind, struct bc_token_job *job, enum bc_
 	job->size = sizeof(*job);
 	job->task = task;
 	job->status = BCS_OK;
-	if (!reply || output < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
+	if (IS_PORTABLE) {
+		give_up(job, BCS_UNAVAILABLE,
+			"this portable build cannot use %s; use the full bcryptsetup",
+			kinds[kind].title);
+	} else if (!reply || output < 0 ||
+		   socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
 		give_up(job, BCS_FAILED, "cannot reach %s: %s", kinds[kind].title, strerror(errno));
 	} else {
 		converse(kind, job, reply, ends, output);

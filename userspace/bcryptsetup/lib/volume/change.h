@@ -53,8 +53,8 @@ int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key);
 int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key);
 /* Replaces the key in ->slot. */
 int bc_volume_replace_key(struct bc_volume *volume, struct bc_new_key *key);
-/* The last key goes only if @even_last, and then the volume is erased. */
-int bc_volume_remove_key(struct bc_volume *volume, int slot, bool even_last);
+/* Fails if less would be left than was @agreed. Without its last key, the volume is erased. */
+int bc_volume_remove_key(struct bc_volume *volume, int slot, enum bc_keys_left agreed);
 /* After a change: a slot that @credential opens, or BC_ANY_SLOT, in *@slot. */
 int bc_volume_find_key(struct bc_volume *volume, struct bc_credential *credential, int *slot);
 

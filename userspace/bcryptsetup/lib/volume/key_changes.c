@@ -84,19 +84,22 @@ int bc_volume_replace_key(struct bc_volume *volume, struct bc_new_key *key)
 	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
 }
 
-static int remove_key(struct bc_volume *volume, int slot, bool even_last)
+static int remove_key(struct bc_volume *volume, int slot, enum bc_keys_left agreed)
 {
-	if (bc_slots_used(&volume->keys->sealed) > 1)
-		return bc_volume_drop_slot(volume, slot) ?: bc_volume_commit(volume, BC_COMMIT_ALL);
-	if (!even_last)
+	enum bc_keys_left left = bc_slots_left(&volume->keys->sealed, (uint64_t)1 << slot);
+
+	if (left > agreed)
 		return bc_fail(-EBUSY,
-			       "%s: key slot %d has just become the last; see {bcs_list_keys()}",
-			       volume->device->path, slot);
-	return bc_volume_erase_held(volume);
+			       "%s: key slot %d has just become the last%s; see {bcs_list_keys()}",
+			       volume->device->path, slot,
+			       left == BC_LEFT_NOTHING ? "" : " that needs no token");
+	if (left == BC_LEFT_NOTHING)
+		return bc_volume_erase_held(volume);
+	return bc_volume_drop_slot(volume, slot) ?: bc_volume_commit(volume, BC_COMMIT_ALL);
 }
 
-int bc_volume_remove_key(struct bc_volume *volume, int slot, bool even_last)
+int bc_volume_remove_key(struct bc_volume *volume, int slot, enum bc_keys_left agreed)
 {
 	return bc_volume_end(volume,
-			     begin_on_slot(volume, slot) ?: remove_key(volume, slot, even_last));
+			     begin_on_slot(volume, slot) ?: remove_key(volume, slot, agreed));
 }

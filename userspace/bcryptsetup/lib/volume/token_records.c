@@ -10,35 +10,46 @@ _Static_assert(BC_TOKEN_RECORD_AT == BC_LOCK_KEPT &&
 		       BC_TOKEN_RECORD_AT + BC_TOKEN_RECORD_MAX == BC_SECOND_LOCK_AT,
 	       "a record lies between the two locks");
 
-static const uint8_t *record_in(const struct bc_band *band, unsigned int position)
+/* The header that a sector with a record belongs to, or NULL. Its own band's may be lost. */
+static const struct bc_header *header_of(const struct bc_volume *volume, const struct bc_band *band,
+					 unsigned int position)
 {
-	const uint8_t *bytes = bc_band_lock(band, position) + BC_TOKEN_RECORD_AT;
+	const struct bc_header *header = bc_band_counts(band) ? &band->header : &volume->header;
+	const uint8_t *lock = bc_band_lock(band, position);
 
-	return bc_band_counts(band) && band->header.compatible & BC_COMPATIBLE_TOKENS &&
-			       bc_token_record_size(bytes) ?
-		       bytes :
+	if (!(header->compatible & BC_COMPATIBLE_TOKENS) ||
+	    !bc_token_record_size(lock + BC_TOKEN_RECORD_AT))
+		return NULL;
+	return bc_band_counts(band) || bc_lock_matches(lock, header->lock_digests[position]) ?
+		       header :
 		       NULL;
 }
 
-static bool holds(const struct bc_band *band, const struct bc_token_key *key)
+static bool holds(const struct bc_volume *volume, const struct bc_band *band,
+		  const struct bc_token_key *key)
 {
-	const uint8_t *bytes = record_in(band, key->position);
+	const struct bc_header *header = header_of(volume, band, key->position);
+	const uint8_t *bytes = bc_band_lock(band, key->position) + BC_TOKEN_RECORD_AT;
 
-	return bytes && !memcmp(bytes, key->bytes, bc_token_record_size(bytes)) &&
-	       !memcmp(&band->header.profiles[key->record.profile], &key->profile,
-		       sizeof(key->profile));
+	return header && !memcmp(bytes, key->bytes, bc_token_record_size(bytes)) &&
+	       !memcmp(&header->profiles[key->record.profile], &key->profile, sizeof(key->profile));
 }
 
 /* False if there is no valid record, or if an earlier band has the same. */
 static bool read_key(const struct bc_volume *volume, const struct bc_band *band,
 		     unsigned int position, struct bc_token_key *key)
 {
-	*key = (struct bc_token_key){ .position = position, .bytes = record_in(band, position) };
-	if (!key->bytes || bc_token_record_decode(&key->record, key->bytes))
+	const struct bc_header *header = header_of(volume, band, position);
+
+	key->bytes = bc_band_lock(band, position) + BC_TOKEN_RECORD_AT;
+	if (!header || bc_token_record_decode(&key->record, key->bytes))
 		return false;
-	key->profile = band->header.profiles[key->record.profile];
+	key->profile = header->profiles[key->record.profile];
+	key->sequence = header->sequence;
+	key->position = position;
+	key->holders = 0;
 	bc_for_each_band(other, volume)
-		if (holds(other, key) && !key->holders++ && other != band)
+		if (holds(volume, other, key) && !key->holders++ && other != band)
 			return false;
 	return key->profile.algorithm;
 }
@@ -66,7 +77,7 @@ static bool is_outvoted(const struct bc_volume *volume, const struct bc_token_ke
 	/* A band from before a re-encryption is not authentic, but it has the same record. */
 	bc_for_each_band(band, volume)
 		if (bc_band_has_keys(band))
-			lead += band->authentic || holds(band, key) ? 1 : -1;
+			lead += band->authentic || holds(volume, band, key) ? 1 : -1;
 	return lead <= 0;
 }
 

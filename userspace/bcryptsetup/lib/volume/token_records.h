@@ -11,6 +11,7 @@ struct bc_token_key {
 	struct bc_profile profile;
 	unsigned int position, holders; /* where in a band it lies, and in how many */
 	const uint8_t *bytes; /* in the first of them */
+	uint64_t sequence; /* of that band */
 };
 
 /* Returns how many there are, at most BC_SLOTS. Free *@keys. */

@@ -3,7 +3,9 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -28,6 +30,8 @@ int bc_token_serve(bc_token_task_fn *const tasks[BC_TOKEN_TASKS])
 
 	/* The tokens' libraries keep secrets in ordinary memory. */
 	prctl(PR_SET_DUMPABLE, 0);
+	if (!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }))
+		mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGPIPE, SIG_IGN);
 	if (job && recv(STDIN_FILENO, job, size, MSG_WAITALL) == size && job->size == size &&

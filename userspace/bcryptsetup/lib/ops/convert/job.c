@@ -152,6 +152,7 @@ int bc_job_unlock(struct bc_job *job, struct bc_secret *secret)
 	struct bc_unlocking how = { .volume = job->volume,
 				    .key = job->request->key,
 				    .no_warning = true,
+				    .key_matters = job->params.only_given_keys,
 				    .kept_secret = secret };
 	struct bc_layout layout = { 0 };
 	int err = bc_check_key_has_slot(job->request->key) ?: bc_keys_unlock(&how);

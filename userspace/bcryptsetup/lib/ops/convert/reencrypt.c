@@ -141,6 +141,8 @@ static int choose_keys(struct reencryption *work)
 	err = bc_volume_find_carriable(job->volume, &choice->carriable) ?: bc_choose_keys(choice);
 	work->kept->given = choice->given;
 	work->kept->carried = choice->carried;
+	if (!err)
+		err = bc_confirm_only_tokens(job->volume, job->dropped);
 	if (err)
 		return err;
 	return bc_confirm_keys(choice,

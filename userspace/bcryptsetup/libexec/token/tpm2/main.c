@@ -16,7 +16,6 @@
 #include "lib/tokens/pcr_list.h"
 #include "libexec/token/tpm2/policy.h"
 
-/* Any extension of a PCR, as by IMA, spoils a session that is under way. */
 #define UNSEAL_TRIES 20
 #define MEASURE_SECONDS 30
 
@@ -171,27 +170,32 @@ static int explain_unseal(struct bc_tpm *tpm, TSS2_RC rc)
 			     job->tries_left);
 }
 
-static int unlock(struct bc_tpm *tpm, struct bc_policy *policy)
+static int unseal(struct bc_tpm *tpm, ESYS_TR object, ESYS_TR session)
 {
 	TPM2B_SENSITIVE_DATA *secret = NULL;
-	TSS2_RC rc = TPM2_RC_PCR_CHANGED;
-	ESYS_TR object = ESYS_TR_NONE, session = ESYS_TR_NONE;
-	int err = probe(tpm, policy) ?: load(tpm, &object);
+	TSS2_RC rc = Esys_Unseal(tpm->esys, object, session, ESYS_TR_NONE, ESYS_TR_NONE, &secret);
 
-	if (!err)
-		err = bc_tpm_start_session(tpm, TPM2_SE_POLICY, TPMA_SESSION_ENCRYPT, &session);
-	for (int tries = 0; rc == TPM2_RC_PCR_CHANGED && tries < UNSEAL_TRIES; tries++) {
-		err = err ?: bc_policy_run(policy, tpm, session);
-		if (err)
-			return err;
-		rc = Esys_Unseal(tpm->esys, object, session, ESYS_TR_NONE, ESYS_TR_NONE, &secret);
-	}
 	if (rc)
 		return explain_unseal(tpm, rc);
 	memcpy(tpm->job->secret, secret->buffer, MIN(secret->size, BC_TOKEN_SECRET_SIZE));
 	explicit_bzero(secret, sizeof(*secret));
 	Esys_Free(secret);
 	return 0;
+}
+
+static int unlock(struct bc_tpm *tpm, struct bc_policy *policy)
+{
+	ESYS_TR object = ESYS_TR_NONE, session = ESYS_TR_NONE;
+	int tries = 0, err = probe(tpm, policy) ?: load(tpm, &object);
+
+	if (!err)
+		err = bc_tpm_start_session(tpm, TPM2_SE_POLICY, TPMA_SESSION_ENCRYPT, &session);
+	if (err)
+		return err;
+	do
+		err = bc_policy_run(policy, tpm, session) ?: unseal(tpm, object, session);
+	while (err == -EAGAIN && ++tries < UNSEAL_TRIES);
+	return err;
 }
 
 static int serve(struct bc_token_job *job)

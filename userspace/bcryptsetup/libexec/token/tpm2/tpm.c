@@ -95,6 +95,9 @@ TSS2_RC bc_tpm_cause(TSS2_RC rc)
 
 int bc_tpm_check(struct bc_tpm *tpm, TSS2_RC rc, const char *what)
 {
+	/* Any extension of a PCR, as by IMA, spoils a policy session that is under way. */
+	if (rc == TPM2_RC_PCR_CHANGED)
+		return bc_fail(-EAGAIN, "the TPM's PCRs keep changing; try again");
 	if (rc == TPM2_RC_LOCKOUT)
 		return bc_token_fail(
 			tpm->job, BCS_TOKEN_LOCKED_OUT,

@@ -23,7 +23,7 @@ struct bc_tpm {
 /* To the job's device. Close it after a failure too. */
 int bc_tpm_open(struct bc_tpm *tpm, struct bc_token_job *job);
 void bc_tpm_close(struct bc_tpm *tpm);
-/* 0 for success; otherwise fails with "the TPM cannot @what". */
+/* 0 for success; otherwise fails with "the TPM cannot @what", or -EAGAIN if a PCR was extended. */
 int bc_tpm_check(struct bc_tpm *tpm, TSS2_RC rc, const char *what);
 /* The same for a call that has made *@handle, which is then flushed at the close. */
 int bc_tpm_check_new(struct bc_tpm *tpm, TSS2_RC rc, const ESYS_TR *handle, const char *what);
