@@ -54,6 +54,7 @@ target_include_directories(bcrypt-engine PUBLIC kernel/dm-bcrypt)
 
 add_subdirectory(userspace/bcryptsetup)
 if(NOT PORTABLE)
+  add_subdirectory(userspace/pam)
   add_subdirectory(system)
 endif()
 

@@ -41,6 +41,9 @@ page_from_guide(table.md dm-bcrypt 4 "Device Drivers"
 page_from_guide(library.md libbcryptsetup 3 "Library Functions"
                 "make, unlock and manage encrypted volumes"
                 "and the guides in /usr/share/doc/bcryptsetup/docs")
+page_from_guide(login.md pam_bcryptsetup 8 "System Administration"
+                "mount a user's encrypted volume with their login password"
+                ".BR pam (7)")
 add_custom_target(manual ALL DEPENDS ${generated})
 
 install(FILES ${share}/bcrypttab.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)

@@ -14,7 +14,7 @@ from guests.shell import run
 # A change to these builds the packages again. The other guides are left out, to save that time.
 PACKAGED = (
     *("CMakeLists.txt", "LICENSE", "debian", "examples", "kernel", "python", "system", "userspace"),
-    *("docs/library.md", "docs/table.md"),
+    *("docs/library.md", "docs/login.md", "docs/table.md"),
 )
 # What a system needs to use volumes. The other packages are for programmers.
 RUN_TIME = ("libbcryptsetup1", "bcryptsetup", "dm-bcrypt-dkms")

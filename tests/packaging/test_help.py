@@ -74,6 +74,14 @@ def test_the_man_pages_of_both_tables(share):
     assert "<start> <length> bcrypt <cipher> <key>" in render(share / "dm-bcrypt.4")
 
 
+def test_the_pam_modules_man_page_has_its_arguments(share):
+    page = render(share / "pam_bcryptsetup.8")
+    source = (build.ROOT / "userspace/pam/settings.c").read_text()
+    arguments = re.findall(r'after\(argument, "(\w+=)"', source)
+    assert len(arguments) == 4
+    assert [argument for argument in arguments if argument not in page] == []
+
+
 def test_the_librarys_man_page_has_the_guides_programs_unchanged(share):
     page = " ".join(render(share / "libbcryptsetup.3").split())
     guide = (build.ROOT / "docs/library.md").read_text()

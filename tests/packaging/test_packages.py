@@ -14,7 +14,8 @@ from guests.debian import RELEASES, host_release, remove
 from guests.shell import run
 from tests.boot import disks
 from tests.boot.machine import Machine
-from tests.packaging.systems import NEWEST, PRUNED, RUN_TIME, USUAL, packages, unpack
+from tests.packaging.systems import NEWEST, PRUNED, RUN_TIME, USUAL, package, packages, unpack
+from tests.pam.logins import MODULES
 
 ROUND_TRIP = """
     PATH=/usr/bin  # an ordinary user's
@@ -38,6 +39,21 @@ def test_lintian_finds_nothing():
     (changes,) = packages(host_release()).glob("*.changes")
     result = run("lintian", "--allow-root", "--fail-on=error,warning", changes)
     assert result.out == ""
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.lengthy
+def test_the_libraries_of_tokens_are_only_suggested(release):
+    libraries = ("libtss2-esys", "libfido2", "libjose", "libjansson", "libcurl")
+    for deb in packages(release).glob("*.deb"):
+        pulled = run("dpkg-deb", "--field", deb, "Pre-Depends", "Depends", "Recommends").out
+        assert not re.search("tss2|fido2|jose|jansson|curl", pulled), deb.name
+    deb = package(release, "libbcryptsetup1")
+    assert "libcryptsetup12" in run("dpkg-deb", "--field", deb, "Depends").out
+    programs = re.findall(r"(?m)^-rwx.*/token-(\w+)$", run("dpkg-deb", "--contents", deb).out)
+    assert sorted(programs) == ["fido2", "tang", "tpm2"]
+    suggested = run("dpkg-deb", "--field", deb, "Suggests").out
+    assert [name for name in libraries if name not in suggested] == []
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +99,18 @@ def test_the_packages_for_programmers_work(unpacked, tmp_path):
     assert run("./cleartext", "v", "key", env=env, cwd=tmp_path).out == "hello\n"
 
 
+def check_the_pam_package(root, system):
+    """It is off until it is switched on, its module and helper run, and it goes without a trace."""
+    stacks = "cat /etc/pam.d/common-*"
+    before = root.run(stacks).out
+    root.write("/var/tmp/pam.deb", package(system.suites[0], "libpam-bcryptsetup").read_bytes())
+    assert root.run(f"dpkg --install /var/tmp/pam.deb >/dev/null; {stacks}").out == before
+    root.run("pam-auth-update --enable bcryptsetup; touch /home/root.bcrypt")
+    assert root.run(stacks).out.count("pam_bcryptsetup.so") == 3
+    assert "/home/root.bcrypt has not followed" in root.run("echo root:secret | chpasswd").err
+    assert root.run(f"dpkg --purge libpam-bcryptsetup >/dev/null; {stacks}").out == before
+
+
 @pytest.mark.parametrize("system", [USUAL, NEWEST], ids=["usual", "newest"])
 @pytest.mark.lengthy
 def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder, system):
@@ -95,6 +123,8 @@ def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder,
     # A kernel without headers installs, and its user is told.
     hooks = root.run("/etc/kernel/postinst.d/dm-bcrypt 7.7-none")
     assert "for full speed install linux-headers-7.7-none" in hooks.err
+
+    check_the_pam_package(root, system)
 
     root.run(f"INITRD=No dpkg --purge {' '.join(RUN_TIME)}")
     ours = (
@@ -113,6 +143,9 @@ def test_cmake_installs_for_other_distributions(tmp_path):
         "local/include/bcryptsetup.h",
         "local/share/man/man3/libbcryptsetup.3",
         "local/share/man/man8/bcryptsetup.8",
+        "local/share/man/man8/pam_bcryptsetup.8",
+        "local/lib/bcryptsetup/pam-helper",
+        f"{MODULES.relative_to('/usr')}/pam_bcryptsetup.so",
         "local/share/man/man5/bcrypttab.5",
         "local/share/bash-completion/completions/bcryptsetup",
         "local/share/zsh/site-functions/_bcryptsetup",
