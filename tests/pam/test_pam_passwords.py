@@ -3,6 +3,8 @@
 
 import json
 
+import pytest
+
 from tests.pam.logins import AS_ALICE, AS_BOB, CHEAP, HOME, NEW, PASSWORD, VOLUME, lines
 
 MOUNTED = f"mountpoint -q {HOME}"
@@ -26,6 +28,7 @@ def test_the_key_follows_while_closed_and_while_open(logins):
     logins.end(session)
 
 
+@pytest.mark.slow
 def test_a_refused_change_leaves_the_key(logins):
     logins.passwd("wrong", NEW, code=10)
     logins.run(f"{AS_ALICE} passwd", stdin=lines(PASSWORD, NEW, "mistyped"), code=10)
@@ -50,6 +53,7 @@ def test_roots_reset_keeps_the_key_and_going_back_mends_that(logins):
     logins.su(MOUNTED)
 
 
+@pytest.mark.slow
 def test_a_volume_that_cannot_be_written_keeps_the_old_password(logins):
     result = logins.passwd(PASSWORD, NEW, before="mount -o remount,ro /home")
     assert f"{VOLUME} has not followed the change" in result.err
@@ -58,18 +62,21 @@ def test_a_volume_that_cannot_be_written_keeps_the_old_password(logins):
     logins.pamtester("authenticate", NEW)
 
 
+@pytest.mark.slow
 def test_a_new_password_that_is_a_key_already_ends_the_old_one(logins):
     logins.run(f"bcryptsetup add-key {CHEAP} {VOLUME}", stdin=lines(PASSWORD, NEW))
     assert "pam_bcryptsetup" not in logins.passwd(PASSWORD, NEW).err
     assert logins.keys() == {NEW}
 
 
+@pytest.mark.slow
 def test_an_expired_password_is_changed_on_the_way_in(logins):
     logins.run("chage -d 0 alice; echo @include common-password >>/etc/pam.d/su")
     logins.run(f"{AS_BOB} su alice -c '{MOUNTED}'", stdin=lines(PASSWORD, PASSWORD, NEW, NEW))
     assert logins.keys() == {NEW}
 
 
+@pytest.mark.slow
 def test_a_link_of_the_users_is_not_followed(logins):
     logins.configure("volume=~/link")
     result = logins.passwd(PASSWORD, NEW, before=f"{AS_ALICE} ln -s {VOLUME} {HOME}/link")

@@ -59,6 +59,7 @@ def test_roots_su_opens_nothing_and_closes_nothing(logins):
     assert logins.state() == "closed"
 
 
+@pytest.mark.slow
 def test_a_password_serves_one_session_of_the_user_who_gave_it(logins):
     logins.stack(
         "test",
@@ -77,6 +78,7 @@ def test_a_password_serves_one_session_of_the_user_who_gave_it(logins):
     logins.until_all_is_closed()
 
 
+@pytest.mark.slow
 def test_the_users_service_manager_is_no_session(logins):
     logins.stack("systemd-user", "@include common-auth", "@include common-session", WITNESS)
     result = logins.pamtester("authenticate open_session", PASSWORD, service="systemd-user")
@@ -94,6 +96,7 @@ def test_a_killed_session_ends_like_any_other(logins):
     logins.until("rmdir /sys/fs/cgroup/login")
 
 
+@pytest.mark.slow
 def test_a_logout_closes_it_though_the_helper_was_killed(logins):
     session = logins.start()
     logins.run("kill -KILL $(pgrep -x pam-helper)")
@@ -115,6 +118,7 @@ def test_a_busy_volume_closes_once_it_is_idle(logins):
     assert logins.su(f"cat {HOME}/note").out == "late\n"
 
 
+@pytest.mark.slow
 def test_a_waiting_helper_leaves_a_new_session_alone(logins):
     logins.run("mkfifo -m 666 go")
     logins.su(f"cd {HOME}; cat /scratch/go >/dev/null 2>&1 &")
@@ -126,6 +130,7 @@ def test_a_waiting_helper_leaves_a_new_session_alone(logins):
     logins.until_all_is_closed()
 
 
+@pytest.mark.slow
 def test_a_login_mends_a_locked_or_unmounted_volume(logins):
     session = logins.start()
     logins.run("bcryptsetup suspend login-5001")
@@ -137,6 +142,7 @@ def test_a_login_mends_a_locked_or_unmounted_volume(logins):
     assert logins.state() == "closed"
 
 
+@pytest.mark.slow
 def test_a_volume_that_root_mounted_is_left_alone(logins):
     logins.run(f"bcryptsetup mount {VOLUME} /mnt", stdin=lines(PASSWORD))
     assert f"{VOLUME} is not unlocked" in logins.su("true").err
@@ -170,6 +176,7 @@ def test_no_failure_blocks_the_login(logins):
     assert "cannot run" in complaint()
 
 
+@pytest.mark.slow
 def test_a_stalled_volume_delays_the_login_only_until_the_timeout(logins):
     logins.configure("timeout=1")
     hold = f"import fcntl; f = open('{VOLUME}', 'r+'); fcntl.lockf(f, fcntl.LOCK_EX, 1);"
@@ -184,6 +191,7 @@ def test_a_stalled_volume_delays_the_login_only_until_the_timeout(logins):
     logins.until_all_is_closed()
 
 
+@pytest.mark.slow
 def test_a_partition_through_a_link_on_another_folder(logins):
     [disk] = logins.guest.ram_disks()
     logins.run(
@@ -200,7 +208,7 @@ def test_a_partition_through_a_link_on_another_folder(logins):
     assert logins.state() == "closed"
 
 
-@pytest.mark.parametrize("setting", ["volume", "directory"])
+@pytest.mark.parametrize("setting", [pytest.param("volume", marks=pytest.mark.slow), "directory"])
 def test_a_path_that_a_user_could_change_is_refused(logins, setting):
     target = {"volume": VOLUME, "directory": "/mnt"}[setting]
     logins.run(
@@ -222,6 +230,7 @@ def test_a_path_that_a_user_could_change_is_refused(logins, setting):
         assert result.out == "control\n"
 
 
+@pytest.mark.slow
 def test_the_callers_environment_and_limits_do_not_reach_the_helper(logins):
     session = logins.start(before="export LIBMOUNT_DEBUG=all; ulimit -Sf 100; umask 0")
     assert logins.state() == "mounted"
@@ -245,6 +254,7 @@ for pid in sys.argv[2:]:
 """
 
 
+@pytest.mark.slow
 def test_the_password_is_wiped_once_the_session_is_open(logins):
     session = logins.start()
 
