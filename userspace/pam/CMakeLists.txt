@@ -7,10 +7,11 @@ if(FUZZ)
   return()
 endif()
 
-pkg_check_modules(PAM REQUIRED IMPORTED_TARGET pam)
+# Not by pkg-config: Debian 13's pam.pc needs an audit.pc that its package does not bring.
+find_library(PAM_LIBRARY pam REQUIRED)
 pkg_check_modules(PAM_HELPER_DEPS REQUIRED IMPORTED_TARGET json-c libcrypt)
 # PAM looks in one place whatever the prefix.
-string(REGEX REPLACE "^/lib" /usr/lib pam_libdir ${PAM_LIBDIR})
+get_filename_component(pam_libdir ${PAM_LIBRARY} DIRECTORY)
 set(PAM_DIR ${pam_libdir}/security CACHE STRING "PAM's folder of modules")
 set(PAM_CONFIGS_DIR /usr/share/pam-configs CACHE STRING "pam-auth-update's profiles; empty for none")
 set(helper_dir ${CMAKE_INSTALL_FULL_LIBDIR}/bcryptsetup)
@@ -19,7 +20,7 @@ file(GLOB module_sources CONFIGURE_DEPENDS module/*.c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/module/exports.map)
 add_library(pam_bcryptsetup MODULE ${module_sources})
 target_compile_definitions(pam_bcryptsetup PRIVATE HELPER_PATH="${helper_dir}/pam-helper")
-target_link_libraries(pam_bcryptsetup PRIVATE pam-settings PkgConfig::PAM)
+target_link_libraries(pam_bcryptsetup PRIVATE pam-settings ${PAM_LIBRARY})
 target_link_options(pam_bcryptsetup PRIVATE -Wl,--version-script=${exports})
 set_target_properties(pam_bcryptsetup PROPERTIES PREFIX "" LINK_DEPENDS ${exports}
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/security)
