@@ -107,7 +107,9 @@ def check_the_pam_package(root, system):
     assert root.run(f"dpkg --install /var/tmp/pam.deb >/dev/null; {stacks}").out == before
     root.run("pam-auth-update --enable bcryptsetup; touch /home/root.bcrypt")
     assert root.run(stacks).out.count("pam_bcryptsetup.so") == 3
-    assert "/home/root.bcrypt has not followed" in root.run("echo root:secret | chpasswd").err
+    root.write("/var/tmp/pamtester", Path("/usr/bin/pamtester").read_bytes(), 0o755)
+    change = root.run("printf 'secret\\nsecret\\n' | /var/tmp/pamtester other root chauthtok")
+    assert "/home/root.bcrypt has not followed" in change.err
     assert root.run(f"dpkg --purge libpam-bcryptsetup >/dev/null; {stacks}").out == before
 
 
