@@ -77,7 +77,7 @@ GUIDES = {
     "scripting": Guide("", "bcryptsetup open --test-passphrase -d disk.key /dev/sdb1"),
 }
 # These show commands that install, boot, measure or test, which have tests of their own.
-TESTED_ELSEWHERE = {"accelerate", "boot", "contributing", "install", "performance", "target"}
+TESTED_ELSEWHERE = {*"accelerate boot contributing install login performance target".split()}
 
 
 def commands(page):

@@ -18,7 +18,7 @@ from guests import shell
 from tests.spec.support import VECTORS, Unpacked
 from tests.tokens.tangd import jose
 
-TARGETS = sorted(source.stem for source in Path(__file__).parent.glob("*.c"))
+TARGETS = sorted(["pam_settings", *(source.stem for source in Path(__file__).parent.glob("*.c"))])
 RUNS = {"volume": 2000, "header": 10000, "secret": 5000, "shares": 10000, "arguments": 1000}
 RUNS |= {"tang_advertisement": 2000, "tang_answer": 2000}
 COVERAGE = {"volume": 1000}
@@ -170,6 +170,9 @@ SEEDS = {
     "mounts": lambda _: [
         b"36 35 98:0 / /a\\040b rw master:1 - ext4 /dev/sda rw\n",
         b"/swap file 4",
+    ],
+    "pam_settings": lambda _: [
+        b"alice\n/home/alice\nvolume=/v/%u%%\ndirectory=~/p\noptions=ro\ntimeout=5"
     ],
     "pcr_list": lambda _: [b"0+7", b"7:sha256, 11", b"secure-boot-policy+23", b"7:sha1=00"],
     "pcr_signature": pcr_signatures,
