@@ -118,6 +118,18 @@ def test_a_busy_volume_closes_once_it_is_idle(logins):
     assert logins.su(f"cat {HOME}/note").out == "late\n"
 
 
+def test_a_volume_that_a_container_has_kept_is_mounted_again(logins):
+    session = logins.start()
+    logins.run(
+        "mkfifo go; unshare -m sh -c 'touch held; cat go' >/dev/null 2>&1 &"
+        "until [ -e held ]; do sleep .1; done"
+    )
+    logins.end(session)
+    assert "login-5001" in logins.su(SHOW).out
+    logins.run("echo >go")
+    logins.until_all_is_closed()
+
+
 @pytest.mark.slow
 def test_a_waiting_helper_leaves_a_new_session_alone(logins):
     logins.run("mkfifo -m 666 go")

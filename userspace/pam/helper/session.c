@@ -6,11 +6,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <json.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -105,6 +107,46 @@ static bool is_locked(struct bcs_mapping *mapping)
 	return locked;
 }
 
+static enum bcs_status run_mount(const char *path, const char *directory, const char *options)
+{
+	const char *const argv[] = {
+		"mount",    "-o", "nosuid,nodev", "-o",	     options[0] ? options : "nosuid",
+		"--source", path, "--target",	  directory, NULL
+	};
+	int status;
+	pid_t pid;
+
+	if (posix_spawn(&pid, "/bin/mount", NULL, NULL, (char *const *)argv, NULL) ||
+	    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status)
+		return BCS_BUSY;
+	return BCS_OK;
+}
+
+/*
+ * A container may have kept a mount from the last session, so that the volume cannot be closed.
+ * Without it, the user's files would go unencrypted into the folder beneath.
+ */
+static enum bcs_status mount_again(const struct session *session, struct bcs_volume *volume,
+				   struct bcs_key *key, const char *device, const char *directory)
+{
+	struct bcs_mapping *mapping;
+	enum bcs_status status = bcs_mapping_find(session->context, device, &mapping);
+
+	if (status)
+		return status;
+	if (strcmp(bcs_mapping_name(mapping), session->name) != 0)
+		status = BCS_BUSY;
+	else if (is_locked(mapping))
+		status = bcs_resume(mapping, NULL, key, 0);
+	else
+		status = bcs_test_key(volume, key, 0, NULL);
+	if (!status)
+		status = run_mount(bcs_mapping_path(mapping), directory,
+				   session->request->settings.options);
+	bcs_mapping_free(mapping);
+	return status;
+}
+
 static enum bcs_status mount_afresh(const struct session *session, struct bcs_key *key,
 				    const char *device, const char *directory)
 {
@@ -114,9 +156,11 @@ static enum bcs_status mount_afresh(const struct session *session, struct bcs_ke
 	struct bcs_volume *volume = NULL;
 	/* It may be open still, if it was unmounted by hand. */
 	enum bcs_status status =
-		close_volume(session) ?: login_volume_new(session->context, device, &volume);
+		login_volume_new(session->context, device, &volume) ?: close_volume(session);
 
-	if (!status)
+	if (status == BCS_BUSY)
+		status = mount_again(session, volume, key, device, directory);
+	else if (!status)
 		status = bcs_mount(volume, key, &params, directory, options[0] ? options : NULL, 0,
 				   NULL);
 	bcs_volume_free(volume);
@@ -141,6 +185,8 @@ static const char *unlock(const struct session *session, struct bcs_mapping *mou
 	bcs_key_free(key);
 	if (status == BCS_WRONG_SECRET || status == BCS_REMOVED_KEY)
 		return "the login password is not one of its keys; add it with `bcryptsetup add-key`";
+	if (status == BCS_BUSY && !*bcs_message(session->context))
+		return "it is still open from an earlier login, and cannot be mounted again";
 	return status ? bcs_message(session->context) : NULL;
 }
 
