@@ -376,3 +376,15 @@ def test_rekeying_carries_the_key_of_an_absent_security_key(vault, key):
     vault.run("bcryptsetup reencrypt -q vault", EXISTING)
     key.plug()
     assert vault.slot(PIN) == 1
+
+
+def test_ctrl_c_withdraws_the_request_for_a_touch(vault, key):
+    key.set(user="away")
+    command = "bcryptsetup open --test-passphrase --token-only vault"
+    vault.run(
+        f"set -m; {command} <<<{PIN} 2>notes &"
+        "until grep -q touch notes; do sleep .1; done; sleep 2; kill -INT -$!;"
+        "while pgrep -r D,R,S token-fido2; do sleep .1; done"
+    )
+    key.set(user="touch")
+    assert vault.slot(PIN) == 1

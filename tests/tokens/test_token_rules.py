@@ -213,16 +213,17 @@ def test_one_forged_band_that_the_tpm_opens_does_not_take_the_volume_over(vault)
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("--tpm2-pcrs 7", "does not apply without --tpm2-device"),
+        ("--tpm2-pcrs 7", "--tpm2-pcrs needs --tpm2-device"),
         ("--with-passphrase", "a token key needs --tpm2-device"),
         ("--tpm2-device T --tpm2-pcrs 24", 'not "24"'),
         ("--tpm2-device T --tpm2-pcrs 7:sha1", "SHA-256 bank"),
         ("--tpm2-device T --tpm2-pcrs 15", "protects nothing alone"),
         ("--tpm2-device T --tpm2-with-pin=maybe", "takes yes or no"),
-        ("--tpm2-device T --tpm2-public-key-pcrs 11", "without --tpm2-public-key"),
+        ("--tpm2-device T --tpm2-public-key-pcrs 11", "needs --tpm2-public-key"),
         ("--tpm2-device T --tpm2-public-key V", "no public RSA key"),
-        ("--tpm2-device T --fido2-with-client-pin=no", "without --fido2-device"),
-        ("--tpm2-device T --recovery", "no other way"),
+        ("--tpm2-device T --fido2-with-client-pin=no", "needs --fido2-device"),
+        ("--tpm2-device=list", "give auto"),
+        ("--tpm2-device T --recovery-key", "no other way"),
         ("--tpm2-device T --new-key-command /bin/date", "does not apply to a token key"),
         ("--tpm2-device T --tpm2-with-pin", "needs a new PIN"),
         ("--tpm2-device T --renew-slot 0", "holds no token key"),
@@ -379,3 +380,15 @@ def test_the_key_of_another_machine_is_not_mentioned_once_ours_has_opened(vault)
         vault.enrol(tcti=other.tcti)
     vault.enrol()
     assert not vault.cli(*vault.export_arguments()).err
+
+
+def test_a_renewal_moves_to_a_servers_new_keys_once_they_are_confirmed(vault, two_keys):
+    retired = list(two_keys.folder.glob("*.jwk"))
+    build.run("/usr/libexec/tangd-rotate-keys", "-d", two_keys.folder)
+    renew = ("add-key", vault.path, "--renew-slot", 2)
+    line = one_line(vault.cli(*renew, stdin=PASSPHRASE, code=2), "give --tang-thumbprint")
+    [new] = set(re.findall(r"[\w-]{43}", line)) & {p.stem for p in two_keys.folder.glob("[!.]*")}
+    vault.cli(*renew, f"--tang-thumbprint={new}", stdin=PASSPHRASE)
+    for key in retired:
+        key.with_name(f".{key.name}").unlink()
+    vault.cli("open", "--test-passphrase", "--token-only", "--key-slot", 2, vault.path)

@@ -2,10 +2,13 @@
 """Keys in a TPM, against swtpm."""
 
 import hashlib
+import os
 import re
 import shlex
+import signal
 import socket
 import threading
+import time
 from contextlib import suppress
 
 import pytest
@@ -327,3 +330,23 @@ def test_an_unrelated_measurement_meanwhile_does_no_harm(vault, tpm, before):
     with Bus(tpm, relay) as bus:
         vault.by_token(tcti=bus.tcti)
     assert codes.count(POLICY_PCR) == 4
+
+
+def test_ctrl_c_leaves_nothing_in_the_tpm(vault, tpm, terminal):
+    vault.enrol()
+    started = threading.Event()
+
+    def relay(command, forward):
+        if int.from_bytes(command[6:10]) == POLICY_PCR and not started.is_set():
+            os.write(session.master, b"\3")
+            session.finish()
+            started.set()
+        return forward(command)
+
+    with Bus(tpm, relay) as bus:
+        session = terminal(*vault.export_arguments()[:-1], bus.tcti)
+        assert started.wait(120)
+        deadline = time.monotonic() + 60
+        while tpm.tool("getcap", "handles-transient").out:
+            assert time.monotonic() < deadline
+    assert session.finish() == -signal.SIGINT

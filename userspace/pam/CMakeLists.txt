@@ -26,8 +26,9 @@ set_target_properties(pam_bcryptsetup PROPERTIES PREFIX "" LINK_DEPENDS ${export
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/security)
 
 file(GLOB helper_sources CONFIGURE_DEPENDS helper/*.c)
-add_executable(pam-helper ${helper_sources})
-target_include_directories(pam-helper PRIVATE .)
+# Its messages advise the command, not the library.
+add_executable(pam-helper ${helper_sources} ../bcryptsetup/cli/message_terms.c)
+target_include_directories(pam-helper PRIVATE . ../bcryptsetup)
 target_link_libraries(pam-helper PRIVATE libbcryptsetup PkgConfig::PAM_HELPER_DEPS)
 set_target_properties(pam-helper PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/bcryptsetup)

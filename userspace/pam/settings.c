@@ -73,6 +73,10 @@ static const char *take(struct login_settings *settings, const struct passwd *us
 		return expand(settings->directory, value, user);
 	if ((value = after(argument, "timeout=")))
 		return take_timeout(&settings->timeout, value);
+	/* Habits from other modules, which ask for nothing that we do not do anyway. */
+	if (!strcmp(argument, "try_first_pass") || !strcmp(argument, "use_first_pass") ||
+	    !strcmp(argument, "use_authtok") || !strcmp(argument, "debug"))
+		return NULL;
 	if (!(value = after(argument, "options=")))
 		return "the arguments are volume=, directory=, options= and timeout=";
 	settings->options[0] = '\0';

@@ -152,5 +152,6 @@ static const char *find(const char *const (*term)[2], const char *name)
 
 const char *cli_term(const char *name, void *verb)
 {
-	return find(((const struct cli_verb *)verb)->terms, name) ?: find(terms, name);
+	return find(verb ? ((const struct cli_verb *)verb)->terms : NULL, name) ?:
+		       find(terms, name);
 }

@@ -29,7 +29,7 @@ struct cli_option {
 	enum cli_option_kind kind;
 	const char *value_name; /* for the help: "FILE" */
 	const char *help;
-	const char *alias; /* another long name, from cryptsetup */
+	const char *alias; /* another long name, from cryptsetup or systemd-cryptenroll */
 	const char *choices; /* the only texts taken: "sleep|fail" */
 	uint64_t min, max; /* bounds of ->number; a @max of 0 sets none */
 	uint64_t step; /* if set, ->number is a multiple of it */

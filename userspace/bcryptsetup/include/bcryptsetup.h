@@ -466,7 +466,7 @@ struct bcs_token_params {
 
 	/*
 	 * Instead, replace the token key in this slot by one with the same settings, for the PCRs'
-	 * present values. Only the devices, the signature and the timeout count then.
+	 * present values. Only the devices, the signature, a new thumbprint and the timeout count then.
 	 */
 	bool renew;
 	uint32_t renew_slot;

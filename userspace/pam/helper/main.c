@@ -14,6 +14,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "cli/message_terms.h"
 #include "helper.h"
 
 _Static_assert(LOGIN_PASSWORD_SIZE == BCS_PASSPHRASE_MAX + 1, "any passphrase must fit");
@@ -93,7 +94,8 @@ static void name_owner(const struct login_request *request)
 int main(void)
 {
 	const struct bcs_context_params params = { .struct_size = sizeof(params),
-						   .log = log_warning };
+						   .log = log_warning,
+						   .term = cli_term };
 	static struct login_request request;
 	struct bcs_context *context;
 

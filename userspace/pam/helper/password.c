@@ -106,8 +106,9 @@ void login_change_password(struct bcs_context *context, struct login_request *re
 		login_say("%s keeps its keys, since the login has no new password", volume);
 	} else if ((fault = login_root_path(volume, device) ?: follow(context, request, device))) {
 		login_say("%s has not followed the change: %s", volume, fault);
-		login_say("keep the password that opened it, and run `bcryptsetup change-key %s`",
-			  volume);
+		login_say(
+			"keep the password that opened it, and have root run `bcryptsetup change-key %s`",
+			volume);
 	}
 	login_answer(request);
 }

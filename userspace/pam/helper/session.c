@@ -184,7 +184,7 @@ static const char *unlock(const struct session *session, struct bcs_mapping *mou
 				   mount_afresh(session, key, device, directory);
 	bcs_key_free(key);
 	if (status == BCS_WRONG_SECRET || status == BCS_REMOVED_KEY)
-		return "the login password is not one of its keys; add it with `bcryptsetup add-key`";
+		return "the login password is not one of its keys; have root run `bcryptsetup change-key` on it";
 	if (status == BCS_BUSY && !*bcs_message(session->context))
 		return "it is still open from an earlier login, and cannot be mounted again";
 	return status ? bcs_message(session->context) : NULL;

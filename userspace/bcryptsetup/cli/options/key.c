@@ -3,6 +3,7 @@
 
 struct cli_option opt_key_file = {
 	.name = "key-file",
+	.alias = "unlock-key-file",
 	.letter = 'd',
 	.kind = CLI_PATHS,
 	.value_name = "FILE",

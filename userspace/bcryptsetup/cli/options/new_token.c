@@ -70,7 +70,7 @@ struct cli_option opt_renew_slot = {
 	.kind = CLI_NUMBER,
 	.value_name = "N",
 	.max = BCS_SLOTS - 1,
-	.help = "enrol this token key again, for the PCRs' present values or a new PIN",
+	.help = "enrol this token key again, for the PCRs' present values, a new PIN or a new thumbprint",
 };
 
 struct cli_option opt_unlock_tpm2_device = {

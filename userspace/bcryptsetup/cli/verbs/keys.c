@@ -11,6 +11,7 @@
 
 static struct cli_option opt_recovery = {
 	.name = "recovery",
+	.alias = "recovery-key",
 	.help = "generate a recovery key, and print it",
 };
 

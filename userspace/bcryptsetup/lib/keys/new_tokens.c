@@ -20,11 +20,11 @@
 
 static int check_settings(const struct bcs_token_params *params)
 {
-	const char *tpm2 = params->tpm2_device ? NULL : "without {tpm2_device}";
-	const char *signing = params->tpm2_public_key ? NULL : "without {tpm2_public_key}";
-	const char *fido2 = params->fido2_device ? NULL : "without {fido2_device}";
+	const char *tpm2 = params->tpm2_device ? NULL : "{tpm2_device}";
+	const char *signing = params->tpm2_public_key ? NULL : "{tpm2_public_key}";
+	const char *fido2 = params->fido2_device ? NULL : "{fido2_device}";
 	const struct {
-		const char *name, *unless;
+		const char *name, *missing;
 		bool is_set;
 	} settings[] = {
 		{ "{tpm2_pcrs}", tpm2, params->tpm2_pcrs },
@@ -36,16 +36,18 @@ static int check_settings(const struct bcs_token_params *params)
 		{ "{fido2_without_touch}", fido2, params->fido2_without_touch },
 		{ "{fido2_with_verification}", fido2, params->fido2_with_verification },
 		{ "{tang_url}", NULL, params->tang_url },
-		{ "{tang_thumbprint}", params->tang_url ? NULL : "without {tang_url}",
-		  params->tang_thumbprint },
+		{ "{tang_thumbprint}", params->tang_url ? NULL : "{tang_url}",
+		  params->tang_thumbprint && !params->renew },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		const char *when = params->renew ? "with {renew_slot}, which keeps the settings" :
-						   settings[i].unless;
-
-		if (when && settings[i].is_set)
-			return bc_refuse_setting(true, settings[i].name, when);
+		if (settings[i].is_set && params->renew)
+			return bc_refuse_setting(true, settings[i].name,
+						 "with {renew_slot}, which keeps the settings");
+		if (settings[i].is_set && settings[i].missing)
+			return bc_fail(-EINVAL, "%s needs %s; give that too",
+				       bc_words_of(settings[i].name),
+				       bc_words_of(settings[i].missing));
 	}
 	if (params->renew_slot >= BC_SLOTS || (params->renew_slot && !params->renew))
 		return bc_fail(-EINVAL, "{renew_slot} goes from 0 to %d, and needs {renew}",
@@ -111,23 +113,29 @@ static int take_tpm2(struct bc_tpm2_part *part, const struct bcs_token_params *p
 	return 0;
 }
 
-static int take_tang(struct bc_tang_part *part, const struct bcs_token_params *params)
+static int take_url(struct bc_tang_part *part, const char *url)
 {
-	const char *fault = bc_tang_url_fault(params->tang_url);
-	const char *given = params->tang_thumbprint;
-	char more;
+	const char *fault = bc_tang_url_fault(url);
 
 	if (fault)
 		return bc_fail(-EINVAL, "the URL of {tang_url} %s", fault);
-	/* It is pasted, and may bring blanks or a line ending along. */
-	if (given && (sscanf(given, " %86s %c", part->thumbprint, &more) != 1 ||
-		      !bc_is_tang_thumbprint(part->thumbprint)))
+	bc_text_copy(part->url, sizeof(part->url), url);
+	return 0;
+}
+
+/* It is pasted, and may bring blanks or a line ending along. */
+static int take_thumbprint(struct bc_tang_part *part, const char *given)
+{
+	char more;
+
+	memset(part->thumbprint, 0, sizeof(part->thumbprint));
+	if (sscanf(given, " %86s %c", part->thumbprint, &more) != 1 ||
+	    !bc_is_tang_thumbprint(part->thumbprint))
 		return bc_fail(
 			-EINVAL,
 			"{tang_thumbprint} takes one line of what tang-show-keys prints on the "
 			"server, not \"%.100s\"",
 			given);
-	bc_text_copy(part->url, sizeof(part->url), params->tang_url);
 	return 0;
 }
 
@@ -162,7 +170,9 @@ int bc_new_tokens_init(struct bc_enrolment *enrolment)
 	if (!err && factors[BC_FACTOR_TPM2])
 		err = take_tpm2(&record->tpm2, params, source);
 	if (!err && factors[BC_FACTOR_TANG])
-		err = take_tang(&record->tang, params);
+		err = take_url(&record->tang, params->tang_url);
+	if (!err && params->tang_thumbprint)
+		err = take_thumbprint(&record->tang, params->tang_thumbprint);
 	return err;
 }
 
@@ -185,6 +195,11 @@ int bc_new_tokens_inherit(struct bc_enrolment *enrolment, const struct bc_volume
 			-EINVAL,
 			"%s: key slot %d needs a file too; name that with {new_key.factor_file}",
 			volume->device->path, number);
+	if (tokens->params.tang_thumbprint)
+		err = bc_refuse_setting(!bc_token_needs(&tokens->record, BC_FACTOR_TANG), "{tang_thumbprint}", "to a key that needs no server") ?:
+			      take_thumbprint(&tokens->record.tang, tokens->params.tang_thumbprint);
+	if (err)
+		return err;
 	if (tokens->default_costs && tokens->record.factors >> BC_TOKEN_KINDS)
 		enrolment->key.kdf = (struct bc_kdf_request){ .algorithm = profile->algorithm,
 							      .iterations = profile->iterations,

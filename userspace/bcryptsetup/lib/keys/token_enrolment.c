@@ -27,10 +27,10 @@ static int blame(const struct bc_token_set *set, int err)
 	return err ? bc_fail(err, "%s: no key was added: %s", set->name, bc_error_message()) : 0;
 }
 
-/* A renewal seals to the TPM again, but keeps what the other tokens have. */
+/* A renewal keeps a security key's credential, so that no other can be enrolled by mistake. */
 static bool is_new(const struct work *work, enum bc_factor kind)
 {
-	return kind == BC_FACTOR_TPM2 || !work->enrolment->tokens->params.renew;
+	return kind != BC_FACTOR_FIDO2 || !work->enrolment->tokens->params.renew;
 }
 
 static int survey(struct work *work)
@@ -44,6 +44,10 @@ static int survey(struct work *work)
 		if (!err)
 			err = bc_token_set_run(
 				set, kind, is_new(work, kind) ? BC_TOKEN_SURVEY : BC_TOKEN_PROBE);
+	if (err && set->failed == BC_FACTOR_TANG && set->status == BCS_WRONG_TOKEN &&
+	    !work->enrolment->tokens->params.tang_thumbprint)
+		err = bc_fail(err, "%s; if its keys were rotated, give {tang_thumbprint}",
+			      bc_error_message());
 	if (err || !unconfirmed)
 		return blame(set, err);
 	return bc_confirm(

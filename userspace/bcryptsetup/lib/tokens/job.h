@@ -18,6 +18,9 @@
 /* For a TPM, the KDF's output stands in for the PIN. FIDO2 allows 63 bytes. */
 #define BC_TOKEN_PIN_MAX 63
 
+/* A program that takes this much longer than its timeout is killed. */
+#define BC_TOKEN_GRACE_SECONDS 2
+
 /* An enrolment is a survey, ENROL, and then an unlocking. That is a probe, and then UNLOCK. */
 enum bc_token_task {
 	/*
@@ -39,7 +42,7 @@ enum bc_token_task {
 struct bc_token_job {
 	uint32_t size; /* of this struct, which tells a program of another release */
 	enum bc_token_task task;
-	uint32_t timeout; /* in seconds. Two more, and the program is killed. */
+	uint32_t timeout; /* in seconds */
 	char device
 		[PATH_MAX]; /* "auto" or the user's; a survey or a probe may name what it found */
 	char signature_file[PATH_MAX]; /* empty for the default */

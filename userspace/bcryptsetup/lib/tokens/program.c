@@ -21,7 +21,6 @@
 #define IS_PORTABLE false
 #endif
 
-#define GRACE_SECONDS 2
 #define LOADER_WORDS "error while loading shared libraries: "
 
 static const struct {
@@ -45,7 +44,7 @@ const char *bc_token_title(enum bc_factor kind)
 /* -ETIMEDOUT, or -EPIPE if the program has gone. */
 static int exchange(int socket, const struct bc_token_job *job, struct bc_token_job *reply)
 {
-	double deadline = bc_clock() + job->timeout + GRACE_SECONDS;
+	double deadline = bc_clock() + job->timeout + BC_TOKEN_GRACE_SECONDS;
 	size_t received = 0;
 
 	if (send(socket, job, sizeof(*job), MSG_NOSIGNAL) != sizeof(*job))

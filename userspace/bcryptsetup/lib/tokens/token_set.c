@@ -32,6 +32,10 @@ int bc_token_set_new(struct bc_token_set **result, struct bcs_key *key, const ch
 		job->timeout = MIN(params->token_timeout, SECONDS_MAX) ?:
 				       kind == BC_FACTOR_TANG	       ? SERVER_SECONDS :
 									 DEVICE_SECONDS;
+		if (devices[kind] && !strcmp(devices[kind], "list"))
+			return bc_fail(-EINVAL,
+				       "devices are not listed; give auto, or one of /dev/%s*",
+				       kind == BC_FACTOR_TPM2 ? "tpmrm" : "hidraw");
 		if (!bc_text_copy(job->device, sizeof(job->device), devices[kind] ?: "auto") ||
 		    !job->device[0] ||
 		    !bc_text_copy(job->signature_file, sizeof(job->signature_file),

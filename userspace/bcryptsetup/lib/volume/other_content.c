@@ -20,7 +20,8 @@ static const struct {
 	const char *pattern, *text, *advice;
 } kinds[] = {
 	{ BC_OUR_SIGNATURE, "holds another dm-bcrypt volume", CHECK_PATH },
-	{ "crypto_LUKS", "is a LUKS volume", "manage its keys and header with cryptsetup" },
+	{ "crypto_LUKS", "is a LUKS volume",
+	  "manage its keys and header with cryptsetup or systemd-cryptenroll, or convert it" },
 	{ "BitLocker", "is a BitLocker volume", "use {bcs_open(type bitlk)}" },
 	{ "cs_fvault2", "is an Apple Core Storage or FileVault 2 volume",
 	  "use {bcs_open(type fvault2)}" },

@@ -22,6 +22,19 @@ static void run(struct bc_token_job *job, bc_token_task_fn *task)
 		 failure.err ? failure.message : "");
 }
 
+static void interrupt_call(int number)
+{
+	(void)number;
+}
+
+void bc_token_outlast_interrupt(void)
+{
+	const struct sigaction action = { .sa_handler = interrupt_call };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGHUP, &action, NULL);
+}
+
 int bc_token_serve(bc_token_task_fn *const tasks[BC_TOKEN_TASKS])
 {
 	struct bc_token_job *job = bc_secret_alloc(sizeof(*job));
@@ -32,10 +45,12 @@ int bc_token_serve(bc_token_task_fn *const tasks[BC_TOKEN_TASKS])
 	prctl(PR_SET_DUMPABLE, 0);
 	if (!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }))
 		mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_PDEATHSIG, SIGINT);
 	signal(SIGPIPE, SIG_IGN);
 	if (job && recv(STDIN_FILENO, job, size, MSG_WAITALL) == size && job->size == size &&
 	    job->task < BC_TOKEN_TASKS) {
+		/* In case the library is no longer there to end us. */
+		alarm(job->timeout + 2 * BC_TOKEN_GRACE_SECONDS);
 		run(job, tasks[job->task]);
 		served = send(STDIN_FILENO, job, size, 0) == size;
 	} else {

@@ -14,6 +14,12 @@ typedef int bc_token_task_fn(struct bc_token_job *job);
  */
 int bc_token_serve(bc_token_task_fn *const tasks[BC_TOKEN_TASKS]);
 
+/*
+ * For a token that must be left tidy. Ctrl-C, a hang-up, or the end of the library's process, then only makes
+ * a waiting system call fail.
+ */
+void bc_token_outlast_interrupt(void);
+
 /* For the statuses from BCS_TOKEN_ABSENT to BCS_PCRS_CHANGED. */
 #define bc_token_fail(job, why, ...) ((job)->status = (why), bc_fail(-EKEYREJECTED, __VA_ARGS__))
 #define bc_token_warn(job, ...) snprintf((job)->warning, sizeof((job)->warning), __VA_ARGS__)

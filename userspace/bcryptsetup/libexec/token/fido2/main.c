@@ -194,5 +194,6 @@ int main(void)
 
 	/* Or else a key that fails to describe itself would pass for one without hmac-secret. */
 	fido_init(FIDO_DISABLE_U2F_FALLBACK);
+	bc_token_outlast_interrupt();
 	return bc_token_serve(tasks);
 }

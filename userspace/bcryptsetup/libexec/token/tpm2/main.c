@@ -246,5 +246,6 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && !strcmp(argv[1], "measure"))
 		return measure(argv[2] ?: "auto");
+	bc_token_outlast_interrupt();
 	return bc_token_serve(tasks);
 }

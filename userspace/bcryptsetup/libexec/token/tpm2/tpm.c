@@ -98,11 +98,16 @@ int bc_tpm_check(struct bc_tpm *tpm, TSS2_RC rc, const char *what)
 	/* Any extension of a PCR, as by IMA, spoils a policy session that is under way. */
 	if (rc == TPM2_RC_PCR_CHANGED)
 		return bc_fail(-EAGAIN, "the TPM's PCRs keep changing; try again");
+	if (rc == TPM2_RC_OBJECT_MEMORY || rc == TPM2_RC_SESSION_MEMORY)
+		return bc_token_fail(
+			tpm->job, BCS_TOKEN_UNREACHABLE,
+			"the TPM is full of other programs' objects; try again, reach it "
+			"through /dev/tpmrm0, or empty it with tpm2_flushcontext");
 	if (rc == TPM2_RC_LOCKOUT)
 		return bc_token_fail(
 			tpm->job, BCS_TOKEN_LOCKED_OUT,
 			"the TPM is locked after too many wrong PINs; wait, or reset it "
-			"with tpm2_dictionarylockout");
+			"with `tpm2_dictionarylockout -c`");
 	return rc ? bc_token_fail(tpm->job, BCS_TOKEN_UNREACHABLE, "the TPM cannot %s: %s", what,
 				  Tss2_RC_Decode(rc)) :
 		    0;
