@@ -80,4 +80,5 @@ endif()
 
 if(NOT FUZZ)
   add_subdirectory(manual)
+  add_subdirectory(sleep)
 endif()

@@ -48,6 +48,11 @@ struct cli_option opt_timeout_hook = {
 	.help = "run this, with the volume's name, when the key has expired",
 };
 
+struct cli_option opt_lock_on_sleep = {
+	.name = "lock-on-sleep",
+	.help = "wipe the key before the machine sleeps, and ask again on waking",
+};
+
 struct cli_option opt_disable_keyring = {
 	.name = "disable-keyring",
 	.help = "no effect: the key always reaches the kernel through its keyring",
@@ -61,6 +66,11 @@ struct cli_option opt_perf[] = {
 	{ .name = "perf-submit_from_crypt_cpus", PERF }, { .name = "perf-no_read_workqueue", PERF },
 	{ .name = "perf-no_write_workqueue", PERF },
 };
+
+unsigned int cli_open_flags(void)
+{
+	return cli_flags() | (opt_lock_on_sleep.given ? BCS_LOCK_ON_SLEEP : 0);
+}
 
 int cli_open_params(struct bcs_open_params *params, const char *name)
 {

@@ -18,7 +18,7 @@ static int test_passphrase(struct cli_call *call)
 
 	if (err)
 		return err;
-	cli_options_warn(CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS,
+	cli_options_warn(CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS, &opt_lock_on_sleep,
 				     CLI_PERF_OPTIONS),
 			 when);
 	err = cli_check(bcs_test_key(call->volume, call->key, cli_flags() & BCS_FORCE, &slot));
@@ -65,7 +65,7 @@ static int run_open(struct cli_call *call)
 		err = cli_open_params(&params, name);
 	if (!err)
 		err = cli_check(
-			bcs_open(call->volume, call->key, &params, cli_flags(), &call->mapping));
+			bcs_open(call->volume, call->key, &params, cli_open_flags(), &call->mapping));
 	if (err)
 		return err;
 	return tell_or_close(
@@ -104,7 +104,7 @@ static int run_mount(struct cli_call *call)
 
 	if (!err)
 		err = cli_check(bcs_mount(call->volume, call->key, &params, call->operands[1],
-					  opt_options.text, cli_flags(), &call->mapping));
+					  opt_options.text, cli_open_flags(), &call->mapping));
 	return err ?: tell_or_close(call, false);
 }
 

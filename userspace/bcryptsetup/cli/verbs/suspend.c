@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* `suspend`, `resume` and `refresh`. */
+#include "cli/agent.h"
 #include "cli/library.h"
 
 static int run_suspend(struct cli_call *call)
@@ -32,8 +33,19 @@ static int run_resume(struct cli_call *call)
 		err = cli_take_volume(call, NULL);
 	if (!err)
 		err = cli_volume_params(&params, NULL);
-	return err ?: cli_check(bcs_resume(call->mapping, &params, call->key, cli_flags()));
+	if (!err)
+		err = cli_check(bcs_resume(call->mapping, &params, call->key, cli_flags()));
+#ifndef BC_PORTABLE
+	cli_agent_end();
+#endif
+	return err;
 }
+
+#ifdef BC_PORTABLE
+#define AGENT_OPTION
+#else
+#define AGENT_OPTION , &opt_ask
+#endif
 
 const struct cli_verb verb_resume = {
 	.name = "resume",
@@ -44,7 +56,7 @@ const struct cli_verb verb_resume = {
 		   "been moved, deleted or hidden. Repeat --header, and the options of a plain or "
 		   "tcrypt volume, if it was opened with them.",
 	.example = "bcryptsetup resume data",
-	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS, &opt_disable_keyring),
+	.options = CLI_OPTIONS(CLI_SOURCE_OPTIONS, &opt_disable_keyring AGENT_OPTION),
 	.run = run_resume,
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/mapping/swap_and_root.h"
 
+#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +10,11 @@
 #include "lib/device/holder.h"
 #include "lib/device/signature.h"
 #include "lib/device/stack.h"
+#include "lib/mapping/mounted.h"
+
+/* The programs that unlock, their settings, and the journal, which is written during each sleep. */
+static const char *const needed_to_wake[] = { "/usr", "/etc", "/var", "/var/log",
+					      "/var/log/journal" };
 
 static int refuse(const struct bc_mapping *mapping, bool swap, bool root)
 {
@@ -64,6 +70,15 @@ int bc_hazard_check_cut(const struct bc_mapping *mapping)
 	return 0;
 }
 
+/* Whether @source, as in root= or /etc/fstab, stands for the cleartext. */
+static bool is_named_by(const char *source, const struct bc_mapping *mapping,
+			const struct bc_signature *content)
+{
+	return !strcmp(source, mapping->path) ||
+	       !strcasecmp(bc_text_after(source, "UUID=") ?: "-", content->uuid) ||
+	       !strcmp(bc_text_after(source, "LABEL=") ?: "\n", content->label);
+}
+
 /* 1 if it is, and 0 if not. */
 static int is_boot_root(const struct bc_mapping *mapping, const struct bc_signature *content)
 {
@@ -80,23 +95,33 @@ static int is_boot_root(const struct bc_mapping *mapping, const struct bc_signat
 	}
 	while ((word = strsep(&rest, " \n"))) {
 		root = bc_text_after(word, "root=");
-		if (root && (!strcmp(root, mapping->path) ||
-			     !strcasecmp(bc_text_after(root, "UUID=") ?: "-", content->uuid) ||
-			     !strcmp(bc_text_after(root, "LABEL=") ?: "\n", content->label)))
+		if (root && is_named_by(root, mapping, content))
 			return 1;
 	}
 	return 0;
 }
 
+static int read_content(const struct bc_mapping *mapping, struct bc_signature *content)
+{
+	struct bc_device *cleartext;
+	int err = bc_device_open(&cleartext, mapping->path, BC_DEVICE_READ);
+
+	if (!err)
+		err = bc_signature_find(cleartext, content);
+	bc_device_close(cleartext);
+	return err;
+}
+
+static bool is_swap_area(const struct bc_signature *content)
+{
+	return !strcmp(content->type, "swap") || !strcmp(content->type, "swsuspend");
+}
+
 int bc_hazard_check_timeout(const struct bc_mapping *mapping, bool force)
 {
 	struct bc_signature content;
-	struct bc_device *cleartext;
-	int root, err = bc_device_open(&cleartext, mapping->path, BC_DEVICE_READ);
+	int root, err = read_content(mapping, &content);
 
-	if (!err)
-		err = bc_signature_find(cleartext, &content);
-	bc_device_close(cleartext);
 	if (!err && !force && !strcmp(content.type, "LVM2_member"))
 		return bc_fail(
 			-EBUSY,
@@ -105,6 +130,65 @@ int bc_hazard_check_timeout(const struct bc_mapping *mapping, bool force)
 	if (err)
 		return err;
 	root = force ? 0 : is_boot_root(mapping, &content);
-	return refuse(mapping, !strcmp(content.type, "swap") || !strcmp(content.type, "swsuspend"), root > 0) ?:
-		       root;
+	return refuse(mapping, is_swap_area(&content), root > 0) ?: root;
+}
+
+static int refuse_sleep(const char *name, const char *what)
+{
+	return bc_fail(-EBUSY,
+		       "%s holds %s, which the machine needs to wake; only a data volume can have "
+		       "{BCS_LOCK_ON_SLEEP}",
+		       name, strcmp(what, "/") ? what : "the root file system");
+}
+
+int bc_hazard_check_sleep_at(const char *name, const char *directory)
+{
+	bool needed = !strcmp(directory, "/");
+
+	for (size_t i = 0; i < ARRAY_SIZE(needed_to_wake); i++)
+		needed |= !strcmp(directory, needed_to_wake[i]);
+	return needed ? refuse_sleep(name, directory) : 0;
+}
+
+static int check_fstab(const struct bc_mapping *mapping, const struct bc_signature *content)
+{
+	FILE *file = setmntent("/etc/fstab", "re");
+	char line[2 * PATH_MAX];
+	struct mntent entry;
+	int err = 0;
+
+	while (file && !err && getmntent_r(file, &entry, line, sizeof(line)))
+		if (is_named_by(entry.mnt_fsname, mapping, content))
+			err = bc_hazard_check_sleep_at(mapping->name, entry.mnt_dir);
+	if (file)
+		endmntent(file);
+	return err;
+}
+
+int bc_hazard_check_sleep_later(const struct bc_mapping *mapping)
+{
+	struct bc_signature content;
+	int root, err = read_content(mapping, &content);
+
+	if (err)
+		return err;
+	if (is_swap_area(&content))
+		return refuse_sleep(mapping->name, "swap");
+	root = is_boot_root(mapping, &content);
+	if (root < 0)
+		return bc_fail(root, "cannot tell whether %s holds the root file system; mount /proc",
+			       mapping->name);
+	return root ? refuse_sleep(mapping->name, "/") : check_fstab(mapping, &content);
+}
+
+int bc_hazard_check_sleep(const struct bc_mapping *mapping)
+{
+	if (bc_stack_above(mapping->devno, bc_holder_is_root))
+		return refuse_sleep(mapping->name, "/");
+	if (bc_stack_above(mapping->devno, bc_holder_is_swap))
+		return refuse_sleep(mapping->name, "swap");
+	for (size_t i = 0; i < ARRAY_SIZE(needed_to_wake); i++)
+		if (bc_mount_holds(mapping, needed_to_wake[i]))
+			return refuse_sleep(mapping->name, needed_to_wake[i]);
+	return 0;
 }

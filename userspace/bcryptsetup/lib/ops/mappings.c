@@ -5,6 +5,7 @@
 #include "lib/device/mapper_names.h"
 #include "lib/device/sysfs.h"
 #include "lib/mapping/mounted.h"
+#include "lib/mapping/sleep_mark.h"
 #include "lib/mount/mount.h"
 #include "lib/ops/open.h"
 #include "lib/ops/watch.h"
@@ -122,6 +123,7 @@ static void report_all(json_object *report, const struct bc_mapping *mapping)
 	bc_report_text_if_any(report, "integrity", layout->integrity.algorithm);
 	bc_report_bool(report, "read_only", mapping->read_only);
 	bc_report_bool(report, "allow_discards", layout->allow_discards);
+	bc_report_bool(report, "lock_on_sleep", bc_sleep_mark_read(mapping, NULL));
 	if (mapping->has_counters) {
 		bc_report_number(report, "sectors_encrypted", mapping->encrypted);
 		bc_report_number(report, "sectors_decrypted", mapping->decrypted);

@@ -8,11 +8,12 @@
 #include "lib/mapping/backends.h"
 #include "lib/mapping/swap_and_root.h"
 #include "lib/mount/mount.h"
+#include "lib/ops/lock_on_sleep.h"
 #include "lib/ops/watch.h"
 
 #define COPIES_MAX 99
 #define TIMEOUT_MAX (366 * 86400ull)
-#define OPEN_FLAGS (BCS_FORCE | BCS_READ_ONLY | BCS_ALLOW_DISCARDS | BCS_PERSISTENT)
+#define OPEN_FLAGS (BCS_FORCE | BCS_READ_ONLY | BCS_ALLOW_DISCARDS | BCS_PERSISTENT | BCS_LOCK_ON_SLEEP)
 
 int bc_open_check_tuning(uint32_t tuning)
 {
@@ -55,12 +56,15 @@ static void choose_name(const struct bc_source *source, char name[BC_NAME_MAX])
 		bc_text_format(name + length, BC_NAME_MAX - length, "-%d", copy);
 }
 
-/* Start its watcher. If it must not have a timeout, close it again. */
-static int watch_over(const struct bc_mapping *mapping, const char *hook, bool force)
+/* Start its watcher. If it must not lock in the way that was asked for, close it again. */
+static int watch_over(const struct bc_mapping *mapping, const struct bc_request *request,
+		      const char *hook)
 {
 	bool expires = mapping->timeouts.key || mapping->timeouts.idle;
-	int err = expires ? bc_hazard_check_timeout(mapping, force) : 0;
+	int err = bc_sleep_arrange(request, mapping);
 
+	if (!err && expires)
+		err = bc_hazard_check_timeout(mapping, bc_forced(request));
 	if (!err && (expires || (mapping->backend == &bc_backend_fuse && mapping->devno)))
 		err = bc_watch_start(mapping, hook);
 	return err ? bc_mapping_abandon(mapping, err) : 0;
@@ -95,7 +99,7 @@ int bc_open(struct bc_request *request, const struct bcs_open_params *params,
 		err = bc_mapping_open(&opening, mapping);
 	}
 	bc_source_release(&source);
-	return err ?: watch_over(mapping, params->timeout_hook, bc_forced(request));
+	return err ?: watch_over(mapping, request, params->timeout_hook);
 }
 
 /* With a @path, mount it there too. */
@@ -110,6 +114,8 @@ static int open_for_client(struct bcs_context *context, struct bc_request *reque
 
 	if (!err)
 		err = take_params(&params, theirs);
+	if (!err)
+		err = bc_sleep_check_request(request, params.backend, path ? directory : NULL);
 	if (!err)
 		err = bc_open(request, &params, &mapping);
 	if (err)

@@ -12,6 +12,10 @@ int bc_open_swap(const struct bc_request *request, const struct bcs_format_param
 		 const struct bcs_open_params *params, enum bc_swap_consent consent);
 int bc_open_check_tuning(uint32_t tuning);
 
+/* suspend.c. As bcs_suspend() and bcs_resume(). */
+int bc_suspend(struct bc_mapping *mapping, bool force);
+int bc_resume(struct bc_mapping *mapping, struct bc_request *request);
+
 /* mappings.c. Unless @handle is NULL, it gets a new one for @mapping. */
 int bc_mapping_handle(struct bcs_context *context, const struct bc_mapping *mapping,
 		      struct bcs_mapping **handle);

@@ -8,6 +8,7 @@
 #include "lib/mapping/flush.h"
 #include "lib/mapping/mounted.h"
 #include "lib/mapping/page_cache.h"
+#include "lib/mapping/sleep_mark.h"
 #include "lib/mapping/swap_and_root.h"
 #include "lib/ops/open.h"
 
@@ -37,7 +38,7 @@ static int wipe_key(struct bc_mapping *mapping, bool force)
 	return err;
 }
 
-static int suspend(struct bc_mapping *mapping, bool force)
+int bc_suspend(struct bc_mapping *mapping, bool force)
 {
 	int err = check_connected(mapping) ?: bc_mapping_check_unconverted(mapping);
 
@@ -51,7 +52,7 @@ static int suspend(struct bc_mapping *mapping, bool force)
 
 enum bcs_status bcs_suspend(struct bcs_mapping *mapping, unsigned int flags)
 {
-	return BC_MAPPING_CALL(mapping, flags, BCS_FORCE, suspend(now, flags));
+	return BC_MAPPING_CALL(mapping, flags, BCS_FORCE, bc_suspend(now, flags));
 }
 
 static bool lies_on(const char *path, const void *mapping)
@@ -75,7 +76,7 @@ static int check_key_outside(const struct bc_request *request, const struct bc_m
 		       bc_words_of(setting), mapping->name);
 }
 
-static int resume(struct bc_mapping *mapping, struct bc_request *request)
+int bc_resume(struct bc_mapping *mapping, struct bc_request *request)
 {
 	/* Not just the key: which of a re-encryption's two it is depends on how far that has got. */
 	struct bc_source source = { .request = request, .use = BC_SOURCE_READ };
@@ -94,11 +95,15 @@ static int resume(struct bc_mapping *mapping, struct bc_request *request)
 	if (!err)
 		err = bc_mapping_refresh(mapping) ?: check_connected(mapping);
 	if (!err)
+		err = bc_sleep_restore_flushes(mapping);
+	if (!err)
 		err = mapping->backend->resume(mapping, &source.layout);
 	bc_source_release(&source);
-	if (!err)
-		bc_cache_fit_limits(mapping);
-	return err;
+	if (err)
+		return err;
+	bc_sleep_note_resumed(mapping);
+	bc_cache_fit_limits(mapping);
+	return 0;
 }
 
 enum bcs_status bcs_resume(struct bcs_mapping *mapping, const struct bcs_volume_params *params,
@@ -108,7 +113,7 @@ enum bcs_status bcs_resume(struct bcs_mapping *mapping, const struct bcs_volume_
 
 	return BC_MAPPING_CALL(mapping, flags, BCS_FORCE,
 			       bc_params_take_volume(&request.volume, params) ?:
-				       resume(now, &request));
+				       bc_resume(now, &request));
 }
 
 static int check_refreshable(const struct bc_mapping *mapping)
