@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <keyutils.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <syslog.h>
@@ -24,10 +24,15 @@
 #define PATIENCE_SECONDS 30
 #define POLLS_A_SECOND 20
 
-static int touch(const char *path)
+/* Since version 256, systemd would thaw every user's programs on waking, and ours with them. */
+#define LEAVE_FREEZING_TO_US "SYSTEMD_SLEEP_FREEZE_USER_SESSIONS=false\n"
+
+static int write_file(const char *path, const char *text)
 {
-	if (mknod(path, S_IFREG | 0600, 0) && errno != EEXIST)
-		return bc_fail_errno("cannot make %s", path);
+	FILE *file = fopen(path, "we");
+
+	if (!file || ((fputs(text, file) == EOF) | fclose(file)))
+		return bc_fail_errno("cannot write to %s", path);
 	return 0;
 }
 
@@ -52,7 +57,7 @@ static int set_kernel_sync(bool on)
 	if (fd < 0)
 		return errno == ENOENT ? 0 : bc_fail_errno("cannot open " SYNC_ON_SUSPEND);
 	if (!on && read(fd, &now, 1) == 1 && now == '1')
-		err = touch(SYNC_WAS_ON);
+		err = write_file(SYNC_WAS_ON, "");
 	if (!err && pwrite(fd, on ? "1" : "0", 1, 0) < 0)
 		err = bc_fail_errno("cannot write to " SYNC_ON_SUSPEND);
 	close(fd);
@@ -158,7 +163,7 @@ static int try_sync(void)
 
 static int prepare(const struct volumes *volumes, bool to_disk)
 {
-	int err = touch(SLEEPING);
+	int err = write_file(SLEEPING, LEAVE_FREEZING_TO_US);
 	bool all;
 
 	if (err)

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "lib/mapping/sleep_mark.h"
 
-/* It exists from `pre` to `post`. */
+/* It exists from `pre` to `post`, and is the environment of systemd-sleep meanwhile. */
 #define SLEEPING BC_SLEEP_FOLDER "/sleeping"
 
 /* main.c. @priority is syslog's. */

@@ -7,6 +7,7 @@ test_systemd_sleep.py goes all the way.
 
 import pytest
 
+from tests.sleep.kernel_log import QUIET, faults
 from tests.sleep.key_search import KeySearch
 
 pytestmark = pytest.mark.lengthy
@@ -34,21 +35,28 @@ def frozen(sh):
     return sh("cd /sys/fs/cgroup; grep -l 1 */cgroup.freeze").out.replace("/cgroup.freeze", "")
 
 
+@pytest.fixture
+def sleeper(boot, stock_name):
+    guest = boot(stock_name, memory=192, append=PLAIN_MEMORY)
+    guest.run(QUIET)
+    yield guest
+    assert faults(guest.run("dmesg").out) == []
+
+
 @pytest.mark.slow_on("6.1", "6.12")
-def test_it_sleeps_twice_without_the_key_and_loses_nothing(boot, shell_of, stock_name):
-    guest = boot(stock_name, memory=256, append=PLAIN_MEMORY)
-    sh, disk = shell_of(guest), guest.disk()
+def test_it_sleeps_twice_without_the_key_and_loses_nothing(sleeper, shell_of):
+    sh, disk = shell_of(sleeper), sleeper.disk()
     key = KeySearch(disk.image)
     sh(f"blockdev --flushbufs {disk}; unlock {disk} data; top=data {SET_UP}")
-    assert key.is_in(guest.dump_memory())
+    assert key.is_in(sleeper.dump_memory())
 
     sh("before;" + SUSPEND)
     assert frozen(sh).split() == ["busy", "idle", "paused"]
-    assert not key.is_in(guest.dump_memory())
+    assert not key.is_in(sleeper.dump_memory())
 
     sh("after; await 'question data'; grep 1 /sys/power/sync_on_suspend")
     assert frozen(sh).split() == ["busy", "paused"]
-    sh(f"before hibernate; {HIBERNATE} after; answer data secret; unlocker_ends")
+    sh(f"before; {SUSPEND} after; answer data secret; unlocker_ends")
     assert frozen(sh).split() == ["paused"]
     sh(
         """
@@ -56,15 +64,12 @@ def test_it_sleeps_twice_without_the_key_and_loses_nothing(boot, shell_of, stock
         cmp <(seq $count) <(head -n $count mnt/numbers)
         """
     )
-    sh("before")
-    assert not key.is_in(guest.dump_memory())
 
 
 @pytest.mark.slow
-def test_dm_crypt_under_a_device_that_is_written_while_locked(boot, shell_of, stock_name):
+def test_dm_crypt_under_a_device_that_is_written_while_locked(sleeper, shell_of):
     """A device higher up still takes writes into its cache, which no sync can finish."""
-    guest = boot(stock_name, memory=256, append=PLAIN_MEMORY)
-    sh, disk = shell_of(guest), guest.disk()
+    sh, disk = shell_of(sleeper), sleeper.disk()
     key = KeySearch(disk.image)
     sh(
         f"""
@@ -72,9 +77,9 @@ def test_dm_crypt_under_a_device_that_is_written_while_locked(boot, shell_of, st
         dmsetup create lv --table '0 32768 linear /dev/mapper/data 0'; top=lv {SET_UP}
         """
     )
-    assert key.is_in(guest.dump_memory())
+    assert key.is_in(sleeper.dump_memory())
     sh(f"before hibernate; {HIBERNATE}")
-    assert not key.is_in(guest.dump_memory())
+    assert not key.is_in(sleeper.dump_memory())
     sh("after; exec 3>/dev/mapper/lv; dd if=/dev/zero bs=4K seek=4095 count=1 >&3")
     sh(f"before; {SUSPEND} after")
     assert "it would wait to write" in sh("before hibernate", code=1).err

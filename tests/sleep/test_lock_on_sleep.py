@@ -154,9 +154,8 @@ def test_the_root_is_not_locked_whatever_open_could_know(sh):
         for folder in usr etc var dev proc sys run; do
             mkdir $folder; mount --rbind /$folder $folder
         done
-        cp -a /bin /lib /lib64 .; program=$(command -v bcryptsetup-sleep)
-        mkdir -p ".${{program%/*}}"; cp $program .$program
-        chroot . $program pre suspend; state data active
+        cp -a /bin /lib /lib64 "$(command -v bcryptsetup-sleep)" .
+        chroot . /bcryptsetup-sleep pre suspend; state data active
         """
     ).err
     assert "STAYS IN MEMORY: data holds the root file system" in said
@@ -179,7 +178,7 @@ def test_a_running_reencryption_is_named_and_goes_on(sh):
         + """
         bcryptsetup reencrypt -q -d key --max-rate 64K data >/dev/null 2>&1 &
         await '[[ $(bcryptsetup status --json data) = *reencrypt* ]]'
-        before; after; kill -INT $!; wait $! || true
+        before; after; kill $!; wait $! || true
         bcryptsetup reencrypt -q -d key data; before; state data locked
         after; answer data secret; unlocker_ends; state data active
         """

@@ -11,6 +11,7 @@ from guests.debian import remove
 from tests.boot import disks
 from tests.boot.machine import Machine
 from tests.packaging.systems import NEWEST, USUAL
+from tests.sleep.kernel_log import QUIET, faults
 from tests.sleep.key_search import KeySearch
 
 pytestmark = [pytest.mark.lengthy, pytest.mark.slow]
@@ -29,9 +30,9 @@ START = """
     printf secret >/run/key; bcryptsetup open --lock-on-sleep -d /run/key /dev/vdb data
     mkfs.ext4 -q -E lazy_itable_init=0 /dev/mapper/data; mount /dev/mapper/data /mnt
     swapon /dev/vdc
-    systemd-run --quiet --unit=busy sh -ec 'exec 3>>/mnt/numbers
+    systemd-run --quiet --unit=busy --slice=user.slice sh -ec 'exec 3>>/mnt/numbers
         for n in $(seq 99999); do echo $n >&3; sync /mnt/numbers; echo $n >>/run/told; sleep 1; done'
-    systemd-run --quiet --unit=idle --slice=user.slice sleep inf
+    systemd-run --quiet --unit=idle sleep inf
     until [ -s /run/told ]; do sleep 1; done
 """
 AWAIT_QUESTION = """
@@ -103,7 +104,7 @@ def test_the_key_is_in_neither_the_sleeping_ram_nor_the_image(system, tmp_path):
     with Laptop(tmp_path, images) as laptop:
         laptop.await_shell()
         laptop.expect("Reached target.*[Mm]ulti-[Uu]ser")
-        laptop.run(START)
+        laptop.run(QUIET + START)
         assert key.is_in(laptop.memory)
         for _ in ("first", "with nobody answering"):
             laptop.suspend()
@@ -121,4 +122,5 @@ def test_the_key_is_in_neither_the_sleeping_ram_nor_the_image(system, tmp_path):
         laptop.expect("Finished.*Hibernate")
         laptop.run(AWAIT_QUESTION + ANSWER)
         assert laptop.frozen() == []
+        assert faults(laptop.run("dmesg")) == []
         assert laptop.run("systemctl --failed --no-legend | grep -E 'bcrypt|susp|hiber' || :") == ""

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lib/cipher/crypt_flags.h"
 #include "lib/mapping/backends.h"
+#include "lib/mapping/sleep_mark.h"
 #include "lib/mapping/swap_and_root.h"
 #include "lib/mount/mount.h"
 #include "lib/ops/lock_on_sleep.h"
@@ -88,6 +89,10 @@ int bc_open(struct bc_request *request, const struct bcs_open_params *params,
 	};
 	int err;
 
+	/* A line of bcrypttab also says how to unlock its volume after a sleep. */
+	if (request->key->at_boot && !bc_mapping_find(params->name, mapping) &&
+	    bc_sleep_has_locked(mapping))
+		return bc_resume(mapping, request);
 	bc_mapping_tidy();
 	err = (params->name ? bc_mapping_check_name(params->name) : 0) ?: bc_source_unlock(&source);
 	if (!err) {

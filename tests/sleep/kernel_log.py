@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Linux 7.3 warns once if it wakes with a frozen file system, even after a bare fsfreeze.
+
+It leaves that frozen, as it should. So these tests keep the kernel's log from the console, where
+any warning fails a test, and look at it themselves.
+"""
+
+import re
+
+from guests.guest import FAULT
+
+QUIET = "dmesg --console-level 1\n"
+
+
+def faults(log):
+    known = re.compile(r"WARNING: fs/super\.c:\d+ at thaw_super_locked")
+    return [line for line in log.splitlines() if FAULT.search(line) and not known.search(line)]
