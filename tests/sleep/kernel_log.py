@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Linux 7.3 warns once if it wakes with a frozen file system, even after a bare fsfreeze.
 
-It leaves that frozen, as it should. So these tests keep the kernel's log from the console, where
-any warning fails a test, and look at it themselves.
+It leaves that frozen, as it should. So during a sleep, these tests keep the kernel's log from the
+console, where any warning fails a test, and check it for all other faults themselves.
 """
 
 import re
 
 from guests.guest import FAULT
 
-QUIET = "dmesg --console-level 1\n"
+QUIET, LOUD = "dmesg --console-level 1\n", "dmesg --console-level 7\n"
 
 
 def faults(log):

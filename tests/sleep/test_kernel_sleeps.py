@@ -7,7 +7,7 @@ test_systemd_sleep.py goes all the way.
 
 import pytest
 
-from tests.sleep.kernel_log import QUIET, faults
+from tests.sleep.kernel_log import LOUD, QUIET, faults
 from tests.sleep.key_search import KeySearch
 
 pytestmark = pytest.mark.lengthy
@@ -27,8 +27,8 @@ SET_UP = """
     done
     echo 1 >/sys/fs/cgroup/paused/cgroup.freeze; await '[ -s told ]'
 """
-SUSPEND = "echo freeze >/sys/power/state\n"
-HIBERNATE = "echo disk >/sys/power/state\n"
+SUSPEND = f"{QUIET}echo freeze >/sys/power/state\n{LOUD}"
+HIBERNATE = f"{QUIET}echo disk >/sys/power/state\n{LOUD}"
 
 
 def frozen(sh):
@@ -38,7 +38,6 @@ def frozen(sh):
 @pytest.fixture
 def sleeper(boot, stock_name):
     guest = boot(stock_name, memory=192, append=PLAIN_MEMORY)
-    guest.run(QUIET)
     yield guest
     assert faults(guest.run("dmesg").out) == []
 
