@@ -82,7 +82,8 @@ static int check_lockable(const struct bc_mapping *mapping)
 	    bc_mount_holds(mapping, program))
 		return bc_fail(-EBUSY, "%s holds %s, which must unlock it", mapping->name, program);
 	if (!mapping->suspended && volume_stands_on_locked(mapping))
-		return bc_fail(-EBUSY, "%s cannot flush, as it stands on a locked volume; resume that",
+		return bc_fail(-EBUSY,
+			       "%s cannot flush, as it stands on a locked volume; resume that",
 			       mapping->name);
 	return 0;
 }

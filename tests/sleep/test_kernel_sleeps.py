@@ -94,8 +94,10 @@ def test_a_program_that_waits_for_the_locked_volume_is_named(boot, shell_of):
         f"""
         make vault; unlock vault data; top=data {SET_UP}
         before; after; mkdir /sys/fs/cgroup/late
-        (echo 0 >/sys/fs/cgroup/late/cgroup.procs; exec dd if=/dev/mapper/data count=1 iflag=direct) \\
-            &>/dev/null &
+        (
+            echo 0 >/sys/fs/cgroup/late/cgroup.procs
+            exec dd if=/dev/mapper/data of=/dev/null count=1 iflag=direct
+        ) &
         await "grep -q '(dd) D' /proc/$!/stat"
         before; after; answer data secret; wait $!
         """

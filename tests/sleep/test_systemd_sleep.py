@@ -19,8 +19,8 @@ pytestmark = [pytest.mark.lengthy, pytest.mark.slow]
 MEMORY = 384
 APPEND = "root=/dev/vda rw resume=/dev/vdc init_on_alloc=0 hibernate=nocompress"
 DRACUT = (
-    "dracut --no-compress --no-hostonly --nostrip --no-early-microcode --force -m 'base rootfs-block "
-    "resume' --add-drivers 'virtio_pci virtio_blk ext4'"
+    "dracut --no-compress --no-hostonly --nostrip --no-early-microcode --force "
+    "-m 'base rootfs-block resume' --add-drivers 'virtio_pci virtio_blk ext4'"
 )
 INITRAMFS = {
     USUAL: "echo RESUME=/dev/vdc >/etc/initramfs-tools/conf.d/resume; update-initramfs -c -k {0}",
@@ -31,7 +31,9 @@ START = """
     mkfs.ext4 -q -E lazy_itable_init=0 /dev/mapper/data; mount /dev/mapper/data /mnt
     swapon /dev/vdc
     systemd-run --quiet --unit=busy --slice=user.slice sh -ec 'exec 3>>/mnt/numbers
-        for n in $(seq 99999); do echo $n >&3; sync /mnt/numbers; echo $n >>/run/told; sleep 1; done'
+        for n in $(seq 99999); do
+            echo $n >&3; sync /mnt/numbers; echo $n >>/run/told; sleep 1
+        done'
     systemd-run --quiet --unit=idle sleep inf
     until [ -s /run/told ]; do sleep 1; done
 """

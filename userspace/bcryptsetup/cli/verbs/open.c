@@ -18,8 +18,8 @@ static int test_passphrase(struct cli_call *call)
 
 	if (err)
 		return err;
-	cli_options_warn(CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS, &opt_lock_on_sleep,
-				     CLI_PERF_OPTIONS),
+	cli_options_warn(CLI_OPTIONS(&opt_backend, &opt_allow_discards, CLI_TIMEOUT_OPTIONS,
+				     &opt_lock_on_sleep, CLI_PERF_OPTIONS),
 			 when);
 	err = cli_check(bcs_test_key(call->volume, call->key, cli_flags() & BCS_FORCE, &slot));
 	if (!err && !opt_json.given && slot >= 0)
@@ -64,8 +64,8 @@ static int run_open(struct cli_call *call)
 	if (!err)
 		err = cli_open_params(&params, name);
 	if (!err)
-		err = cli_check(
-			bcs_open(call->volume, call->key, &params, cli_open_flags(), &call->mapping));
+		err = cli_check(bcs_open(call->volume, call->key, &params, cli_open_flags(),
+					 &call->mapping));
 	if (err)
 		return err;
 	return tell_or_close(

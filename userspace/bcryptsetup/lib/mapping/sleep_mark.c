@@ -118,7 +118,8 @@ int bc_sleep_skip_flushes(const struct bc_mapping *mapping)
 {
 	char mode[32];
 
-	if (!mapping->suspended || !bc_sysfs_text(mapping->devno, WRITE_CACHE, mode, sizeof(mode)) ||
+	if (!mapping->suspended ||
+	    !bc_sysfs_text(mapping->devno, WRITE_CACHE, mode, sizeof(mode)) ||
 	    strcmp(mode, "write back") != 0)
 		return 0;
 	return set_flag(mapping, NO_FLUSHES) ?: set_write_cache(mapping, "write through");

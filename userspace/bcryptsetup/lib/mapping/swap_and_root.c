@@ -176,7 +176,8 @@ int bc_hazard_check_sleep_later(const struct bc_mapping *mapping)
 		return refuse_sleep(mapping->name, "swap");
 	root = is_boot_root(mapping, &content);
 	if (root < 0)
-		return bc_fail(root, "cannot tell whether %s holds the root file system; mount /proc",
+		return bc_fail(root,
+			       "cannot tell whether %s holds the root file system; mount /proc",
 			       mapping->name);
 	return root ? refuse_sleep(mapping->name, "/") : check_fstab(mapping, &content);
 }
