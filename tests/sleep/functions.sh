@@ -37,3 +37,12 @@ answer() {
 	/lib/systemd/systemd-reply-password 1 "$(sed -n s/^Socket=//p "$file")" <<<"$2"
 	await "[ ! -e $file ]"
 }
+
+# enrol_tpm VOLUME: starts a software TPM, which $TPM then names.
+TPM=swtpm:path=$PWD/tpm/socket
+enrol_tpm() {
+	mkdir tpm
+	swtpm socket --tpm2 --daemon --tpmstate dir="$PWD/tpm" --flags startup-clear \
+		--server type=unixio,path="$PWD/tpm/socket" --ctrl type=unixio,path="$PWD/tpm/socket.ctrl"
+	bcryptsetup add-key -d key --tpm2-device "$TPM" "$1"
+}

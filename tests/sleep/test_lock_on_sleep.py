@@ -52,6 +52,17 @@ def test_a_plain_volume_is_unlocked_with_its_settings(sh):
     )
 
 
+def test_a_token_does_not_wait_behind_a_passphrase(sh):
+    sh(
+        """
+        make vault; enrol_tpm vault; make first; make last; unlock first first
+        bcryptsetup open --lock-on-sleep --token-only --tpm2-device $TPM vault data
+        unlock last last; before; state data locked
+        after; await 'state data active'; await 'question first'; await 'question last'
+        """
+    )
+
+
 def test_wrong_answers_leave_it_locked_for_resume(sh):
     sh(
         OPEN
