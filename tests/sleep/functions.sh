@@ -42,7 +42,8 @@ answer() {
 TPM=swtpm:path=$PWD/tpm/socket
 enrol_tpm() {
 	mkdir tpm
-	swtpm socket --tpm2 --daemon --tpmstate dir="$PWD/tpm" --flags startup-clear \
+	# The native kernel has no seccomp.
+	swtpm socket --tpm2 --daemon --tpmstate dir="$PWD/tpm" --flags startup-clear --seccomp action=none \
 		--server type=unixio,path="$PWD/tpm/socket" --ctrl type=unixio,path="$PWD/tpm/socket.ctrl"
 	bcryptsetup add-key -d key --tpm2-device "$TPM" "$1"
 }
