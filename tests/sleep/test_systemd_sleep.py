@@ -28,8 +28,7 @@ INITRAMFS = {
 }
 START = """
     printf secret >/run/key; bcryptsetup open --lock-on-sleep -d /run/key /dev/vdb data
-    mkfs.ext4 -q -E lazy_itable_init=0 /dev/mapper/data; mount /dev/mapper/data /mnt
-    swapon /dev/vdc
+    mount /dev/mapper/data /mnt; swapon /dev/vdc
     systemd-run --quiet --unit=busy --slice=user.slice sh -ec 'exec 3>>/mnt/numbers
         for n in $(seq 99999); do
             echo $n >&3; sync /mnt/numbers; echo $n >>/run/told; sleep 1
@@ -101,6 +100,8 @@ class Laptop(Machine):
 def test_the_key_is_in_neither_the_sleeping_ram_nor_the_image(system, tmp_path):
     data, swap = disks.blank(tmp_path / "data", 32), disks.swap_area(tmp_path / "swap", 512)
     key = KeySearch(data)
+    content = disks.file_system(tmp_path, 16)
+    disks.tool("bcryptsetup", "import", "-q", "-d", "-", content, data, stdin=b"secret")
     images = [make_system(system, tmp_path), data, swap]
 
     with Laptop(tmp_path, images) as laptop:
@@ -116,12 +117,13 @@ def test_the_key_is_in_neither_the_sleeping_ram_nor_the_image(system, tmp_path):
             assert laptop.frozen() == ["busy.service"]
         laptop.run(AWAIT_QUESTION + ANSWER)
         assert key.is_in(laptop.memory)
-        laptop.run("systemctl start --no-block hibernate.target")
+        laptop.start("systemctl start hibernate.target; echo back from hibernation >/dev/console")
         laptop.await_power_off()
     assert not key.is_in(swap)
 
     with Laptop(tmp_path, images) as laptop:
-        laptop.expect("Finished.*Hibernate")
+        laptop.expect("back from hibernation")
+        laptop.finish()
         laptop.run(AWAIT_QUESTION + ANSWER)
         assert laptop.frozen() == []
         assert faults(laptop.run("dmesg")) == []
