@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+SLOW = pytest.mark.slow
 OPEN = "make vault; unlock vault data\n"
 
 
@@ -41,6 +42,7 @@ def test_mount_takes_it_and_a_header_by_a_relative_path(sh):
     )
 
 
+@pytest.mark.slow
 def test_a_plain_volume_is_unlocked_with_its_settings(sh):
     sh(
         """
@@ -52,6 +54,7 @@ def test_a_plain_volume_is_unlocked_with_its_settings(sh):
     )
 
 
+@pytest.mark.slow
 def test_a_token_does_not_wait_behind_a_passphrase(sh):
     sh(
         """
@@ -74,7 +77,7 @@ def test_wrong_answers_leave_it_locked_for_resume(sh):
     )
 
 
-@pytest.mark.parametrize("way_out", ["resume -d key", "close"])
+@pytest.mark.parametrize("way_out", ["resume -d key", pytest.param("close", marks=SLOW)])
 def test_the_question_is_withdrawn(sh, way_out):
     sh(f"{OPEN} before; after; await 'question data'; bcryptsetup {way_out} data; unlocker_ends")
     sh("await '! question data'")
@@ -92,6 +95,7 @@ def test_a_second_sleep_asks_again_and_forgets_what_was_typed(sh):
     )
 
 
+@pytest.mark.slow
 def test_one_that_its_user_locked_is_not_asked_for(sh):
     sh(
         OPEN
@@ -108,6 +112,7 @@ def test_the_mark_follows_a_rename_and_not_a_name(sh):
     assert not locks_on_sleep(sh, "data")
 
 
+@pytest.mark.slow
 def test_stacked_volumes_lock_from_the_top_and_unlock_from_the_bottom(sh):
     sh(
         """
@@ -120,6 +125,7 @@ def test_stacked_volumes_lock_from_the_top_and_unlock_from_the_bottom(sh):
     )
 
 
+@pytest.mark.slow
 def test_a_header_on_another_locked_volume_is_waited_for(sh):
     sh(
         OPEN
@@ -147,7 +153,7 @@ def test_flushes_are_skipped_only_while_it_sleeps(sh, ending):
     ("use", "cause"),
     [
         ("mkswap -q /dev/mapper/data; swapon /dev/mapper/data", "data holds swap"),
-        ("mounted /dev/mapper/data /var/log", "data holds /var/log"),
+        pytest.param("mounted /dev/mapper/data /var/log", "data holds /var/log", marks=SLOW),
     ],
 )
 def test_a_key_that_must_stay_lets_it_suspend_but_not_hibernate(sh, use, cause):
@@ -172,6 +178,7 @@ def test_the_root_is_not_locked_whatever_open_could_know(sh):
     assert "STAYS IN MEMORY: data holds the root file system" in said
 
 
+@pytest.mark.slow
 def test_one_on_a_locked_volume_does_not_hang_the_sleep(sh):
     said = sh(
         """
@@ -183,6 +190,7 @@ def test_one_on_a_locked_volume_does_not_hang_the_sleep(sh):
     assert "upper STAYS IN MEMORY: upper cannot flush" in said
 
 
+@pytest.mark.slow
 def test_a_running_reencryption_is_named_and_goes_on(sh):
     said = sh(
         OPEN
