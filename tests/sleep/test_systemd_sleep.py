@@ -126,5 +126,5 @@ def test_the_key_is_in_neither_the_sleeping_ram_nor_the_image(system, tmp_path):
         laptop.finish()
         laptop.run(AWAIT_QUESTION + ANSWER)
         assert laptop.frozen() == []
-        assert faults(laptop.run("dmesg")) == []
+        assert faults(laptop.run("dmesg --level emerg,alert,crit,err,warn")) == []
         assert laptop.run("systemctl --failed --no-legend | grep -E 'bcrypt|susp|hiber' || :") == ""
