@@ -92,7 +92,7 @@ class Laptop(Machine):
         self.finish()
 
     def frozen(self):
-        groups = self.run("find /sys/fs/cgroup -name cgroup.freeze | xargs grep -l 1 || :")
+        groups = self.run("grep -rls --include=cgroup.freeze 1 /sys/fs/cgroup || :")
         return [path.split("/")[-2] for path in groups.split()]
 
 
@@ -128,3 +128,9 @@ def test_the_key_is_in_neither_the_sleeping_ram_nor_the_image(system, tmp_path):
         assert laptop.frozen() == []
         assert faults(laptop.run("dmesg --level emerg,alert,crit,err,warn")) == []
         assert laptop.run("systemctl --failed --no-legend | grep -E 'bcrypt|susp|hiber' || :") == ""
+
+        laptop.run("mount --bind /mnt /var/log; systemctl start hibernate.target", code=1)
+        said = laptop.run("journalctl --sync; journalctl --priority emerg --output cat --no-pager")
+        assert "data holds /var/log" in said
+        assert "hibernate is refused" in said
+        assert laptop.frozen() == []
