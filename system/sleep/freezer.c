@@ -146,8 +146,8 @@ static bool freeze(const char *group, void *unused)
 
 	(void)unused;
 	/* The sleep itself needs these. */
-	if (bc_text_after(name, "systemd-") || bc_text_after(name, "dbus") ||
-	    bc_text_after(name, "bcryptsetup-wake"))
+	if (bc_text_after(name, "systemd-") || bc_text_after(name, "bcryptsetup-wake") ||
+	    strstr(group, "/system.slice/dbus"))
 		return false;
 	/* The root cgroup has no cgroup.freeze. */
 	if (!has_line(group, "cgroup.procs", "") || !has_line(group, "cgroup.freeze", "0") ||

@@ -48,6 +48,21 @@ static bool sync_unless_locked(const struct bc_mounted *mount, void *unused)
 	return false;
 }
 
+static int is_locked(const struct bc_mapping *mapping, void *unused)
+{
+	(void)unused;
+	return mapping->state == BC_MAPPING_LOCKED || mapping->suspended;
+}
+
+/* In the place of the kernel's sync. Past a locked volume, only the mounts that we see can be had. */
+static void sync_what_can_be(void)
+{
+	if (bc_mapping_each(is_locked, NULL))
+		bc_mounts_find(sync_unless_locked, NULL);
+	else
+		sync();
+}
+
 /* The kernel's would wait for whatever was written to a volume since an earlier sleep locked it. */
 static int set_kernel_sync(bool on)
 {
@@ -117,6 +132,7 @@ static bool lock_all(const struct volumes *volumes)
 
 	if (!guarded)
 		freezer_thaw(false);
+	sync_what_can_be();
 	for (size_t i = 0; i < volumes->count; i++) {
 		struct bc_mapping *mapping = &volumes->list[i].mapping;
 
@@ -159,10 +175,12 @@ static int try_sync(void)
 			return 0;
 		usleep(1000000 / POLLS_A_SECOND);
 	}
-	return bc_fail(-EBUSY, "it would wait to write to a locked volume; resume that first");
+	return bc_fail(
+		-EBUSY,
+		"it would wait to write to a locked volume; resume that first, before a suspend too");
 }
 
-static int prepare(const struct volumes *volumes, bool to_disk)
+static int prepare(struct volumes *volumes, bool to_disk)
 {
 	int err = write_file(SLEEPING, LEAVE_FREEZING_TO_US);
 	bool all;
@@ -171,9 +189,15 @@ static int prepare(const struct volumes *volumes, bool to_disk)
 		return err;
 	if (unlocker_stop())
 		report(LOG_ERR, "%s", bc_error_message());
-	/* In the place of the kernel's sync. It also shortens the time that programs are stopped. */
-	bc_mounts_find(sync_unless_locked, NULL);
+	/* Once now as well, to shorten the time that programs are stopped. */
+	sync_what_can_be();
 	freezer_stop_programs();
+	/* That took a while, in which another may have been opened. */
+	free(volumes->list);
+	*volumes = (struct volumes){ 0 };
+	err = volumes_find(volumes);
+	if (err)
+		return err;
 	all = lock_all(volumes);
 	forget_passphrases();
 	if (!to_disk)

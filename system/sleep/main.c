@@ -10,7 +10,6 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "cli/message_terms.h"
-#include "cli/verb.h"
 #include "sleep.h"
 
 void report(int priority, const char *format, ...)
@@ -88,9 +87,8 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	static struct cli_verb no_verb;
 	static struct bc_host host = {
-		.params = { .log = log_warning, .term = cli_term, .term_user = &no_verb },
+		.params = { .log = log_warning, .term = cli_term },
 	};
 	static char path[4 * PATH_MAX];
 	int err;
