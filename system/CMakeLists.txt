@@ -9,6 +9,7 @@ set(ZSH_COMPLETION_DIR ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING 
 
 set(bcryptsetup_path ${CMAKE_INSTALL_FULL_SBINDIR}/bcryptsetup)
 set(helper_dir ${CMAKE_INSTALL_FULL_LIBEXECDIR}/bcryptsetup)
+set(token_dir ${CMAKE_INSTALL_FULL_LIBDIR}/bcryptsetup)
 set(accelerate_rule /etc/modprobe.d/bcryptsetup-accelerate.conf)
 
 function(add_helper name source)
@@ -29,8 +30,10 @@ install(TARGETS bcryptsetup-generator DESTINATION ${GENERATOR_DIR})
 add_helper(initramfs-plan initramfs/plan.c)
 if(INITRAMFS_DIR OR DRACUT_DIR)
   configure_file(initramfs/stage.in initramfs-stage @ONLY)
+  configure_file(initramfs/measure.in initramfs-measure @ONLY)
   install(TARGETS initramfs-plan DESTINATION ${helper_dir})
-  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/initramfs-stage DESTINATION ${helper_dir})
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/initramfs-stage
+                   ${CMAKE_CURRENT_BINARY_DIR}/initramfs-measure DESTINATION ${helper_dir})
 endif()
 
 # What `bcryptsetup accelerate` writes and runs.
@@ -51,7 +54,8 @@ if(DRACUT_DIR)
   # Its number puts it after dracut's own module for resuming, whose choice it corrects.
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/module-setup.sh
                    dracut/bcryptsetup-unlock.sh dracut/bcryptsetup-hand-over.sh
-                   initramfs/unlock initramfs/hand-over
+                   dracut/bcryptsetup-measure.sh dracut/bcryptsetup-measure-when-ready.sh
+                   dracut/bcryptsetup-network.sh initramfs/unlock initramfs/hand-over
           DESTINATION ${DRACUT_DIR}/96bcryptsetup)
 endif()
 
@@ -68,6 +72,17 @@ if(INITRAMFS_DIR)
   endforeach()
   install(PROGRAMS initramfs/hand-over RENAME bcryptsetup
           DESTINATION ${INITRAMFS_DIR}/scripts/local-bottom)
+  install(PROGRAMS initramfs/measure-when-ready RENAME bcryptsetup-measure
+          DESTINATION ${INITRAMFS_DIR}/scripts/local-top)
+  # Before a shell; and at the end, for a root that is not local.
+  foreach(stage panic init-bottom)
+    install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/initramfs-measure RENAME bcryptsetup-measure
+            DESTINATION ${INITRAMFS_DIR}/scripts/${stage})
+  endforeach()
+  install(PROGRAMS initramfs/network-up RENAME bcryptsetup-network
+          DESTINATION ${INITRAMFS_DIR}/scripts/init-premount)
+  install(PROGRAMS initramfs/network-down RENAME bcryptsetup-network
+          DESTINATION ${INITRAMFS_DIR}/scripts/init-bottom)
 endif()
 
 if(DKMS_DIR)

@@ -15,13 +15,20 @@
  *	mount PATH		such a device, whose file system will be read
  *	file PATH		a file to carry along
  *	program PATH		the same, with its libraries
+ *	token KIND [DEVICE]	a kind of token that may be needed: tpm2, fido2 or tang
+ *	measure DEVICE		extend the boot PCR of this TPM; at most once
  */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/host.h"
 #include "base/text.h"
 #include "lib/boot/tab_device.h"
+#include "lib/boot/tab_tokens.h"
+
+/* The network comes up meanwhile, and a link and a lease may take longer than the usual limit. */
+#define NETWORK_PATIENCE "30"
 
 static void print_message(char severity, const char *message)
 {
@@ -99,7 +106,24 @@ static void print_need(const struct bc_tab_entry *entry, const char *path)
 	}
 }
 
-static int plan_entry(struct bc_tab_entry *entry, bool vital)
+static void print_tokens(const struct bc_tab_entry *entry, unsigned int tokens)
+{
+	const char *signature = entry->options[BC_TAB_TPM2_SIGNATURE];
+
+	if (tokens & 1 << BC_FACTOR_TPM2)
+		printf("token tpm2 %s\n", entry->options[BC_TAB_TPM2_DEVICE] ?: "auto");
+	if (tokens & 1 << BC_FACTOR_FIDO2)
+		puts("token fido2");
+	if (tokens & 1 << BC_FACTOR_TANG)
+		puts("token tang");
+	if (signature && access(signature, R_OK))
+		bc_warn("%s: cannot read %s, so it stays out of the initramfs", entry->name,
+			signature);
+	else if (signature)
+		printf("file %s\n", signature);
+}
+
+static int plan_entry(struct bc_tab_entry *entry, unsigned int tokens, bool vital)
 {
 	const char *files[BC_TAB_FILES_MAX];
 	char device[PATH_MAX];
@@ -112,6 +136,8 @@ static int plan_entry(struct bc_tab_entry *entry, bool vital)
 		return -ENOKEY;
 	/* These order the real system. In an initramfs with systemd, they would keep it closed. */
 	entry->options[BC_TAB_NOAUTO] = entry->options[BC_TAB_NETDEV] = NULL;
+	if (tokens & 1 << BC_FACTOR_TANG && !entry->options[BC_TAB_TOKEN_TIMEOUT])
+		entry->options[BC_TAB_TOKEN_TIMEOUT] = NETWORK_PATIENCE;
 	fputs("line ", stdout);
 	bc_tab_print(stdout, entry);
 	if (vital) {
@@ -123,12 +149,45 @@ static int plan_entry(struct bc_tab_entry *entry, bool vital)
 		print_need(entry, files[i]);
 	if (entry->options[BC_TAB_KEY_COMMAND])
 		printf("program %s\n", entry->options[BC_TAB_KEY_COMMAND]);
+	print_tokens(entry, tokens);
 	return 0;
+}
+
+static int plan_vital(struct bc_tab_entry *entry, unsigned int tokens)
+{
+	if (entry->options[BC_TAB_LOCK_ON_SLEEP])
+		return bc_tab_refuse_sleep(entry, "the root file system or /usr");
+	return plan_entry(entry, tokens, true);
+}
+
+static bool plan_optional(struct bc_tab_entry *entry, unsigned int tokens, bool holds_swap)
+{
+	if (holds_swap && entry->options[BC_TAB_LOCK_ON_SLEEP]) {
+		bc_tab_refuse_sleep(entry, "swap");
+		bc_warn("%s", bc_error_message());
+		entry->options[BC_TAB_LOCK_ON_SLEEP] = NULL;
+	}
+	if (!plan_entry(entry, tokens, false))
+		return true;
+	bc_warn("%s", bc_error_message());
+	return false;
+}
+
+/* Only here is its header read ahead of the boot. */
+static void check_later(const struct bc_tab_entry *entry, unsigned int tokens)
+{
+	if (tokens & 1 << BC_FACTOR_TANG && !entry->key_file && !entry->options[BC_TAB_NETDEV] &&
+	    !entry->options[BC_TAB_NOAUTO])
+		bc_warn("%s: it opens before the network is up, so its Tang key will not work; "
+			"give its line the option _netdev",
+			entry->name);
 }
 
 /* The first @vital of the @count @devices are those that the boot cannot do without. */
 static int plan(struct bc_tab *tab, char *const *devices, int vital, int count)
 {
+	const char *tpm = NULL;
+	bool opens_any = false;
 	int err = 0;
 
 	for (size_t i = 0; i < tab->note_count; i++)
@@ -137,16 +196,29 @@ static int plan(struct bc_tab *tab, char *const *devices, int vital, int count)
 		err = bc_tab_check_covers(tab, devices[i]);
 	for (size_t i = 0; !err && i < tab->count; i++) {
 		struct bc_tab_entry *entry = &tab->entries[i];
+		unsigned int tokens = bc_tab_tokens(entry);
+		bool holds_swap = is_under_any(entry, devices + vital, count - vital);
 
 		if (entry->options[BC_TAB_SWAP])
 			continue;
-		if (is_under_any(entry, devices, vital))
-			err = plan_entry(entry, true);
-		else if ((entry->options[BC_TAB_INITRAMFS] ||
-			  is_under_any(entry, devices, count)) &&
-			 plan_entry(entry, false))
-			bc_warn("%s", bc_error_message());
+		/* Two names may be one TPM, which must be extended only once. */
+		if (tokens & 1 << BC_FACTOR_TPM2 && (!tpm || !strcmp(tpm, "auto")))
+			tpm = entry->options[BC_TAB_TPM2_DEVICE] ?: "auto";
+		if (is_under_any(entry, devices, vital)) {
+			err = plan_vital(entry, tokens);
+			opens_any = true;
+		} else if (holds_swap || entry->options[BC_TAB_INITRAMFS]) {
+			opens_any |= plan_optional(entry, tokens, holds_swap);
+		} else {
+			check_later(entry, tokens);
+		}
 	}
+	/*
+	 * With no volume to open, every boot would give the same value, an impostor's too. It would
+	 * only shut out the keys that were enrolled while the PCR was zero.
+	 */
+	if (!err && tpm && opens_any)
+		printf("token tpm2 %s\nmeasure %s\n", tpm, tpm);
 	return err;
 }
 

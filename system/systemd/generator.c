@@ -11,8 +11,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "lib/boot/measure.h"
 #include "lib/boot/tab_device.h"
 #include "lib/boot/systemd_unit.h"
+
+#define MEASURE_SERVICE "bcryptsetup-measure.service"
 
 static bool run_by_systemd;
 
@@ -61,19 +64,27 @@ static int finish(FILE *file, const char *path)
 	return 0;
 }
 
-/* How long a job waits for the device; 0 for ever. */
-static int set_patience(const char *device, uint64_t seconds)
+static int add_drop_in(const char *unit, const char *text)
 {
 	char path[PATH_MAX];
-	int err = place(path, device, "d", "40-bcrypttab.conf");
+	int err = place(path, unit, "d", "40-bcrypttab.conf");
 	FILE *file;
 
 	if (err)
 		return err;
 	file = fopen(path, "we");
 	if (file)
-		fprintf(file, "[Unit]\nJobRunningTimeoutSec=%" PRIu64 "\n", seconds);
+		fputs(text, file);
 	return finish(file, path);
+}
+
+/* How long a job waits for the device; 0 for ever. */
+static int set_patience(const char *device, uint64_t seconds)
+{
+	char text[64];
+
+	bc_text_format(text, sizeof(text), "[Unit]\nJobRunningTimeoutSec=%" PRIu64 "\n", seconds);
+	return add_drop_in(device, text);
 }
 
 static int write_service(const struct bc_tab *tab, const struct bc_tab_entry *entry,
@@ -122,6 +133,54 @@ static int generate(const struct bc_tab *tab, const struct bc_tab_entry *entry)
 	return err ? bc_fail(err, "%s:%u: %s", tab->path, entry->line, bc_error_message()) : 0;
 }
 
+/*
+ * After every volume has opened or failed, and before anything from a disk can run. Not before
+ * local-fs-pre.target: the network that a volume waits for may need what follows that.
+ */
+static int write_measure_service(const struct bc_tab *tab)
+{
+	FILE *file = fopen(MEASURE_SERVICE, "wxe");
+	struct bc_unit_names names;
+
+	if (!file)
+		return finish(file, MEASURE_SERVICE);
+	fputs("[Unit]\n"
+	      "Description=Measure the encrypted volumes into the TPM\n"
+	      "Documentation=man:bcrypttab(5)\n"
+	      "DefaultDependencies=no\n"
+	      "Before=dracut-pre-mount.service systemd-fsck-root.service sysroot.mount "
+	      "sysusr-usr.mount initrd-root-fs.target\n"
+	      "After=systemd-udev-trigger.service\n",
+	      file);
+	for (size_t i = 0; i < tab->count; i++)
+		if (!bc_unit_names(&names, &tab->entries[i]))
+			fprintf(file, "After=%s\n", names.service);
+	fputs("\n[Service]\n"
+	      "Type=oneshot\n"
+	      "RemainAfterExit=yes\n"
+	      "StandardError=journal+console\n"
+	      "ExecStart=-" BC_MEASURE_PROGRAM "\n",
+	      file);
+	return finish(file, MEASURE_SERVICE);
+}
+
+static int generate_measure(const struct bc_tab *tab)
+{
+	static const char wait[] = "[Unit]\nWants=" MEASURE_SERVICE "\nAfter=" MEASURE_SERVICE "\n";
+	static const char at_once[] = "[Service]\nExecStartPre=-" BC_MEASURE_PROGRAM "\n";
+	static const char *const drop_ins[][2] = {
+		{ "systemd-hibernate-resume.service", wait },
+		{ "systemd-hibernate-resume@.service", wait }, /* before systemd 254 */
+		{ "emergency.service", at_once },
+		{ "rescue.service", at_once },
+	};
+	int err = write_measure_service(tab) ?: pull_in("initrd.target", "wants", MEASURE_SERVICE);
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(drop_ins); i++)
+		err = add_drop_in(drop_ins[i][0], drop_ins[i][1]);
+	return err;
+}
+
 int main(int argc, char **argv)
 {
 	struct bc_tab tab;
@@ -144,6 +203,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; !err && i < tab.count; i++)
 		if (generate(&tab, &tab.entries[i]))
 			report(LOG_ERR, bc_error_message());
+	if (!err && bc_measure_is_on() && generate_measure(&tab))
+		report(LOG_ERR, bc_error_message());
 	bc_tab_free(&tab);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

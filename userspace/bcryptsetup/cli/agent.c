@@ -29,6 +29,12 @@ struct cli_option opt_ask = {
 static struct bc_secret answers; /* one a line */
 static size_t answers_taken;
 
+static bool is_pin(const struct bcs_question *question)
+{
+	return question->kind == BCS_ASK_PIN || question->kind == BCS_ASK_NEW_PIN ||
+	       question->kind == BCS_ASK_NEW_PIN_AGAIN;
+}
+
 static int read_answers(int fd)
 {
 	ssize_t got;
@@ -85,14 +91,14 @@ static void take_answer(struct bcs_question *question)
 static int ask_systemd(struct bcs_question *question, const char *text, const char *name)
 {
 	static bool cache_offered;
-	bool is_pin = question->kind == BCS_ASK_PIN, offer = question->may_guess && !cache_offered;
+	bool pin = is_pin(question), offer = !pin && question->may_guess && !cache_offered;
 	char timeout_option[40], id_option[256];
 	const char *const argv[] = {
 		"systemd-ask-password",
 		"--multiple",
 		"--icon=drive-harddisk",
 		"--no-tty",
-		is_pin ? "--echo=masked" : "--keyname=" CACHE_NAME, /* the former is its default */
+		pin ? "--echo=masked" : "--keyname=" CACHE_NAME, /* the former is its default */
 		timeout_option,
 		id_option,
 		offer ? "--accept-cached" : "--",
@@ -138,12 +144,12 @@ bool cli_agent_ask(struct bcs_question *question, void *name)
 {
 	int err = 0;
 
-	question->guessed = question->kind != BCS_ASK_PIN && answers_taken < answers.size;
+	question->guessed = !is_pin(question) && answers_taken < answers.size;
 	if (!question->guessed)
 		err = ask(question, name);
 	if (!err)
 		take_answer(question);
-	if (question->kind == BCS_ASK_PIN)
+	if (is_pin(question))
 		cli_agent_end();
 	return cli_answer(err);
 }

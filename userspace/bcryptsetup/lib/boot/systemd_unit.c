@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "lib/boot/tab_tokens.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:_."
 
@@ -126,6 +127,7 @@ static void print_needs(FILE *file, const struct bc_tab_entry *entry, const char
 		print_need(file, entry->tcrypt_key_files[i], true);
 	print_need(file, entry->options[BC_TAB_FACTOR_FILE], true);
 	print_need(file, entry->options[BC_TAB_KEY_COMMAND], false);
+	print_need(file, entry->options[BC_TAB_TPM2_SIGNATURE], false);
 	print_need(file, entry->options[BC_TAB_HEADER], true);
 }
 
@@ -136,6 +138,9 @@ static void print_order(FILE *file, const struct bc_tab_entry *entry, const char
 	fputs("After=cryptsetup-pre.target systemd-udevd-kernel.socket "
 	      "systemd-tmpfiles-setup-dev.service\n",
 	      file);
+	/* They extend the boot PCR, and a TPM key knows only the value that it ends up with. */
+	if (bc_tab_may_be_ours(entry))
+		fputs("After=systemd-pcrmachine.service systemd-pcrfs-root.service\n", file);
 	/* Mounts and swaps on the cleartext come after this target, and so stop before we do. */
 	fprintf(file, "Wants=%s\nBefore=%s\n", prepared, prepared);
 	if (netdev)
@@ -177,6 +182,8 @@ void bc_unit_print(FILE *file, const struct bc_tab_entry *entry, const struct bc
 		"TimeoutSec=infinity\n"
 		"KeyringMode=shared\n"
 		"OOMScoreAdjust=500\n"
+		/* Whoever is asked for a passphrase should see why a token did not do. */
+		"StandardError=journal+console\n"
 		/* The slice that a template gets by default is stopped early in the shutdown. */
 		"Slice=system.slice\n"
 		"ExecStart=%s attach --ask systemd -- %s\n"

@@ -60,7 +60,7 @@ const struct bc_tab_entry *bc_tab_find(const struct bc_tab *tab, const char *nam
 /* Whether a passphrase may stand in for a lost key file. Plain mode would take any, for garbage. */
 static inline bool bc_tab_can_ask_instead(const struct bc_tab_entry *entry)
 {
-	return !entry->options[BC_TAB_PLAIN] &&
+	return !entry->options[BC_TAB_PLAIN] && !entry->options[BC_TAB_HEADLESS] &&
 	       (!entry->options[BC_TAB_TCRYPT] || entry->tcrypt_key_file_count);
 }
 

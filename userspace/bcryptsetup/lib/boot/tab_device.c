@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/boot/tab_device.h"
 
+#include <mntent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,6 +56,43 @@ bool bc_tab_is_under(const struct bc_tab_entry *entry, const char *path)
 	bc_tab_device_path(entry->device, source);
 	search.source = block_device_at(source);
 	return top && top != search.source && rests_on(top, &search);
+}
+
+int bc_tab_refuse_sleep(const struct bc_tab_entry *entry, const char *what)
+{
+	return bc_fail(
+		-EINVAL,
+		"%s holds %s, so lock-on-sleep would hang the machine; leave that option out",
+		entry->name, what);
+}
+
+static int check_sleep_by(const struct bc_tab_entry *entry, const char *table)
+{
+	FILE *file = setmntent(table, "re");
+	char text[2 * PATH_MAX], path[PATH_MAX];
+	struct mntent row;
+	int err = 0;
+
+	while (file && !err && getmntent_r(file, &row, text, sizeof(text))) {
+		const char *what = !strcmp(row.mnt_type, "swap") ? "swap" :
+				   !strcmp(row.mnt_dir, "/")	 ? "the root file system" :
+				   !strcmp(row.mnt_dir, "/usr")	 ? "/usr" :
+								   NULL;
+
+		bc_tab_device_path(row.mnt_fsname, path);
+		if (what && bc_tab_is_under(entry, path))
+			err = bc_tab_refuse_sleep(entry, what);
+	}
+	if (file)
+		endmntent(file);
+	return err;
+}
+
+int bc_tab_check_sleep(const struct bc_tab_entry *entry)
+{
+	if (!entry->options[BC_TAB_LOCK_ON_SLEEP])
+		return 0;
+	return check_sleep_by(entry, "/etc/fstab") ?: check_sleep_by(entry, "/proc/self/mounts");
 }
 
 struct audit {

@@ -41,10 +41,14 @@ const struct bc_tab_option bc_tab_options[BC_TAB_OPTION_COUNT] = {
 	[BC_TAB_TPM2_DEVICE] = { "tpm2-device", BC_TAB_TEXT, .kinds = HEADER },
 	[BC_TAB_FIDO2_DEVICE] = { "fido2-device", BC_TAB_TEXT, .kinds = HEADER },
 	[BC_TAB_PKCS11_URI] = { "pkcs11-uri", BC_TAB_TEXT, .kinds = HEADER },
+	[BC_TAB_TPM2_SIGNATURE] = { "tpm2-signature", BC_TAB_PATH, .kinds = HEADER },
+	[BC_TAB_TOKEN_TIMEOUT] = { "token-timeout", BC_TAB_DURATION, HEADER, .dispensable = true },
+	[BC_TAB_HEADLESS] = { "headless", BC_TAB_SWITCH, ALL, .dispensable = true },
 	[BC_TAB_TRIES] = { "tries", BC_TAB_NUMBER, ALL, .dispensable = true },
 	[BC_TAB_TIMEOUT] = { "timeout", BC_TAB_DURATION, ALL, .dispensable = true },
 	[BC_TAB_DISCARD] = { "discard", BC_TAB_FLAG, ALL, .alias = "allow-discards" },
 	[BC_TAB_READONLY] = { "readonly", BC_TAB_FLAG, KEYED, .alias = "read-only" },
+	[BC_TAB_LOCK_ON_SLEEP] = { "lock-on-sleep", BC_TAB_FLAG, .kinds = ALL },
 	[BC_TAB_NOAUTO] = { "noauto", BC_TAB_FLAG, .kinds = ALL },
 	[BC_TAB_NOFAIL] = { "nofail", BC_TAB_FLAG, .kinds = ALL },
 	[BC_TAB_NETDEV] = { "_netdev", BC_TAB_FLAG, .kinds = ALL },
@@ -128,12 +132,22 @@ const char *bc_tab_file_fault(const char *text)
 	return NULL;
 }
 
+bool bc_tab_is_no(const char *value)
+{
+	return value && bc_text_is_choice("no|n|false|f|off|0", value);
+}
+
 const char *bc_tab_option_fault(const struct bc_tab_option *option, const char *value)
 {
 	uint64_t number;
 
 	if (option->value == BC_TAB_FLAG)
 		return value ? "takes no value" : NULL;
+	if (option->value == BC_TAB_SWITCH)
+		return !value || bc_tab_is_no(value) ||
+				       bc_text_is_choice("yes|y|true|t|on|1", value) ?
+			       NULL :
+			       "takes yes or no";
 	if (!value || !*value)
 		return "needs a value";
 	if (option->value == BC_TAB_PATH)

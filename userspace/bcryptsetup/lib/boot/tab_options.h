@@ -31,10 +31,14 @@ enum bc_tab_option_id {
 	BC_TAB_TPM2_DEVICE,
 	BC_TAB_FIDO2_DEVICE,
 	BC_TAB_PKCS11_URI,
+	BC_TAB_TPM2_SIGNATURE,
+	BC_TAB_TOKEN_TIMEOUT,
+	BC_TAB_HEADLESS,
 	BC_TAB_TRIES,
 	BC_TAB_TIMEOUT,
 	BC_TAB_DISCARD,
 	BC_TAB_READONLY,
+	BC_TAB_LOCK_ON_SLEEP,
 	BC_TAB_NOAUTO,
 	BC_TAB_NOFAIL,
 	BC_TAB_NETDEV,
@@ -46,6 +50,7 @@ enum bc_tab_option_id {
 
 enum bc_tab_value {
 	BC_TAB_FLAG,
+	BC_TAB_SWITCH, /* a flag that may be written with =yes or =no */
 	BC_TAB_TEXT,
 	BC_TAB_PATH,
 	BC_TAB_FILE, /* a path, or FILE:DEVICE */
@@ -80,6 +85,8 @@ bool bc_tab_option_is_idle(const char *name);
 const char *bc_tab_option_lack(const char *name);
 /* Words to follow the option's name if @value, NULL for none, does not suit it; else NULL. */
 const char *bc_tab_option_fault(const struct bc_tab_option *option, const char *value);
+/* Whether the @value of a BC_TAB_SWITCH turns it off. */
+bool bc_tab_is_no(const char *value);
 
 /* The same for a path, and for FILE[:DEVICE] less its device. */
 const char *bc_tab_path_fault(const char *path);

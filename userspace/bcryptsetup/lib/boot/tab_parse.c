@@ -225,6 +225,10 @@ static void take_option(struct parser *parser)
 	fault = bc_tab_option_fault(&bc_tab_options[id], value);
 	if (!fault && value && bc_tab_options[id].value == BC_TAB_FILE)
 		check_device_of(parser, value);
+	if (!fault && bc_tab_options[id].value == BC_TAB_SWITCH) {
+		parser->entry.options[id] = bc_tab_is_no(value) ? NULL : "";
+		return;
+	}
 	if (!fault && value && parser->entry.options[id] &&
 	    strcmp(value, parser->entry.options[id]) != 0)
 		fault = "is given twice; keep one";
@@ -313,20 +317,41 @@ static void check_key_sources(struct parser *parser)
 		reject(parser, "/dev/null holds no key; write none to be asked");
 }
 
-/* The plugins find their own device, so only "auto" can be honoured. */
-static void check_tokens(struct parser *parser)
+/* LUKS2's plugins find their own device, so only "auto" can be honoured. */
+static void check_luks_tokens(struct parser *parser)
 {
 	const char **options = parser->entry.options;
 	int count = 0;
 
 	for (int id = BC_TAB_TPM2_DEVICE; id <= BC_TAB_PKCS11_URI; id++) {
 		if (options[id] && strcmp(options[id], "auto") != 0)
-			flaw(parser, "%s takes only auto; write that, or use /etc/crypttab",
+			flaw(parser,
+			     "%s takes only auto for LUKS; write that, or use /etc/crypttab",
 			     bc_tab_options[id].name);
 		count += !!options[id];
 	}
 	if (count > 1)
-		flaw(parser, "give only one of tpm2-device, fido2-device and pkcs11-uri");
+		flaw(parser, "for LUKS, give only one of tpm2-device, fido2-device and pkcs11-uri");
+	ignore_option(parser, BC_TAB_TPM2_SIGNATURE, "for LUKS");
+	ignore_option(parser, BC_TAB_TOKEN_TIMEOUT, "for LUKS");
+}
+
+static void check_tokens(struct parser *parser, enum bc_tab_kind kind)
+{
+	const char **options = parser->entry.options, *fido2 = options[BC_TAB_FIDO2_DEVICE];
+
+	if (options[BC_TAB_LUKS] || options[BC_TAB_PKCS11_URI])
+		check_luks_tokens(parser);
+	else if (fido2 && fido2[0] != '/' && strcmp(fido2, "auto") != 0)
+		flaw(parser, "fido2-device takes auto or a path such as /dev/hidraw0");
+	if (!bc_tab_number(options[BC_TAB_TOKEN_TIMEOUT], 1))
+		ignore_option(parser, BC_TAB_TOKEN_TIMEOUT, "unless it sets a limit, such as 1min");
+	if (options[BC_TAB_HEADLESS] && kind != BC_TAB_FOR_HEADER && kind != BC_TAB_FOR_SWAP &&
+	    !options[BC_TAB_KEY_COMMAND] &&
+	    (!parser->entry.key_file ||
+	     (kind == BC_TAB_FOR_TCRYPT && !parser->entry.tcrypt_key_file_count)))
+		flaw(parser,
+		     "this line needs a passphrase, which headless forbids; give a key file");
 }
 
 static void settle_key_and_options(struct parser *parser, char *key)
@@ -354,7 +379,10 @@ static void settle_key_and_options(struct parser *parser, char *key)
 			ignore_option(parser, id, "for this kind of volume");
 	settle_tcrypt_key_files(parser, kind);
 	check_key_sources(parser);
-	check_tokens(parser);
+	check_tokens(parser, kind);
+	if (kind == BC_TAB_FOR_SWAP && entry->options[BC_TAB_LOCK_ON_SLEEP])
+		flaw(parser, "%s is swap, which lock-on-sleep would hang; leave that option out",
+		     entry->name);
 }
 
 static void parse_line(struct parser *parser)

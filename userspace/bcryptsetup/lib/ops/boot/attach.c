@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "lib/boot/copy_files.h"
+#include "lib/boot/measure.h"
 #include "lib/formats/tcrypt.h"
 #include "lib/keys/ask.h"
 #include "lib/ops/boot/line.h"
@@ -134,9 +135,12 @@ static int attach(const struct bc_tab *tab, const char *name)
 	err = fetch_needs(&copies, &line);
 	if (!err && bc_line_request(&wanted, &line))
 		err = bc_fail(-EINVAL, "%s:%u: %s", tab->path, line.line, bc_error_message());
+	wanted.key.boot_name = bc_in_initramfs() ? name : NULL;
 	if (!err)
 		err = line.options[BC_TAB_SWAP] ? attach_swap(&wanted.request, name) :
 						  attach_volume(&wanted.request, &copies, &line);
+	if (!err)
+		bc_measure_latecomer();
 	bc_key_forget(&wanted.key);
 	bc_copies_drop(&copies);
 	return err;

@@ -23,7 +23,7 @@ static void report_entry(json_object *row, const struct bc_tab_entry *entry)
 
 		if (!entry->options[id])
 			continue;
-		if (option->value == BC_TAB_FLAG)
+		if (option->value == BC_TAB_FLAG || option->value == BC_TAB_SWITCH)
 			bc_report_bool(options, option->name, true);
 		else if (option->value == BC_TAB_NUMBER || option->value == BC_TAB_DURATION)
 			bc_report_number(options, option->name,

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "lib/boot/systemd_unit.h"
+#include "lib/boot/tab_device.h"
 #include "lib/cipher/spec.h"
 #include "lib/codec/registry.h"
 #include "lib/foreign/luks_header.h"
@@ -19,6 +20,7 @@ static uint64_t number_of(const struct bc_tab_entry *entry, int id)
 	return bc_tab_number(entry->options[id], 0);
 }
 
+/* For LUKS2. Our own format tries whichever tokens its keys need. */
 static const char *token_type(const struct bc_tab_entry *entry)
 {
 	return entry->options[BC_TAB_TPM2_DEVICE]  ? "systemd-tpm2" :
@@ -72,8 +74,10 @@ int bc_line_request(struct bc_line_request *line, const struct bc_tab_entry *ent
 	uint64_t tries = bc_tab_number(options[BC_TAB_TRIES], 3);
 
 	*line = (struct bc_line_request){ .request.key = &line->key, .key.at_boot = true };
+	line->key.headless = options[BC_TAB_HEADLESS];
 	line->request.flags = (options[BC_TAB_DISCARD] ? BCS_ALLOW_DISCARDS : 0) |
-			      (options[BC_TAB_READONLY] ? BCS_READ_ONLY : 0);
+			      (options[BC_TAB_READONLY] ? BCS_READ_ONLY : 0) |
+			      (options[BC_TAB_LOCK_ON_SLEEP] ? BCS_LOCK_ON_SLEEP : 0);
 	line->request.volume = (struct bcs_volume_params){
 		.device = entry->device,
 		.header = options[BC_TAB_HEADER],
@@ -98,6 +102,10 @@ int bc_line_request(struct bc_line_request *line, const struct bc_tab_entry *ent
 		.tries = MIN(tries ?: UINT32_MAX, UINT32_MAX),
 		.timeout = number_of(entry, BC_TAB_TIMEOUT),
 		.token_type = token_type(entry),
+		.tpm2_device = options[BC_TAB_TPM2_DEVICE],
+		.tpm2_signature = options[BC_TAB_TPM2_SIGNATURE],
+		.fido2_device = options[BC_TAB_FIDO2_DEVICE],
+		.token_timeout = number_of(entry, BC_TAB_TOKEN_TIMEOUT),
 	};
 	for (size_t i = 0; i < entry->tcrypt_key_file_count; i++)
 		line->key_files[i] = entry->tcrypt_key_files[i];
@@ -180,7 +188,7 @@ int bc_line_check(const struct bc_tab_entry *entry)
 	int err = check_numbers(entry);
 
 	if (!err)
-		err = check_kind(entry);
+		err = check_kind(entry) ?: bc_tab_check_sleep(entry);
 	if (err)
 		return err;
 	return bc_unit_names(&names, entry);
