@@ -4,6 +4,7 @@
 import gzip
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -26,7 +27,7 @@ DISKS = ("root", "sleep", "parts", "swap", "old-swap", "luks", "reused", "lvm", 
 EARLY = r"odd\0040name.key:LABEL=KEYS initramfs,header=/early.hdr:UUID=1a2b-3c4d"
 
 BCRYPTTAB = f"""\ufeff# As an editor on Windows leaves it.
-root\tUUID="{ROOT_UUID.upper()}"\tnone\tdiscard
+root\tUUID="{ROOT_UUID.upper()}"\tnone\tdiscard,tpm2-device=auto
 sleep    LABEL="deep sleep"    /etc/keys/100%\\040odd.key
 data     PARTUUID=0C9A7E11-01  none  tries=2,timeout=10min,sparkle
 broken   no/such/device
@@ -207,7 +208,16 @@ def check_volume_on_a_mapping(machine, disk):
     )
 
 
+def add_tpm_libraries(root):
+    """Our packages do not depend on them. The system is of this machine's release."""
+    program = build.userspace().parent / "lib/bcryptsetup/token-tpm2"
+    libraries = [Path(path) for path in re.findall(r"=> (\S*/libtss2\S*)", run("ldd", program).out)]
+    for library in (*libraries, libraries[0].with_name("libtss2-tcti-device.so.0")):
+        root.write(str(library.parent.resolve() / library.name), library.read_bytes())
+
+
 def configure(root):
+    add_tpm_libraries(root)
     root.write("/etc/bcrypttab", BCRYPTTAB)
     root.write("/etc/fstab", FSTAB)
     root.write("/etc/keys/100% odd.key", KEY, 0o600)

@@ -2,14 +2,12 @@
 """Debian 13 with a stock LUKS2 root and crypttab, booted before and after `accelerate`."""
 
 import shutil
-import socket
-import subprocess
 from contextlib import contextmanager
 
 import pytest
 
 from guests.debian import remove
-from tests.boot import disks
+from tests.boot import disks, tpm
 from tests.boot.accelerated import servers, status
 from tests.boot.machine import Machine
 from tests.packaging.systems import STOCK_LUKS
@@ -52,46 +50,14 @@ class Computer:
             remove(root.path)
 
     @contextmanager
-    def tpm(self):
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(str(self.folder / "tpm"))
-            listener.listen()
-            control = f"type=unixio,fd={listener.fileno()}"
-            with subprocess.Popen(
-                [
-                    "swtpm",
-                    "socket",
-                    "--tpm2",
-                    "--tpmstate",
-                    f"dir={self.folder}",
-                    "--ctrl",
-                    control,
-                ],
-                pass_fds=[listener.fileno()],
-            ) as process:
-                try:
-                    yield (
-                        *("-chardev", f"socket,id=tpm,path={self.folder}/tpm"),
-                        *(
-                            "-tpmdev",
-                            "emulator,id=tpm,chardev=tpm",
-                            "-device",
-                            "tpm-tis,tpmdev=tpm",
-                        ),
-                    )
-                finally:
-                    process.terminate()
-                    (self.folder / "tpm").unlink()
-
-    @contextmanager
     def boot(self, server, question=None, append=""):
         """Boot the image in its /boot. `server` must serve the root; only `question` is asked."""
         initramfs, images = self.folder / "initramfs", [self.folder / "root", self.folder / "boot"]
         disks.tool("debugfs", "-R", f"dump /initrd.img-{self.release} {initramfs}", images[1])
         append = f"root=/dev/mapper/root rd.retry=3600 {append}"
         with (
-            self.tpm() as tpm,
-            Machine(self.folder / "kernel", initramfs, images, append, 1024, tpm) as machine,
+            tpm.plugged_in(self.folder) as chip,
+            Machine(self.folder / "kernel", initramfs, images, append, 1024, chip) as machine,
         ):
             if question:
                 machine.expect(question)

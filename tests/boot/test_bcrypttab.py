@@ -2,13 +2,11 @@
 """How /etc/bcrypttab is read, as `check-tab` and the initramfs's planner show it."""
 
 import json
-import os
 import re
 
 import pytest
 
 from guests.build import ROOT
-from guests.shell import run
 
 UUID = "5d1f0c52-7b0e-4a43-9c37-2f6e8a1b9d04"
 SAMPLE = f"""# name device key options
@@ -84,6 +82,9 @@ def test_forms_that_mean_the_same(check, text):
             "a /dev/a /1 tcrypt,tcrypt-keyfile=/1",
             ("a", "/dev/a", None, {"tcrypt": True, "tcrypt-keyfile": ["/1"]}),
         ),
+        ("a /dev/a none headless", ("a", "/dev/a", None, {"headless": True})),
+        ("a /dev/a none headless=true", ("a", "/dev/a", None, {"headless": True})),
+        ("a /dev/a none headless=no", ("a", "/dev/a", None, {})),
         ("a /dev/a none swap", ("a", "/dev/a", None, {"swap": True})),
         (
             r"a /dev/a none plain,cipher=xchacha12\,aes-adiantum-plain64",
@@ -126,7 +127,13 @@ CANNOT_OPEN = {
     "/dev/a none luks,key-slot=32": "only the slots 0 to 31",
     "/dev/a /k keyfile-size=999999999": "too large",
     "/dev/a /k key-command=/bin/token": "does not go with a key file",
-    "/dev/a none tpm2-device=auto,fido2-device=auto": "give only one of tpm2-device",
+    "/dev/a none luks,tpm2-device=auto,fido2-device=auto": "give only one of tpm2-device",
+    "/dev/a none tpm2-device=auto,pkcs11-uri=auto": "give only one of tpm2-device",
+    "/dev/a none fido2-device=hidraw0": "auto or a path",
+    "/dev/a none tpm2-signature=signed.json": "not an absolute path",
+    "/dev/a none plain,headless": "which headless forbids",
+    "/dev/a /k tcrypt,headless": "which headless forbids",
+    "/dev/a /dev/urandom swap,lock-on-sleep": "is swap, which lock-on-sleep",
     "/dev/a none luks,factor-file=/f": "no second factor",
     "/dev/a /k tcrypt,keyfile-offset=1": "do not apply to tcrypt",
     "/dev/a none tcrypt,veracrypt-pim=9999999": "too large",
@@ -147,7 +154,7 @@ CANNOT_OPEN = {
     "/dev/a none loopaes": "loopaes is not supported",
     "/dev/a /k loopaes": "loopaes is not supported",
     "/dev/a /k plain,tmp=ext4": "tmp is not supported",
-    "/dev/a none tpm2-device=/dev/tpmrm0": "tpm2-device takes only auto",
+    "/dev/a none luks,tpm2-device=/dev/tpmrm0": "tpm2-device takes only auto",
     "/dev/a :LABEL=stick": "names no file",
     "/dev/a /k:LABEL=": "needs a value",
     "/dev/a none header=/h:UUID=stick": "is no UUID",
@@ -161,6 +168,8 @@ CANNOT_OPEN = {
 }
 CAN_OPEN = (
     "/dev/a none key-slot=63",
+    "/dev/a none tpm2-device=/dev/tpmrm0,fido2-device=auto,tpm2-signature=/s,token-timeout=1min",
+    "/dev/a /k plain,headless,lock-on-sleep",
     "/dev/a none luks,key-slot=31",
     "/dev/a none plain,cipher=aes-xts-plain64,size=512,hash=sha512,sector-size=4096,skip=8",
     "/dev/a none plain,cipher=twofish-cbc-plain,hash=ripemd160:20,offset=1",
@@ -226,6 +235,9 @@ def test_a_bad_line_is_named_and_the_others_stay(check, line, cause):
     [
         ("discard,sparkle=1", {"discard": True}, 'unknown option "sparkle"'),
         ("tries=many", {}, "tries takes a whole number"),
+        ("headless=maybe", {}, "headless takes yes or no"),
+        ("token-timeout=0", {}, "ignored unless it sets a limit"),
+        ("luks,token-timeout=9", {"luks": True}, "ignored for LUKS"),
         ("luks,cipher=aes", {"luks": True}, "cipher is ignored"),
         ("luks,tcrypt-hidden", {"luks": True}, "tcrypt-hidden is ignored"),
         ("luks,tcrypt-keyfile=/k", {"luks": True}, "tcrypt-keyfile is ignored"),
@@ -259,16 +271,6 @@ def test_the_man_page_has_every_option_and_a_good_example(check):
     assert (len(entries), messages) == (5, "")
 
 
-@pytest.fixture
-def plan(bin_dir, tmp_path):
-    def for_devices(text, *devices, code=0):
-        (tmp_path / "tab").write_text(text)
-        env = os.environ | {"BCRYPTTAB": str(tmp_path / "tab")}
-        return run(bin_dir / "initramfs-plan", *devices, env=env, code=code)
-
-    return for_devices
-
-
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -276,6 +278,7 @@ def plan(bin_dir, tmp_path):
         ("root /dev/a none factor-file=/factor", "without its key file"),
         ("root /dev/a /key plain", "without its key file"),
         ("root /dev/a none tcrypt-keyfile=/key", "without its key file"),
+        ("root /dev/a /key headless", "without its key file"),
         ("root /file", "a volume in a file"),
     ],
 )

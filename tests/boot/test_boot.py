@@ -9,7 +9,7 @@ import pytest
 from guests import build
 from guests.debian import remove
 from guests.shell import run
-from tests.boot import disks
+from tests.boot import disks, tpm
 from tests.boot.machine import Machine
 from tests.packaging.systems import USUAL
 
@@ -20,9 +20,12 @@ OPEN_AFTER_BOOT = OPENED_EARLY | {"data", "vault", "detached", "plain", "remote"
 ROOT = "root=/dev/mapper/root"
 
 
-def pass_the_initramfs(machine):
-    machine.answer("vda", "root secret")
-    machine.answer("vdb", "sleep secret")
+def enrol_the_tpm(machine):
+    """At the next boot the root's PCR will be as it is now, but one of the swap's will not."""
+    tpm.extend_pcr(machine, 14)
+    for device, secret, pcrs in (("vda", "root", "7"), ("vdb", "sleep", "7+14")):
+        options = f"--tpm2-device auto --tpm2-pcrs {pcrs} {' '.join(disks.QUICK)}"
+        machine.run(f"echo {secret} secret | bcryptsetup add-key /dev/{device} {options}")
 
 
 def await_multi_user(machine):
@@ -102,6 +105,7 @@ def check_hooks_on_the_running_system(machine):
         f"line other UUID={disks.ROOT_UUID} none",
         f"vital other UUID={disks.ROOT_UUID} none",
         f"volume other /dev/disk/by-uuid/{disks.ROOT_UUID}",
+        *("token tpm2 auto", "token tpm2 auto", "measure auto"),
         "RESUME=/dev/mapper/sleep",
     ]
     refusal = machine.run(
@@ -147,9 +151,11 @@ def test_boot_hibernate_resume_and_shut_down(tmp_path):
     assert "sleep: its key file stays out of the initramfs" in (made / "initramfs.log").read_text()
     assert disks.KEY not in (made / "initramfs").read_bytes()
 
-    with Machine(made / "kernel", made / "initramfs", images, ROOT) as machine:
+    system = (made / "kernel", made / "initramfs", images, ROOT)
+    with tpm.plugged_in(tmp_path) as chip, Machine(*system, qemu_args=chip) as machine:
         machine.answer("vda", "a wrong one")
-        pass_the_initramfs(machine)
+        machine.answer("vda", "root secret")
+        machine.answer("vdb", "sleep secret")
         machine.await_shell()
         machine.await_question("vdc1")
         patience = machine.run("systemctl show -P JobRunningTimeoutUSec dev-mapper-data.device")
@@ -164,6 +170,8 @@ def test_boot_hibernate_resume_and_shut_down(tmp_path):
         check_volumes(machine)
         check_udev(machine)
         disks.check_volume_on_a_mapping(machine, "/dev/vdh")
+        enrol_the_tpm(machine)
+        measured = tpm.read_pcr(machine, 15)
         check_hooks_on_the_running_system(machine)
         assert " secret" not in machine.console.text
 
@@ -179,9 +187,14 @@ def test_boot_hibernate_resume_and_shut_down(tmp_path):
         machine.await_power_off()
     assert b"S1SUSPEND" not in (tmp_path / "sleep").read_bytes()
 
-    with Machine(made / "kernel", made / "initramfs", images, ROOT) as machine:
-        pass_the_initramfs(machine)
+    with tpm.plugged_in(tmp_path) as chip, Machine(*system, qemu_args=chip) as machine:
+        machine.expect(r"vdb[^\n]*PCR 14 ")
+        machine.answer("vdb", "sleep secret")
         assert machine.finish() == "only in memory\n"
+        assert not re.search(r"(?i)passphrase for \S*vda", machine.console.text)
+        # So the initramfs measured both volumes, once, and before it resumed.
+        assert tpm.read_pcr(machine, 15) == measured != tpm.ZERO
+        tpm.check_opens(machine, "/dev/vda")
         check_clean_shutdown(machine, tmp_path / "root")
     run("cmp", tmp_path / "old-swap", made / "old-swap")
     run("cmp", tmp_path / "keys", made / "keys")
@@ -212,6 +225,7 @@ def test_boot_after_a_failed_build_and_with_the_module_rejected(tmp_path):
         machine.answer("vda", "root secret")
         machine.expect(r"module is missing for this kernel \(install dm-bcrypt-dkms and linux-h")
         machine.answer("vdb", "sleep secret")
+        machine.expect("were not measured.*the boot goes on")  # it has none
         machine.await_shell()
         machine.answer("vdc1", "data secret")
         await_multi_user(machine)

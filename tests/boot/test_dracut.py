@@ -20,7 +20,7 @@ from tests.packaging.systems import NEWEST
 pytestmark = pytest.mark.lengthy
 
 BCRYPTTAB = f"""
-system UUID={disks.ROOT_UUID}  none              noauto,_netdev
+system UUID={disks.ROOT_UUID}  none              noauto,_netdev,tpm2-device=auto
 extra  LABEL=extra             /etc/extra.key    initramfs,initramfs-key
 spare  LABEL=spare             /etc/extra.key    noauto
 early  /dev/vde                {disks.EARLY}
@@ -68,7 +68,7 @@ def make_all(folder):
     root.write("/etc/extra.key", disks.KEY, 0o600)
     disks.quieten(root)
     for flavour in FLAVOURS:
-        dracut(root, flavour)
+        assert re.search("cannot use tpm2 keys.*libtss2-", dracut(root, flavour).err)
         shutil.copy(root.path / "boot" / flavour, folder)
     root.write("/etc/fstab", "/dev/mapper/vg-root / ext4 defaults 0 0\n")
     (folder / "release").write_text(root.release)
@@ -99,6 +99,9 @@ def test_a_root_on_lvm_on_a_volume(made, tmp_path, flavour):
         machine.answer("vda", "root secret")
         before = machine.console.text
         assert ("systemd[1]" in before or "Reached target" in before) == (flavour == "systemd")
+        # It has neither a TPM nor the libraries for one.
+        machine.expect("the boot goes on, but the TPM")
+        assert "sysroot.mount" not in machine.console.text[: machine.console.seen]
         machine.await_shell()
         machine.expect("Reached target multi-user.target")
 
@@ -175,8 +178,8 @@ def test_an_image_that_could_not_open_the_root_does_not_replace_the_old_one(root
     root.write("/boot/scripts", "the old one")
     for line, cause in {
         "system no/such/device": "has no good line for system",
-        "system /dev/vda none header=/etc/absent": "cannot copy /etc/absent",
-        "system /dev/vda none key-slot=99": "could not boot with this line",
+        "system /dev/absent none header=/etc/absent": "cannot copy /etc/absent",
+        "system /dev/absent none key-slot=99": "could not boot with this line",
     }.items():
         root.write("/etc/bcrypttab", line + "\n")
         assert cause in dracut(root, "scripts", code=1).err

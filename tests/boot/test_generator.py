@@ -109,6 +109,16 @@ def test_the_device_that_a_file_is_on_is_waited_for(generate, tmp_path):
     assert c["RequiresMountsFor"] == ['"/etc/k"']
 
 
+def test_only_our_volumes_wait_for_systemds_measurements(generate, tmp_path):
+    generate("a /dev/a none tpm2-signature=/boot/signed.json\nb /dev/b none luks,tpm2-device=auto")
+    measurers = {"systemd-pcrmachine.service", "systemd-pcrfs-root.service"}
+    ours = settings(tmp_path, "a")
+    assert measurers <= set(ours["After"]) and not measurers & set(ours["Wants"])
+    assert "boot.mount" in ours["Wants"]
+    assert not measurers & set(settings(tmp_path, "b")["After"])
+    assert not list(tmp_path.glob("units/**/*measure*")), "this is no initramfs"
+
+
 def test_under_systemd_messages_go_to_the_kernel_log(native):
     native.run("echo lonely >tab; BCRYPTTAB=tab bcryptsetup-generator . . .")
     assert "bcryptsetup-generator: tab:1: the device is missing" in native.run("dmesg").out
