@@ -2,6 +2,7 @@
 """Lines of bcrypttab with tokens, short of a boot: the initramfs's plan, and `attach`."""
 
 import hashlib
+import json
 import re
 
 import pytest
@@ -109,6 +110,11 @@ TPM = """
 def run(native):
     native.ram_disks(2, 16)
     return lambda script, **options: native.run(SETUP + TPM + script, **options)
+
+
+def test_attach_passes_lock_on_sleep_on(run):
+    result = run("attach /scratch/key lock-on-sleep; bcryptsetup status --json a")
+    assert json.loads(result.out)["lock_on_sleep"]
 
 
 def test_headless_never_asks(native, run):
