@@ -53,7 +53,8 @@ if(DRACUT_DIR)
   configure_file(dracut/module-setup.sh.in module-setup.sh @ONLY)
   # Its number puts it after dracut's own module for resuming, whose choice it corrects.
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/module-setup.sh
-                   dracut/bcryptsetup-unlock.sh dracut/bcryptsetup-hand-over.sh
+                   dracut/bcryptsetup-unlock.sh dracut/bcryptsetup-unlock-when-settled.sh
+                   dracut/bcryptsetup-hand-over.sh
                    dracut/bcryptsetup-measure.sh dracut/bcryptsetup-measure-when-ready.sh
                    dracut/bcryptsetup-network.sh initramfs/unlock initramfs/hand-over
           DESTINATION ${DRACUT_DIR}/96bcryptsetup)

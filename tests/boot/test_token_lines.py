@@ -198,3 +198,27 @@ def test_an_initramfs_measures_once_and_again_for_a_latecomer(run):
     first, once, both, twice = map(bytes.fromhex, re.findall("[0-9a-f]{64}", result.out))
     assert once == hashlib.sha256(bytes(32) + first).digest()
     assert twice == hashlib.sha256(once + both).digest() and both != first
+
+
+def test_dracut_resumes_only_after_the_measurement_even_if_it_runs_every_check(native):
+    """As its version 106 does, where 059 stops at the first that fails."""
+    order = native.run(
+        f"""
+        trap 'rm -r /conf /sbin/bcryptsetup-measure /tmp/bcryptsetup-*' EXIT
+        hookdir=$PWD root=other RDRETRY=600 main_loop=0
+        mkdir -p /conf /tmp/bcryptsetup-tried initqueue/finished
+        echo 'root /dev/a' >/conf/bcryptsetup-volumes
+        printf '#!/bin/sh\\necho measure' >/sbin/bcryptsetup-measure
+        chmod +x /sbin/bcryptsetup-measure
+        cd initqueue/finished
+        cp {build.ROOT}/system/dracut/bcryptsetup-measure-when-ready.sh 00-ours.sh
+        echo 'echo resume' >00resume.sh
+        round() {{
+            for check in 00-ours.sh $(ls | grep resume); do
+                [ ! -e $check ] || (. ./$check) || echo wait
+            done
+        }}
+        round; touch /tmp/bcryptsetup-tried/root; round; round
+        """
+    )
+    assert order.out.split() == ["wait", "measure", "wait", "measure", "resume"]

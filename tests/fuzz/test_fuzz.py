@@ -162,6 +162,7 @@ a\\040b\t/dev/sdb1 /etc/k header=/boot/h,readonly,unknown
 swap PARTUUID=1234-01 /dev/urandom swap,cipher=aes-xts-plain64,size=512
 odd LABEL="%n \\134" /k\\054 tcrypt,veracrypt-pim=1,noauto,_netdev
 keys /dev/a k\\0040:UUID=1a-2b header=/h:/dev/b-0:0,tcrypt-keyfile=/1:LABEL=x,tcrypt-keyfile=/2
+tpm /dev/c - tpm2-device=auto,tpm2-signature=/s,token-timeout=5s,headless=yes,lock-on-sleep
 """
 SEEDS = {
     "arguments": command_lines,

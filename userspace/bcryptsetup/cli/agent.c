@@ -65,8 +65,10 @@ static int collect_answers(const char *const argv[], const char *name)
 		err = read_answers(ends[0]);
 	close(ends[0]);
 	if (pid && (bc_process_wait(pid, argv[0], &status) || status) && !err)
-		err = bc_fail(-ENODATA, "no passphrase came for %s; run `bcryptsetup attach %s`",
-			      name, name);
+		err = bc_fail(
+			-ENODATA,
+			"no passphrase came for %s; run `bcryptsetup attach %s`, or `resume` if it is locked",
+			name, name);
 	if (err)
 		cli_agent_end();
 	return err;

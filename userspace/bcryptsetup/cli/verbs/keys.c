@@ -132,8 +132,12 @@ static int run_add_key(struct cli_call *call)
 		bc_note("added key slot %d; its key is shown only this once, so keep it, away from "
 			"the volume",
 			slot);
+	else if (tokens.renew)
+		bc_note("renewed key slot %d", slot);
 	else
-		bc_note("%s key slot %d", tokens.renew ? "renewed" : "added", slot);
+		bc_note("added key slot %d%s", slot,
+			with_tokens ? "; if /etc/bcrypttab has this volume, rebuild the initramfs" :
+				      "");
 	return 0;
 }
 

@@ -22,7 +22,7 @@ static int open_note(const char *name, int flags)
 	char path[PATH_MAX];
 
 	bc_text_format(path, sizeof(path), BC_IDENTITY_FOLDER "/%s", name);
-	return open(path, flags | O_CLOEXEC | O_NOFOLLOW, 0644);
+	return open(path, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
 }
 
 int bc_identity_note(const char *name, struct bc_secret volume_key)
@@ -36,7 +36,7 @@ int bc_identity_note(const char *name, struct bc_secret volume_key)
 		      strlen(text));
 	if (err)
 		return err;
-	mkdir(BC_IDENTITY_FOLDER, 0755);
+	mkdir(BC_IDENTITY_FOLDER, 0700);
 	fd = open_note(name, O_WRONLY | O_CREAT | O_TRUNC);
 	if (fd < 0 || write(fd, identity, sizeof(identity)) != sizeof(identity))
 		err = bc_fail_errno("cannot note the identity of %s in " BC_IDENTITY_FOLDER, name);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Which volumes the initramfs has unlocked: "The boot PCR" in format-spec/tokens.md. The notes lie
- * in /run, and so outlast the initramfs. They are no secret.
+ * in /run, and so outlast the initramfs. Only root reads them, since one would let a guess at a plain
+ * volume's passphrase be checked.
  */
 #ifndef BC_BOOT_IDENTITY_H
 #define BC_BOOT_IDENTITY_H

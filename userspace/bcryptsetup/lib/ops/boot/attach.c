@@ -8,6 +8,7 @@
 #include "lib/boot/measure.h"
 #include "lib/formats/tcrypt.h"
 #include "lib/keys/ask.h"
+#include "lib/mapping/sleep_mark.h"
 #include "lib/ops/boot/line.h"
 #include "lib/ops/open.h"
 
@@ -44,10 +45,12 @@ static bool is_fault_of_key(const struct bc_request *request, const struct bc_ta
 static int ask_instead(struct bc_request *request, const struct bc_tab_entry *entry, int err)
 {
 	struct bcs_key *key = request->key;
+	bool token = entry->options[BC_TAB_TPM2_DEVICE] || entry->options[BC_TAB_FIDO2_DEVICE];
 
-	if (!bc_tab_can_ask_instead(entry) || !bc_ask_is_interactive())
+	if (!token && (!bc_tab_can_ask_instead(entry) || !bc_ask_is_interactive()))
 		return err;
-	bc_warn("%s; asking for a passphrase instead", bc_error_message());
+	bc_warn("%s; %s instead", bc_error_message(),
+		token ? "trying the tokens" : "asking for a passphrase");
 	key->passphrase_file = key->params.key_file = key->params.key_command = NULL;
 	key->params.key_file_offset = key->params.key_file_size = 0;
 	return open_entry(request, entry);
@@ -92,14 +95,17 @@ static int fetch_needs(struct bc_copies *copies, struct bc_tab_entry *entry)
 	return err;
 }
 
-/* Whether the volume is open under its name, as after the initramfs. */
+/*
+ * Whether the volume is open under its name, as after the initramfs. One that a sleep has locked
+ * does not count, and bc_open() unlocks it.
+ */
 static bool is_attached(const struct bc_tab_entry *entry)
 {
 	struct bc_mapping mapping;
 	struct bc_device *device;
 	bool attached;
 
-	if (bc_mapping_find(entry->name, &mapping) ||
+	if (bc_mapping_find(entry->name, &mapping) || bc_sleep_has_locked(&mapping) ||
 	    bc_load_device(&device, entry->device, BC_DEVICE_READ))
 		return false;
 	attached = !bc_mapping_find_on(device, &mapping) && !strcmp(mapping.name, entry->name);

@@ -63,7 +63,8 @@ static int choose_boot_value(struct bc_tpm2_part *part, const uint8_t *present)
 	volumes = bc_identity_digest(extended + BC_SHA256_SIZE);
 	if (volumes > 0)
 		SHA256(extended, sizeof(extended), part->boot_value);
-	return MIN(volumes, 0);
+	/* Without root it cannot be, and the key may need a renewal after the next boot. */
+	return volumes == -EACCES ? 0 : MIN(volumes, 0);
 }
 
 static int seal(struct bc_tpm *tpm, const struct bc_policy *policy, ESYS_TR session)
