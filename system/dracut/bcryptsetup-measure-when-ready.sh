@@ -1,3 +1,4 @@
+#!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck disable=SC2154 # dracut's variables
 # Without systemd, dracut resumes from hibernation in one of the checks that end its queue. It lists

@@ -50,7 +50,8 @@ GUIDES = {
     "swap": Guide("mkswap /dev/sda3; swapon /dev/sda3", "[ $(grep -c mapper /proc/swaps) = 2 ]"),
     "locking": Guide(VOLUME, 'open=$(bcryptsetup list); [ -z "$open" ]'),
     "tokens": Guide(
-        f"{VOLUME}; mkdir tpm; (cd tpm; python3 {ROOT}/tests/foreign/tpm.py /dev/tpmrm0 >log 2>&1 &);"
+        f"{VOLUME}; mkdir tpm;"
+        f"(cd tpm; python3 {ROOT}/tests/foreign/tpm.py /dev/tpmrm0 >log 2>&1 &);"
         "until [ -e /dev/tpmrm0 ]; do sleep .1; done; trap 'rm /dev/tpmrm0' EXIT",
         "bcryptsetup status vault; bcryptsetup open --test-passphrase --token-only /dev/sdb1",
     ),
@@ -77,7 +78,8 @@ GUIDES = {
     "scripting": Guide("", "bcryptsetup open --test-passphrase -d disk.key /dev/sdb1"),
 }
 # These show commands that install, boot, measure or test, which have tests of their own.
-TESTED_ELSEWHERE = {*"accelerate boot contributing install login performance target".split()}
+TESTED_ELSEWHERE = {"accelerate", "boot", "install", "login"}
+TESTED_ELSEWHERE |= {"contributing", "performance", "target"}
 
 
 def commands(page):

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from tests.tokens.tangd import Tangd
 
 from guests.shell import run
 from tests.library.abi import without_comments
 from tests.tokens.swtpm import Swtpm
+from tests.tokens.tangd import Tangd
 
 CHEAP = {"iterations": 1000}
 ENUMS = {

@@ -9,12 +9,12 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from tests.tokens.tangd import NO_PROXY, Tangd
 
 from guests.shell import CommandError
 from tests.spec import token_keys as spec
 from tests.spec.support import assert_result, write
 from tests.tokens.swtpm import Swtpm
+from tests.tokens.tangd import NO_PROXY, Tangd
 
 QUICK = ("--pbkdf-force-iterations", 1000)
 CLEARTEXT = b"cleartext " * 512
