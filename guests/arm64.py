@@ -34,6 +34,7 @@ def userspace() -> Path:
     script = f"""
         export PKG_CONFIG_LIBDIR=$3/usr/lib/aarch64-linux-gnu/pkgconfig:$3/usr/share/pkgconfig
         export PKG_CONFIG_SYSROOT_DIR=$3
+        export PKG_CONFIG=/usr/bin/pkg-config  # the sysroot has one too, for arm64
         cmake --fresh -S "$1" -B "$2" -G Ninja -DWERROR=ON -DCMAKE_SYSTEM_NAME=Linux \
             -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
             -DCMAKE_SYSROOT="$3"

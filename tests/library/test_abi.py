@@ -84,7 +84,7 @@ def test_additions_to_the_abi_pass(installed, tmp_path, release):
         APPEND,
         (FLUSH, f"{FLUSH}\nint bcs_more(void);"),
         ("BCS_FORCE = 1 << 0,", "BCS_FORCE = 1 << 0, BCS_MORE = 1 << 30,"),
-        ("BCS_ASK_PIN,", "BCS_ASK_PIN, BCS_ASK_MORE = 99,"),
+        ("BCS_ASK_NEW_PIN_AGAIN,", "BCS_ASK_NEW_PIN_AGAIN, BCS_ASK_MORE = 99,"),
     ]
     assert report_after(edits, installed, tmp_path, release) == ""
 
