@@ -89,7 +89,8 @@ def made():
     return once(build.BUILD / "debian/dracut", NEWEST.digest() + recipe, make_all)
 
 
-@pytest.mark.parametrize("flavour", ["systemd", pytest.param("scripts", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("flavour", ["systemd", "scripts"])
 def test_a_root_on_lvm_on_a_volume(made, tmp_path, flavour):
     assert (made / flavour).stat().st_mode & 0o077 == 0, "it holds a key file"
     run("cp", "--sparse=always", *(made / name for name in DISKS), tmp_path)
