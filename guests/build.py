@@ -54,6 +54,13 @@ def userspace(flavour: str = "plain") -> Path:
 
 
 @functools.cache
+def page() -> Path:
+    """Build open-volume.html, and return its path."""
+    run(ROOT / "scripts/page")
+    return BUILD / "share/open-volume.html"
+
+
+@functools.cache
 def released() -> Path:
     """Build the released bcryptsetup from this repository's history, and return its path."""
     folder = BUILD / "released"

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+import { Problem } from "./problem";
+
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+/** A range of bytes to read from: a container file, or its cleartext. */
+export interface Disk {
+  readonly size: number;
+  /** Any offset and length. The caller owns the result. Rejects rather than return fewer bytes. */
+  read(offset: number, length: number): Promise<Bytes>;
+}
+
+export function blobDisk(blob: Blob): Disk {
+  return {
+    size: blob.size,
+    async read(offset, length) {
+      if (offset + length > blob.size) {
+        throw new Problem("truncated", "The volume's file is shorter than it should be.");
+      }
+      try {
+        return new Uint8Array(await blob.slice(offset, offset + length).arrayBuffer());
+      } catch {
+        throw new Problem(
+          "unreadable",
+          "The volume's file cannot be read. It may have been unplugged or changed; choose it again.",
+        );
+      }
+    },
+  };
+}
