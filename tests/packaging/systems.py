@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass
 
 from guests import debian
-from guests.build import BUILD, JOBS, ROOT
+from guests.build import BUILD, JOBS, ROOT, page
 from guests.debian import Root, host_release, once
 from guests.shell import run
 
@@ -94,7 +94,7 @@ STOCK_LUKS = System(
 
 
 def source_digest():
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(page().read_bytes())
     for top in (ROOT / name for name in (*PACKAGED, "scripts/install", __file__)):
         for file in sorted(path for path in (top, *top.rglob("*")) if path.is_file()):
             if file.suffix != ".pyc":

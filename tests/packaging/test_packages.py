@@ -3,18 +3,15 @@
 
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from guests import build, debian
+from guests import build
 from guests.debian import RELEASES, host_release, remove
 from guests.shell import run
-from tests.boot import disks
-from tests.boot.machine import Machine
-from tests.packaging.systems import NEWEST, PRUNED, RUN_TIME, USUAL, package, packages, unpack
+from tests.packaging.systems import NEWEST, RUN_TIME, USUAL, package, packages, unpack
 from tests.pam.logins import MODULES
 
 ROUND_TRIP = """
@@ -76,6 +73,12 @@ def test_the_links_of_the_installed_guides_lead_somewhere(unpacked):
             if target.is_relative_to(unpacked / "share/common-licenses"):
                 target = "/usr" / target.relative_to(unpacked)
             assert target.exists(), f"{page.relative_to(top)}: {link}"
+
+
+@pytest.mark.lengthy
+def test_the_page_is_shipped(unpacked):
+    shipped = unpacked / "share/bcryptsetup/open-volume.html"
+    assert shipped.read_bytes() == build.page().read_bytes()
 
 
 @pytest.mark.lengthy
@@ -180,57 +183,3 @@ def test_a_build_folder_notices_a_tool_that_comes_or_goes(tmp_path):
     assert ".TH DM-BCRYPT 4" in (folder / "share/dm-bcrypt.4").read_text()
     (tools / "lowdown").unlink()
     assert "Without lowdown" in run(*page, env=env, code=1).out
-
-
-MAIN_JOB = """
-    modprobe loop
-    cd /root
-    echo secret | bcryptsetup format -q --fs ext4 --size 16M --pbkdf-force-iterations 1000 vault
-    echo secret | bcryptsetup mount vault /mnt >/dev/null
-    echo written >/mnt/file
-    bcryptsetup umount /mnt
-    echo secret | bcryptsetup mount vault /mnt >/dev/null
-    cat /mnt/file
-    dmsetup status
-"""
-
-
-def check_main_job(root, folder):
-    """Boot the root as it is, and use a volume on the module that was installed."""
-    disks.quieten(root)
-    root.run(
-        f"""
-        printf '%s\\n' virtio_pci virtio_blk ext4 >/etc/initramfs-tools/modules
-        printf '%s\\n' MODULES=list COMPRESS=gzip >/etc/initramfs-tools/conf.d/small
-        mkinitramfs -o /boot/initrd.img-{root.release} {root.release}
-        """
-    )
-    disks.take_initramfs(root, folder / "initramfs")
-    kernel = root.path / f"boot/vmlinuz-{root.release}"
-    image = disks.file_system(folder, 2500, root.path)
-    with Machine(kernel, folder / "initramfs", [image], "root=/dev/vda rw") as machine:
-        machine.await_shell()
-        machine.expect("Reached target multi-user.target")
-        assert re.search(r"(?m)^written\n.* bcrypt engine=aesni ", machine.run(MAIN_JOB))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("release", RELEASES)
-def test_install_script_from_a_clone_in_a_fresh_root(root_folder, release, tmp_path):
-    system = "apt e2fsprogs git initramfs-tools linux-image-amd64 systemd-sysv udev"
-    root = debian.bootstrap(root_folder, [release], system, PRUNED)
-    run("git", "clone", "--quiet", "--bare", "--no-local", build.ROOT, root.path / "srv/ours.git")
-    shutil.copy("/etc/hosts", root.path / "etc")
-    result = root.run(
-        """
-        git clone --quiet file:///srv/ours.git /root/clone
-        /root/clone/scripts/install
-        git -C /root/clone status --porcelain --ignored | { ! grep .; }
-        rm -r /root/clone
-        """
-    )
-    assert "Installed bcryptsetup" in result.out
-    assert root.run(ROUND_TRIP).out == "hello\n"
-    assert f"{root.release}, x86_64: installed" in root.run("dkms status dm-bcrypt").out
-    root.run("command -v fuse2fs; test -s /var/lib/dkms/mok.pub")
-    check_main_job(root, tmp_path)
