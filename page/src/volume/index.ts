@@ -1,6 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A reader of the volume format: format-spec/reading.md. Every failure is a Problem.
 import type { Bytes, Disk } from "../disk";
+import { findBands } from "./bands";
+import { prepareAttempt } from "./candidates";
+import type { CipherSpec } from "./cipher_spec";
+import { cleartextDisk } from "./cleartext";
+import type { Header } from "./header";
+import { type Health, health, type Metadata, nameVolume } from "./metadata";
+import {
+  dataObstacle,
+  isDetached,
+  refuseEarly,
+  requireCurrentBackup,
+  requireKeys,
+  whyNoVolume,
+  wrongKind,
+} from "./obstacles";
+import { spend } from "./primitives";
+import { makeDecrypt } from "./sectors";
+import { unlock } from "./unlock";
 
 export type Secret =
   /** A passphrase or a recovery key, as typed. */
@@ -30,4 +48,61 @@ export interface OpenVolume {
 }
 
 /** Finds the bands. It needs no key, and rejects what no key could open. */
-export declare function findVolume(disk: Disk): Promise<LockedVolume>;
+export async function findVolume(disk: Disk): Promise<LockedVolume> {
+  const found = await findBands(disk);
+  const metadata = nameVolume(found);
+  if (!metadata) throw await whyNoVolume(found.bands, disk);
+  requireKeys(metadata);
+  const detached = (header: Header) => isDetached(header, metadata);
+  refuseEarly(metadata, (header) => dataObstacle(header, detached(header) ? undefined : disk));
+  return {
+    label: metadata.reference.label ?? "",
+    // By majority, so that one forged band does not make the page ask for a second file.
+    detached: 2 * metadata.valid.filter(detached).length > metadata.valid.length,
+    unlock: (...given) => openVolume(metadata, disk, ...given),
+  };
+}
+
+async function openVolume(
+  metadata: Metadata,
+  disk: Disk,
+  ...[secret, separate, progress]: Parameters<LockedVolume["unlock"]>
+): Promise<OpenVolume> {
+  const data = separate ?? disk;
+  const obstacleOf = (header: Header) =>
+    wrongKind(header, metadata, separate) ?? dataObstacle(header, data);
+  refuseEarly(metadata, obstacleOf);
+
+  const attempt = await prepareAttempt(secret, metadata.reference.volumeId);
+  const unlocked = await unlock(metadata, attempt, progress).finally(() => {
+    for (const { bytes } of attempt.candidates) bytes.fill(0);
+  });
+  const { header, authentic, candidate } = unlocked;
+  return spend(unlocked.volumeKey, async (key) => {
+    const obstacle = obstacleOf(header);
+    if (obstacle) throw obstacle;
+    if (metadata.backup) await requireCurrentBackup(unlocked, data);
+    // Only swap has no cipher, and it has no key either.
+    const decrypt = await makeDecrypt(header, header.spec as CipherSpec, key);
+    return {
+      label: header.label ?? "",
+      cleartext: cleartextDisk(header, data, decrypt),
+      warnings: [
+        ...healthWarnings(health(metadata, header, authentic)),
+        ...(candidate.warnings ?? []),
+      ],
+    };
+  });
+}
+
+function healthWarnings(bands: Health[]): string[] {
+  const words = { damaged: "damaged", stale: "out of date" };
+  return Object.entries(words).flatMap(([state, word]) => {
+    const count = bands.filter((band) => band === state).length;
+    if (count === 0) return [];
+    return (
+      `${count} of the 4 copies of this volume's header ${count === 1 ? "is" : "are"} ${word}. ` +
+      "On Linux, “bcryptsetup repair” mends that."
+    );
+  });
+}
