@@ -5,13 +5,12 @@ import type { Bytes } from "../disk";
 import { Problem } from "../problem";
 import { fromUtf8, MIB, utf8 } from "./bytes";
 import type { Secret } from "./index";
-import { findKeyTexts, RECOVERY_KEY, readKeyText, SHARE } from "./key_text";
+import { findKeyTexts, MAX_NOTE, RECOVERY_KEY, readKeyText, SHARE } from "./key_text";
 import { shareCandidates } from "./shares";
 
 const MAX_LINE = 4096;
 const MAX_FILE = 8 * MIB;
-/** A key file up to this size may be a note with recovery keys or shares in it. */
-const MAX_NOTE = 16384;
+/** Each costs a key derivation. */
 const MAX_KEYS_IN_NOTE = 8;
 
 export interface Candidate {
@@ -27,6 +26,8 @@ export interface Attempt {
   factor?: Bytes;
   /** The likely reason, if no candidate opens a lock. */
   mistyped?: "mistyped-recovery-key" | "mistyped-share";
+  /** A sentence on what else may be wrong with it. */
+  hint?: string;
 }
 
 export async function prepareAttempt(secret: Secret, volumeId: Bytes): Promise<Attempt> {
@@ -40,12 +41,13 @@ export async function prepareAttempt(secret: Secret, volumeId: Bytes): Promise<A
   const cleaned = clean(x);
   const asGiven = cleaned.length > 0 && !equalBytes(cleaned, x) ? [x, cleaned] : [x];
   const listed = (all: Bytes[]) => all.map((bytes) => ({ bytes }));
+  const text = x.length <= MAX_NOTE ? new TextDecoder().decode(x) : "";
+  const hint = await hintAbout(x, text);
   if (secret.factor) {
     const factor = bounded(secret.factor, "second file", MAX_FILE, "Choose the right file.");
-    return { kind: "two-factors", candidates: listed(asGiven), factor };
+    return { kind: "two-factors", candidates: listed(asGiven), factor, hint };
   }
 
-  const text = x.length <= MAX_NOTE ? noteText(x) : "";
   const recovery = await readKeyText(text, RECOVERY_KEY);
   if (recovery instanceof Uint8Array) {
     return { kind: "recovery-key", candidates: listed([recovery, ...asGiven]) };
@@ -59,7 +61,7 @@ export async function prepareAttempt(secret: Secret, volumeId: Bytes): Promise<A
   }
   const found = await findKeyTexts(text, RECOVERY_KEY);
   const inNote = found.filter((key) => key !== "mistyped").slice(0, MAX_KEYS_IN_NOTE);
-  const attempt: Attempt = { kind: secret.kind, candidates: listed([...asGiven, ...inNote]) };
+  const attempt: Attempt = { kind: secret.kind, candidates: listed([...asGiven, ...inNote]), hint };
   if (recovery || found.includes("mistyped")) attempt.mistyped = "mistyped-recovery-key";
   else if (share) attempt.mistyped = "mistyped-share";
   return attempt;
@@ -80,8 +82,15 @@ function clean(x: Bytes): Bytes {
   return text === undefined ? line : utf8(text.normalize("NFC"));
 }
 
-/** Windows' tools often save text as UTF-16, with a byte order mark. */
-function noteText(x: Bytes): string {
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[x.subarray(0, 2).join()];
-  return new TextDecoder(encoding).decode(x);
+async function hintAbout(x: Bytes, text: string): Promise<string | undefined> {
+  if ((await findKeyTexts(text, SHARE)).some((share) => share !== "mistyped")) {
+    return "It holds shares of a key: enter those as shares.";
+  }
+  if (["255,254", "254,255"].includes(x.subarray(0, 2).join())) {
+    return "The file is in UTF-16: if it holds a passphrase, type that instead.";
+  }
+  if (/^[ \t]|[ \t]\r?\n?$|\n\r?\n$/.test(text)) {
+    return "It has a space or an empty line at its start or end, which counts as part of the key.";
+  }
+  return undefined;
 }

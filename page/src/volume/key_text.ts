@@ -14,11 +14,12 @@ export interface KeyForm {
 export const RECOVERY_KEY: KeyForm = { prefix: "BCRK", symbols: 40 };
 export const SHARE: KeyForm = { prefix: "BCSH", symbols: 56 };
 
-const SEPARATOR = "[ \\t\\r\\n\\-\\u00a0\\u2010-\\u2015\\u2212\\ufeff]";
+/** A longer text is not searched for keys. */
+export const MAX_NOTE = 1 << 16;
 
-export function fold(text: string): string {
+function fold(text: string): string {
   return text
-    .replace(new RegExp(SEPARATOR, "g"), "")
+    .replace(/[ \t\r\n\-\u00a0\u2010-\u2015\u2212\ufeff]/g, "")
     .replace(/[a-z]/g, (letter) => letter.toUpperCase())
     .replace(/O/g, "0")
     .replace(/[IL]/g, "1");
@@ -44,21 +45,33 @@ export async function readKeyText(
 }
 
 /**
- * The keys in a file, good and mistyped, in order. Each may be broken over lines, and have a title
- * or a label around it. Lines that begin with "#" are left out.
+ * The keys in a note, good and mistyped, in order. As for bcryptsetup, each may be broken over lines
+ * and have a title or a label around it, and lines that begin with "#" are left out.
  */
-export async function findKeyTexts(text: string, form: KeyForm): Promise<(Bytes | "mistyped")[]> {
-  const lines = text.split(/[\r\n]/).filter((line) => !fold(line).startsWith("#"));
-  const prefix = `(?<![a-z0-9])${[...form.prefix].join(`${SEPARATOR}*`)}`;
-  const whole = new RegExp(
-    `(${prefix}(?:${SEPARATOR}*[a-z0-9]){${form.symbols}})(?![a-z0-9])`,
-    "i",
-  );
-  // What lies between whole keys may be one that lost a symbol, or its prefix.
-  const parts = lines
-    .join("\n")
-    .split(whole)
-    .flatMap((part, index) => (index % 2 ? part : part.split(new RegExp(`\n|(?=${prefix})`, "i"))));
-  const found = await Promise.all(parts.map((part) => readKeyText(part, form)));
-  return found.filter((key) => key !== undefined);
+export async function findKeyTexts(note: string, form: KeyForm): Promise<(Bytes | "mistyped")[]> {
+  const words = note
+    .replaceAll("\0", "") // which makes UTF-16 readable
+    .split(/[\r\n]/)
+    .filter((line) => !/^[^a-z0-9#]*#/i.test(line))
+    .map((line) => line.replace(/[^a-z0-9]+/gi, " ").toUpperCase())
+    .join("\n");
+  const prefix = `\\b${[...form.prefix].join("\\s*")}`;
+  const whole = new RegExp(`${prefix}(?:\\s*\\w){${form.symbols}}\\b`, "y");
+  // A key starts at its prefix; or if the slip is in that, it is a line without one.
+  const starts = new RegExp(`(${prefix})|^(?!.*${prefix}).+`, "gm");
+  const found: (Bytes | "mistyped")[] = [];
+  for (let start = starts.exec(words); start; start = starts.exec(words)) {
+    whole.lastIndex = start.index;
+    const text = whole.exec(words)?.[0] ?? "";
+    const key = await readKeyText(text, form);
+    if (key instanceof Uint8Array) {
+      found.push(key);
+      starts.lastIndex = whole.lastIndex;
+    } else if (
+      await readKeyText(start[1] ? words.slice(start.index, start.index + 100) : start[0], form)
+    ) {
+      found.push("mistyped");
+    }
+  }
+  return found;
 }

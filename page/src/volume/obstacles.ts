@@ -5,7 +5,7 @@ import type { Disk } from "../disk";
 import { Problem } from "../problem";
 import { type Band, findBands } from "./bands";
 import { cipherString } from "./cipher_spec";
-import { Flag, type Header, Kind, renews, State } from "./header";
+import { Flag, type Header, Kind, renews } from "./header";
 import { isPartlyErased, type Metadata, nameVolume } from "./metadata";
 import { notAVolume } from "./other_formats";
 import { ON_LINUX, refusal } from "./refusals";
@@ -27,7 +27,6 @@ export function requireKeys(metadata: Metadata): void {
   if (valid.every((header) => header.kind === Kind.swap)) throw refusal("keyless");
   if (valid.every((header) => header.keyless)) throw refusal("erased");
   if (isPartlyErased(metadata)) throw refusal("partly-erased");
-  if (valid.every((header) => header.state !== State.live)) throw refusal("destroyed");
 }
 
 export function isDetached(header: Header, metadata: Metadata): boolean {
@@ -40,7 +39,7 @@ export function isDetached(header: Header, metadata: Metadata): boolean {
  */
 export function refuseEarly(metadata: Metadata, obstacleOf: (h: Header) => Problem | undefined) {
   const live = metadata.valid.filter((header) => header.hasKeys);
-  if (live.every(obstacleOf)) throw obstacleOf(live[0]);
+  if (live.length > 0 && live.every(obstacleOf)) throw obstacleOf(live[0]);
 }
 
 export function wrongKind(header: Header, metadata: Metadata, data?: Disk): Problem | undefined {

@@ -21,7 +21,7 @@ const SIGNATURES: [offset: number, magic: string, message: string][] = [
   [3, "NTFS    ", plain("NTFS")],
   [54, "FAT1", plain("FAT")],
   [82, "FAT32   ", plain("FAT")],
-  [1080, "\x53\xef", plain("ext4")],
+  [1080, "\x53\xef\x01\x00", plain("ext4")],
 ];
 
 export async function notAVolume(disk: Disk): Promise<Problem> {

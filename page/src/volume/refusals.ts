@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the page says when a volume does not open. The reader may never have seen Linux.
+// What the page says when a volume does not open. The user may never have seen Linux.
 import { Problem } from "../problem";
 import type { Attempt } from "./candidates";
 
@@ -62,12 +62,13 @@ const WRONG: Record<Attempt["kind"], string> = {
 };
 
 export function wrongSecret(
-  kind: Attempt["kind"],
+  { kind, hint }: Attempt,
   { leftOut, lockLost, tokens }: { leftOut: boolean; lockLost: boolean; tokens: boolean },
 ): Problem {
   const sentences = [
     WRONG[kind],
-    lockLost && `If it is right, the volume's record of that key is damaged: use another key.`,
+    hint,
+    lockLost && "If it is right, the volume's record of that key is damaged: use another key.",
     leftOut &&
       "A very slow key that few copies of the header list was not tried. To use that one, open " +
         "the volume on Linux, with bcryptsetup and its option --force.",

@@ -5,9 +5,8 @@ import type { Bytes } from "../disk";
 import { Problem } from "../problem";
 import { asString } from "./bytes";
 import type { Candidate } from "./candidates";
-import { findKeyTexts, SHARE } from "./key_text";
+import { findKeyTexts, MAX_NOTE, SHARE } from "./key_text";
 
-const MAX_TEXT = 1 << 16;
 /** Subsets to try beyond those that the format requires. Each costs a key derivation. */
 const EXTRA_SUBSETS = 31;
 
@@ -65,7 +64,7 @@ export async function shareCandidates(texts: string[], volumeId: Bytes): Promise
 }
 
 async function readShares(texts: string[]): Promise<(Bytes | "mistyped")[]> {
-  if (texts.reduce((sum, text) => sum + text.length, 0) > MAX_TEXT) {
+  if (texts.reduce((sum, text) => sum + text.length, 0) > MAX_NOTE) {
     throw new Problem("bad-secret", "That is too long to be shares. Give only the shares' text.");
   }
   const given = texts.filter((text) => text.trim());

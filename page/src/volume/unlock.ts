@@ -60,7 +60,7 @@ export async function unlock(
   if (setback) throw refusal(setback);
   if (attempt.mistyped) throw refusal(attempt.mistyped);
   if (skipped) throw skipped;
-  throw wrongSecret(attempt.kind, {
+  throw wrongSecret(attempt, {
     leftOut,
     lockLost: !leftOut && lacksLockSector(metadata),
     tokens: metadata.reference.tokens,
