@@ -9,6 +9,9 @@ import { Kdf, type Profile } from "./header";
 import { digest, spend } from "./primitives";
 import { refusal } from "./refusals";
 
+/** The most that hash-wasm's WebAssembly module can grow to. */
+const MAX_ARGON2_MIB = 2048;
+
 /** Rejects with a Problem if this browser cannot compute the profile. */
 export async function derive(profile: Profile, factors: Bytes[]): Promise<Bytes> {
   const fields = factors.flatMap((factor) => {
@@ -44,11 +47,15 @@ async function argon2(password: Bytes, profile: Profile): Promise<Bytes> {
   } catch (error) {
     // hash-wasm ignores a failure to grow its memory, and then makes a view that is out of range.
     if (!(error instanceof RangeError)) throw refusal("no-webassembly");
+    const mib = Math.ceil(profile.memory / 1024);
+    const [limit, remedy] =
+      mib < MAX_ARGON2_MIB
+        ? ["this browser can give", "close other programs, try another computer"]
+        : ["this page can use in any browser", "open the volume on Linux"];
     throw new Problem(
       "no-memory",
-      `One of this volume's keys needs ${Math.ceil(profile.memory / 1024)} MiB of memory, which ` +
-        "this browser cannot give. If you meant that key, close other programs, try another " +
-        "computer, or use a recovery key; if not, check what you entered.",
+      `One of this volume's keys needs ${mib} MiB of memory, more than ${limit}. If you meant ` +
+        `that key, ${remedy}, or use a recovery key; if not, check what you entered.`,
     );
   }
 }

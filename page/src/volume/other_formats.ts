@@ -12,11 +12,12 @@ const plain = (name: string) =>
   `This is a disk image that is not encrypted (${name}). Open it with your computer's own tools, ` +
   "or choose the encrypted volume.";
 
-// BitLocker To Go poses as FAT32, so it comes first; its GUID gives it away.
+// BitLocker To Go poses as FAT32, so it comes first; one of two GUIDs gives it away.
 const SIGNATURES: [offset: number, magic: string, message: string][] = [
   [0, "LUKS\xba\xbe", LUKS],
   [3, "-FVE-FS-", BITLOCKER],
   [424, "\x3b\xd6\x67\x49\x29\x2e\xd8\x4a", BITLOCKER],
+  [424, "\x3b\x4d\xa8\x92\x80\xdd\x0e\x4d", BITLOCKER],
   [3, "EXFAT   ", plain("exFAT")],
   [3, "NTFS    ", plain("NTFS")],
   [54, "FAT1", plain("FAT")],

@@ -16,7 +16,11 @@ export const SPARE = 16;
 /** Takes whole sectors and SPARE more bytes, aligned to four, and may overwrite them all. */
 export type Decrypt = (stored: Bytes, offset: number) => Promise<Bytes>;
 
-type Chain = (stored: Bytes) => Promise<Bytes>;
+interface Chain {
+  /** Fills the spare bytes as `decrypt` needs them. */
+  pad(stored: Bytes): Promise<void>;
+  decrypt(stored: Bytes): Promise<Bytes>;
+}
 
 export function canDecrypt({ cipher, mode, ivHash }: CipherSpec): boolean {
   return (
@@ -34,14 +38,17 @@ export async function makeDecrypt(header: Header, spec: CipherSpec, key: Bytes):
 
   return async (stored, offset) => {
     const cipherWords = words(stored.subarray(0, -SPARE));
-    const ivs = makeSectorIvs(offset, cipherWords.length / sectorWords);
-    const tweaks = spec.mode === "xts" ? words(encryptBlocks(tweakKey, ivs)) : undefined;
+    const makeAllIvs = () => makeSectorIvs(offset, cipherWords.length / sectorWords);
+    const tweaks = spec.mode === "xts" ? words(encryptBlocks(tweakKey, makeAllIvs())) : undefined;
     if (tweaks) addTweaks(cipherWords, tweaks, sectorWords);
-    const clear = await chain(stored);
-    const clearWords = words(clear);
-    if (spec.mode === "cbc") restartChains(clearWords, cipherWords, words(ivs), sectorWords);
-    else unchain(clearWords, cipherWords);
-    if (tweaks) addTweaks(clearWords, tweaks, sectorWords);
+    await chain.pad(stored);
+    // WebCrypto works on another thread, so ESSIV's share of the time overlaps with it.
+    const pending = chain.decrypt(stored);
+    const ivs = spec.mode === "cbc" ? words(makeAllIvs()) : undefined;
+    const clear = await pending;
+    if (ivs) restartChains(words(clear), cipherWords, ivs, sectorWords);
+    else unchain(words(clear), cipherWords);
+    if (tweaks) addTweaks(words(clear), tweaks, sectorWords);
     return clear;
   };
 }
@@ -51,18 +58,24 @@ async function makeChain(key: Bytes): Promise<Chain> {
   // Chromium's WebCrypto has no AES-192.
   if (key.length === 24) {
     const kept = key.slice();
-    return async (stored) =>
-      cbc(kept, zeros, { disablePadding: true }).decrypt(stored.subarray(0, -SPARE)) as Bytes;
+    return {
+      pad: async () => {},
+      decrypt: async (stored) =>
+        cbc(kept, zeros, { disablePadding: true }).decrypt(stored.subarray(0, -SPARE)) as Bytes,
+    };
   }
   const name = "AES-CBC";
   const { subtle } = crypto;
   const hidden = await subtle.importKey("raw", key, name, false, ["encrypt", "decrypt"]);
-  return async (stored) => {
+  return {
     // WebCrypto insists on PKCS#7. An empty message, chained to the last block, is just padding.
-    const last = stored.subarray(-SPARE - 16, -SPARE);
-    const padding = await subtle.encrypt({ name, iv: last }, hidden, new Uint8Array());
-    stored.set(new Uint8Array(padding), stored.length - SPARE);
-    return new Uint8Array(await subtle.decrypt({ name, iv: zeros }, hidden, stored));
+    async pad(stored) {
+      const last = stored.subarray(-SPARE - 16, -SPARE);
+      const padding = await subtle.encrypt({ name, iv: last }, hidden, new Uint8Array());
+      stored.set(new Uint8Array(padding), stored.length - SPARE);
+    },
+    decrypt: async (stored) =>
+      new Uint8Array(await subtle.decrypt({ name, iv: zeros }, hidden, stored)),
   };
 }
 
