@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Read-only file systems. Every failure is a Problem.
 import type { Bytes, Disk } from "../disk";
+import { isExfat, openExfat } from "./fat/exfat";
+import { isFat, openFat } from "./fat/fat";
+import { otherContents } from "./other";
+import { Source } from "./source";
 
 export type Entry = Folder | RegularFile | Link | Special;
 
@@ -43,4 +47,15 @@ export interface FileSystem {
   readonly warnings: string[];
 }
 
-export declare function openFileSystem(disk: Disk): Promise<FileSystem>;
+/** Enough for a boot sector, and for ext4's superblock. */
+const START = 2048;
+
+export async function openFileSystem(disk: Disk): Promise<FileSystem> {
+  const source = new Source(disk);
+  if (source.size >= START) {
+    const start = await source.metadata(0, START);
+    if (isExfat(start)) return openExfat(source, start);
+    if (isFat(start)) return openFat(source, start);
+  }
+  throw await otherContents(source);
+}
