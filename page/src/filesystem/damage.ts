@@ -2,12 +2,18 @@
 // What the file systems say when they are damaged.
 import { Problem } from "../problem";
 
+const DAMAGED = "damaged-file-system";
+
 /** `cause` is a clause, such as "a folder is inside itself". */
 export function damaged(cause: string): Problem {
   return new Problem(
-    "damaged-file-system",
+    DAMAGED,
     `The file system is damaged: ${cause}. Open a copy of the volume on Linux and run fsck on it.`,
   );
+}
+
+export function isDamage(error: unknown): error is Problem {
+  return error instanceof Problem && error.code === DAMAGED;
 }
 
 export function unsupported(cause: string): Problem {

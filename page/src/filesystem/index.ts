@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Read-only file systems. Every failure is a Problem.
 import type { Bytes, Disk } from "../disk";
+import { openExt } from "./ext/ext";
+import { isExt } from "./ext/superblock";
 import { isExfat, openExfat } from "./fat/exfat";
 import { isFat, openFat } from "./fat/fat";
 import { otherContents } from "./other";
@@ -56,6 +58,8 @@ export async function openFileSystem(disk: Disk): Promise<FileSystem> {
     const start = await source.metadata(0, START);
     if (isExfat(start)) return openExfat(source, start);
     if (isFat(start)) return openFat(source, start);
+    // Last, since its two bytes of signature may happen to be in a FAT.
+    if (isExt(start)) return openExt(source, start);
   }
   throw await otherContents(source);
 }

@@ -9,6 +9,8 @@ export interface Run {
   readonly length: number;
 }
 
+export type Runs = AsyncIterable<Run> | Run[];
+
 export const PIECE = 4 << 20;
 const PIECES_AHEAD = 2;
 /** A shorter run is copied into one piece with its neighbours. */
@@ -18,11 +20,7 @@ const FRAGMENTS_IN_PIECE = 256;
 const GAP = 32 << 10;
 
 /** The first `limit` bytes of the runs. Pieces are cut only at multiples of PIECE within a run. */
-export async function* readRuns(
-  disk: Disk,
-  runs: AsyncIterable<Run>,
-  limit = Infinity,
-): AsyncGenerator<Bytes> {
+export async function* readRuns(disk: Disk, runs: Runs, limit = Infinity): AsyncGenerator<Bytes> {
   const ahead: Promise<Bytes>[] = [];
   for await (const piece of pieces(runs, limit)) {
     const bytes = readPiece(disk, piece);
@@ -33,7 +31,7 @@ export async function* readRuns(
   yield* ahead;
 }
 
-async function* pieces(runs: AsyncIterable<Run>, limit: number): AsyncGenerator<Run[]> {
+async function* pieces(runs: Runs, limit: number): AsyncGenerator<Run[]> {
   let piece: Run[] = [];
   let filled = 0;
   let left = limit;

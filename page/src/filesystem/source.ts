@@ -67,8 +67,13 @@ export class Fields {
     return this.u32(at) + this.u32(at + 4) * 2 ** 32;
   }
 
+  /** It ends early where this does. */
   part(at: number, length: number): Fields {
     return new Fields(this.bytes.subarray(at, at + length));
+  }
+
+  copy(at: number, length: number): Fields {
+    return new Fields(this.bytes.slice(at, at + length));
   }
 
   /** `count` UTF-16 code units, as they are. */

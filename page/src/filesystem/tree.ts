@@ -7,18 +7,20 @@ import type { Entry, Folder, Special } from "./index";
 /** A listing is held in memory. */
 const MAX_ENTRIES = 1_000_000;
 
+export function tooLarge(): Problem {
+  return new Problem(
+    "too-large",
+    "This folder is too large for this page, which lists a million entries at most. Open the volume on Linux, with bcryptsetup.",
+  );
+}
+
 export function checkEntryCount(count: number): void {
-  if (count > MAX_ENTRIES) {
-    throw new Problem(
-      "too-large",
-      "This folder has more than a million entries, which is too many for this page. Open the volume on Linux, with bcryptsetup.",
-    );
-  }
+  if (count > MAX_ENTRIES) throw tooLarge();
 }
 
 /** Stands for an entry that cannot be used, so that the rest of its folder can be. */
-export function damagedEntry(name: string, cause: string): Special {
-  const reason = damaged(cause).message;
+export function damagedEntry(name: string, damage: Problem): Special {
+  const reason = damage.message;
   return { kind: "special", name: name || "(damaged entry)", modified: undefined, reason };
 }
 
@@ -41,7 +43,9 @@ export class Tree {
       }
       this.places.set(id, place);
       return (await entries()).map((entry) =>
-        ["", ".", ".."].includes(entry.name) ? damagedEntry("", "an entry has no name") : entry,
+        ["", ".", ".."].includes(entry.name)
+          ? damagedEntry("", damaged("an entry has no name"))
+          : entry,
       );
     };
     return { kind: "folder", name: named.name, modified: named.modified, list };

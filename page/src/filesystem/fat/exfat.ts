@@ -2,7 +2,7 @@
 // exFAT, after Microsoft's specification of it.
 import { CUT_SHORT, damaged, HAS_ERRORS, NOT_CLEAN, unsupported } from "../damage";
 import type { Entry, FileSystem } from "../index";
-import { type Run, readRuns } from "../runs";
+import { type Runs, readRuns } from "../runs";
 import type { Fields, Source } from "../source";
 import { checkEntryCount, damagedEntry, Tree } from "../tree";
 import { Clusters, type Layout, tableSize } from "./clusters";
@@ -70,7 +70,7 @@ class Folders {
     );
   }
 
-  private async list(id: number, runs: AsyncIterable<Run>): Promise<Entry[]> {
+  private async list(id: number, runs: Runs): Promise<Entry[]> {
     const entries: Entry[] = [];
     let set: Fields[] = [];
     const finish = () => {
@@ -98,7 +98,10 @@ class Folders {
       stream?.u8(0) !== TYPE.stream ||
       checksum(set) !== file.u16(2)
     ) {
-      return damagedEntry(units.join("").split("\0")[0], "an entry is incomplete or has changed");
+      return damagedEntry(
+        units.join("").split("\0")[0],
+        damaged("an entry is incomplete or has changed"),
+      );
     }
     const name = units.join("").slice(0, stream.u8(3));
     const named = { name, modified: modified(file) };
@@ -107,7 +110,7 @@ class Folders {
     const first = stream.u32(20);
     const size = stream.u64(24);
     if (!this.clusters.canHold(first, size) || size > (isFolder ? MAX_FOLDER : Infinity)) {
-      return damagedEntry(name, "an entry has an impossible size or place");
+      return damagedEntry(name, damaged("an entry has an impossible size or place"));
     }
     const stored = (length: number) =>
       stream.u8(1) & NO_FAT_CHAIN

@@ -2,7 +2,7 @@
 // FAT12, FAT16 and FAT32.
 import { CUT_SHORT, damaged, NOT_CLEAN } from "../damage";
 import type { Entry, FileSystem } from "../index";
-import { type Run, readRuns } from "../runs";
+import { type Run, type Runs, readRuns } from "../runs";
 import type { Fields, Source } from "../source";
 import { checkEntryCount, damagedEntry, Tree } from "../tree";
 import { Clusters, type Layout, tableSize } from "./clusters";
@@ -79,10 +79,7 @@ class Folders {
   root(where: number | Run) {
     const named = { name: "", modified: undefined };
     if (typeof where === "number") return this.folder(named, where, "");
-    async function* runs(run: Run) {
-      yield run;
-    }
-    return this.tree.folder(named, 0, "", () => this.list(0, runs(where)));
+    return this.tree.folder(named, 0, "", () => this.list(0, [where]));
   }
 
   private folder(named: Pick<Entry, "name" | "modified">, first: number, place: string) {
@@ -91,7 +88,7 @@ class Folders {
     );
   }
 
-  private async list(id: number, runs: AsyncIterable<Run>): Promise<Entry[]> {
+  private async list(id: number, runs: Runs): Promise<Entry[]> {
     const entries: Entry[] = [];
     const longName = new LongName();
     await eachSlot(readRuns(this.source, runs), (slot) => {
@@ -111,7 +108,7 @@ class Folders {
     const first = slot.u16(26) + (this.fat32 ? slot.u16(20) * 2 ** 16 : 0);
     const size = isFolder ? SLOT : slot.u32(28);
     if (!this.clusters.canHold(first, size)) {
-      return damagedEntry(name, "an entry has an impossible size or place");
+      return damagedEntry(name, damaged("an entry has an impossible size or place"));
     }
     if (isFolder) return this.folder(named, first, place);
     const read = (limit?: number) => readRuns(this.source, this.clusters.chain(first, size), limit);
