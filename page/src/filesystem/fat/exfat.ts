@@ -112,10 +112,10 @@ class Folders {
     if (!this.clusters.canHold(first, size) || size > (isFolder ? MAX_FOLDER : Infinity)) {
       return damagedEntry(name, damaged("an entry has an impossible size or place"));
     }
+    // No closure may keep a slot, since that would keep the folder's whole cluster in memory.
+    const contiguous = stream.u8(1) & NO_FAT_CHAIN;
     const stored = (length: number) =>
-      stream.u8(1) & NO_FAT_CHAIN
-        ? this.clusters.contiguous(first, length)
-        : this.clusters.chain(first, length);
+      contiguous ? this.clusters.contiguous(first, length) : this.clusters.chain(first, length);
     if (isFolder) {
       // A folder may have no cluster, and then nothing to tell it from others.
       if (!size) return { kind: "folder", ...named, list: async () => [] };
