@@ -5,27 +5,32 @@ import type { Disk } from "../../page/src/disk";
 import { type Entry, type Folder, openFileSystem } from "../../page/src/filesystem";
 import { Problem } from "../../page/src/problem";
 
-async function noteProblem(report: Record<string, unknown>, action: () => Promise<void>) {
+interface Report {
+  problem?: string;
+  reason?: string;
+  [field: string]: unknown;
+}
+
+async function noteProblem<T extends Report>(report: T, action: () => Promise<void>) {
   try {
     await action();
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    report.problem = error.message;
-    report.code = error.code;
+    Object.assign(report, { problem: error.message, code: error.code });
   }
   return report;
 }
 
 /** Reads at most `limit` bytes of each file. The root's path is "". */
 export function walk(disk: Disk, limit?: number) {
-  const entries: Record<string, unknown>[] = [];
+  const entries: Report[] = [];
 
   async function visitAll(folder: Folder, prefix: string) {
     for (const entry of await folder.list()) await visit(entry, prefix + entry.name);
   }
 
   async function visit(entry: Entry, path: string) {
-    const report: Record<string, unknown> = { path, kind: entry.kind, modified: entry.modified };
+    const report: Report = { path, kind: entry.kind, modified: entry.modified };
     entries.push(report);
     const hash = createHash("sha256");
     let received = 0;
@@ -47,7 +52,7 @@ export function walk(disk: Disk, limit?: number) {
     Object.assign(report, { received, sha256: hash.digest("hex") });
   }
 
-  const report = { entries };
+  const report: Report & { entries: Report[] } = { entries };
   return noteProblem(report, async () => {
     const { type, warnings, root } = await openFileSystem(disk);
     Object.assign(report, { type, warnings });
