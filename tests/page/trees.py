@@ -126,4 +126,5 @@ if __name__ == "__main__":
     fs, root = sys.argv[1], Path(sys.argv[2])
     write(tree(fs), root, write_and_cut if fs == "ext4" else write_in_turns)
     counts = [fragments(root / path) for path in FRAGMENTED]
-    assert min(counts) >= 20, f"the fragmented files have only {counts} fragments"
+    least = 20 * FRAGMENT // max(FRAGMENT, os.statvfs(root).f_bsize)
+    assert min(counts) >= least, f"the fragmented files have only {counts} fragments"
