@@ -111,25 +111,32 @@ function pieces({ session, report }: Job, { size }: SavePlan): ReadableStream<By
   let done = 0;
   let reported = performance.now();
   report(0, size);
-  return new ReadableStream({
-    async pull(stream) {
-      while (asked.length < PIECES_AHEAD) {
-        const piece = session.call("nextPiece", undefined);
-        // Only the first failure matters, and it is seen below.
-        piece.catch(() => {});
-        asked.push(piece);
-      }
-      const piece = await asked.shift();
-      if (!piece && done !== size) {
-        throw new Problem("damaged", "Its length is not what the volume says. It may be damaged.");
-      }
-      done += piece?.length ?? 0;
-      if (!piece || performance.now() - reported > REPORT_MS) {
-        report(done, size);
-        reported = performance.now();
-      }
-      if (piece) stream.enqueue(piece);
-      else stream.close();
+  return new ReadableStream(
+    {
+      async pull(stream) {
+        while (asked.length < PIECES_AHEAD) {
+          const piece = session.call("nextPiece", undefined);
+          // Only the first failure matters, and it is seen below.
+          piece.catch(() => {});
+          asked.push(piece);
+        }
+        const piece = await asked.shift();
+        if (!piece && done !== size) {
+          throw new Problem(
+            "damaged",
+            "Its length is not what the volume says. It may be damaged.",
+          );
+        }
+        done += piece?.length ?? 0;
+        if (!piece || performance.now() - reported > REPORT_MS) {
+          report(done, size);
+          reported = performance.now();
+        }
+        if (piece) stream.enqueue(piece);
+        else stream.close();
+      },
     },
-  });
+    // A stream that has seen its end can no longer be cancelled, so it must not look ahead itself.
+    { highWaterMark: 0 },
+  );
 }
