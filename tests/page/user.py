@@ -82,8 +82,7 @@ class User:
 
     def give(self, selector, path):
         self.find(selector).send_keys(str(path))
-        shown = lambda: path.name in self.texts(".chosen bdi")  # noqa: E731
-        wait_for(shown, f"the page to take {path.name}")
+        wait_for(lambda: path.name in self.texts(".chosen bdi"), f"the page to take {path.name}")
 
     def choose(self, *paths):
         """The volume's file, and its detached header if it has one, in any order."""
@@ -176,21 +175,12 @@ class User:
         return outcome
 
     def save(self, name=None):
-        """Downloads that row, or else the current folder, and returns the path of the new file."""
-        downloads = self.browser.downloads
-        before = set(downloads.iterdir())
+        """Downloads that row, or else the current folder. The next save removes the file."""
+        for earlier in self.browser.downloads.iterdir():
+            earlier.unlink()
         self.begin_save(name)
         self.end_save()
-        self.browser.confirm_download()
-
-        def finished():
-            new = set(downloads.iterdir()) - before
-            partial = (".crdownload", ".part", ".wkdownload")
-            if len(new) != 1 or any(path.suffix in partial or ".org.chromium" in path.name for path in new):
-                return None
-            return new.pop()
-
-        return wait_for(finished, "the download")
+        return self.browser.take_download()
 
     def lock(self):
         self.click(self.find("#lock"))

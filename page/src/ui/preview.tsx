@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Bytes } from "../disk";
 import type { Item } from "../worker/protocol";
 import { formatDate, formatSize } from "./format";
 import { useLoaded } from "./hooks";
@@ -52,7 +53,7 @@ export function PreviewDialog({ session, item, onSave, onClose }: Props) {
         {error && <Notice kind="error">This file cannot be read. {error}</Notice>}
         {!value && !error && <span class="spinner" />}
         {value?.kind === "none" && <Placeholder icon={item.kind}>{value.reason}</Placeholder>}
-        {value?.kind === "picture" && <Picture session={session} picture={value.picture} />}
+        {value?.kind === "picture" && <Picture session={session} {...value} />}
         {value?.kind === "text" && value.shownBytes !== item.size && (
           <Notice kind="info">
             This is the first {formatSize(value.shownBytes)}. Save the file to see all of it.
@@ -64,8 +65,8 @@ export function PreviewDialog({ session, item, onSave, onClose }: Props) {
   );
 }
 
-function Picture({ session, picture }: { session: Session; picture: Blob }) {
-  const [url] = useState(() => session.url(picture));
+function Picture({ session, bytes, type }: { session: Session; bytes: Bytes; type: string }) {
+  const [url] = useState(() => session.url(new Blob([bytes], { type })));
   const [broken, setBroken] = useState(false);
   useLayoutEffect(() => () => session.revoke(url), []);
   return broken ? (

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+import { blobDisk } from "../disk";
 import { Problem } from "../problem";
-import type { Calls, Reply, Request } from "../worker/protocol";
+import type { Calls, ReadReply, ReadRequest, Reply, Request } from "../worker/protocol";
 
 /** The bundled worker, which build.mjs supplies. */
 declare const WORKER_SOURCE: string;
@@ -22,7 +23,8 @@ export class Session {
   /** It ends, for good, when `signal` aborts. */
   constructor(readonly signal: AbortSignal) {
     this.worker = new Worker(this.url(new Blob([WORKER_SOURCE], { type: "text/javascript" })));
-    this.worker.onmessage = ({ data }) => this.receive(data);
+    this.worker.onmessage = ({ data, ports: [port] }) =>
+      port ? this.serve(data.file, port) : this.receive(data);
     this.worker.onerror = () =>
       this.end(new Problem("internal", "The browser stopped this page's work. Reload the page."));
     signal.addEventListener("abort", () => this.end(signal.reason));
@@ -68,6 +70,18 @@ export class Session {
     this.pending.delete(reply.id);
     if ("result" in reply) pending?.resolve(reply.result);
     else pending?.reject(new Problem(reply.code, reply.message));
+  }
+
+  private serve(file: File, port: MessagePort) {
+    const disk = blobDisk(file);
+    const answer = (reply: ReadReply, transfer: Transferable[] = []) =>
+      port.postMessage(reply, transfer);
+    port.onmessage = ({ data: { id, offset, length } }: MessageEvent<ReadRequest>) =>
+      disk.read(offset, length).then(
+        (bytes) => answer({ id, bytes }, [bytes.buffer]),
+        ({ code, message }: Problem) => answer({ id, code, message }),
+      );
+    this.signal.addEventListener("abort", () => port.close());
   }
 
   private end(reason: unknown) {

@@ -29,7 +29,7 @@ export async function preview(entry: Entry): Promise<Preview> {
     if (entry.size > MAX_PICTURE_BYTES) {
       return none("Pictures larger than 50 MB have no preview. Save it to look at it.");
     }
-    return { kind: "picture", picture: new Blob([await readStart(entry, entry.size)], { type }) };
+    return { kind: "picture", bytes: await readStart(entry, entry.size), type };
   }
   const bytes = await readStart(entry, MAX_TEXT_BYTES);
   const text = decodeText(bytes);

@@ -32,7 +32,7 @@ export interface Unlocked {
 
 export type Preview =
   | { kind: "text"; text: string; shownBytes: number }
-  | { kind: "picture"; picture: Blob }
+  | { kind: "picture"; bytes: Bytes; type: string }
   | { kind: "none"; reason: string };
 
 /** Something to tell the user about one entry. */
@@ -69,9 +69,21 @@ export interface Calls {
 export type Request =
   { id: number; call: keyof Calls; argument: unknown } | { id: number; cancel: true };
 
-export type Reply =
-  | { id: number; progress: unknown }
-  | { id: number; result: unknown }
-  | { id: number; code: string; message: string };
+interface Failure {
+  id: number;
+  code: string;
+  message: string;
+}
+
+export type Reply = { id: number; progress: unknown } | { id: number; result: unknown } | Failure;
+
+/** The worker sends a file with a port, and then asks there for ranges of it. */
+export interface ReadRequest {
+  id: number;
+  offset: number;
+  length: number;
+}
+
+export type ReadReply = { id: number; bytes: Bytes } | Failure;
 
 export const MAX_SEARCH_RESULTS = 1000;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // From the files that the user chose to an open file system.
-import { type Bytes, blobDisk } from "../disk";
+import type { Bytes } from "../disk";
 import { openFileSystem } from "../filesystem";
 import { Problem } from "../problem";
 import { findVolume, type Secret } from "../volume";
+import { fileDisk } from "./files";
 import type { Key, Source } from "./protocol";
 import { decodeText } from "./text";
 
@@ -11,7 +12,7 @@ import { decodeText } from "./text";
 const MAX_KEY_BYTES = 8 << 20;
 
 export async function inspect(file: File) {
-  const { label, detached } = await findVolume(blobDisk(file));
+  const { label, detached } = await findVolume(fileDisk(file));
   return { label, detached };
 }
 
@@ -21,8 +22,8 @@ export async function unlock(
   report: (progress: { done: number; total: number }) => void,
 ) {
   const secret = await readSecret(key);
-  const locked = await findVolume(blobDisk(header ?? data));
-  const volume = await locked.unlock(secret, header && blobDisk(data), (done, total) =>
+  const locked = await findVolume(fileDisk(header ?? data));
+  const volume = await locked.unlock(secret, header && fileDisk(data), (done, total) =>
     report({ done, total }),
   );
   return { volume, fileSystem: await openFileSystem(volume.cleartext) };
@@ -47,7 +48,7 @@ async function readKeyFile(file: File): Promise<Bytes> {
     throw refuse("is larger than 8 MiB, so it is not a key. Choose another file.");
   }
   try {
-    return new Uint8Array(await file.arrayBuffer());
+    return await fileDisk(file).read(0, file.size);
   } catch {
     throw refuse("cannot be read. It may have been unplugged or changed; choose it again.");
   }
