@@ -42,6 +42,17 @@ endif()
 
 add_executable(bcryptsetup ${cli_sources})
 install(TARGETS bcryptsetup DESTINATION ${CMAKE_INSTALL_SBINDIR})
+
+# scripts/page builds the page, so that this build needs no Node.js. The command looks for it from
+# its own folder, and a link gives the build tree the same shape as an installed one.
+set(PAGE ${PROJECT_SOURCE_DIR}/build/share/open-volume.html CACHE FILEPATH "The browser page")
+set(page_dir ${CMAKE_INSTALL_FULL_DATADIR}/bcryptsetup)
+install(FILES ${PAGE} DESTINATION ${CMAKE_INSTALL_DATADIR}/bcryptsetup OPTIONAL)
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/bcryptsetup)
+file(CREATE_LINK ${PAGE} ${CMAKE_BINARY_DIR}/share/bcryptsetup/open-volume.html SYMBOLIC)
+set_source_files_properties(cli/verbs/prepare_stick.c PROPERTIES COMPILE_DEFINITIONS
+                            "PAGE_DIR=\"${page_dir}\"")
+
 if(PORTABLE OR FUZZ)
   target_link_libraries(bcryptsetup PRIVATE bcryptsetup-lib)
   return()

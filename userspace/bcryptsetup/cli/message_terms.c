@@ -21,6 +21,7 @@ static const char *const terms[][2] = {
 	{ "backend", "--backend" },
 	{ "backup", "--header-backup-file" },
 	{ "cipher", "--cipher" },
+	{ "device", "--name" },
 	{ "drop", "--drop" },
 	{ "factor_file", "--factor-file" },
 	{ "fail_on_timeout", "--on-timeout fail" },

@@ -7,7 +7,8 @@ extern const struct cli_verb verb_open, verb_close, verb_mount, verb_umount, ver
 	verb_suspend, verb_resume, verb_refresh, verb_swap, verb_benchmark, verb_watch, verb_serve;
 extern const struct cli_verb verb_format, verb_dump, verb_uuid, verb_config, verb_probe,
 	verb_add_key, verb_change_key, verb_remove_key, verb_kill_slot, verb_list_keys, verb_erase,
-	verb_destroy, verb_check, verb_repair, verb_header_backup, verb_header_restore, verb_resize;
+	verb_destroy, verb_check, verb_repair, verb_header_backup, verb_header_restore, verb_resize,
+	verb_prepare_stick;
 extern const struct cli_verb verb_export, verb_import, verb_adopt, verb_to_luks;
 extern const struct cli_verb verb_encrypt, verb_reencrypt, verb_decrypt, verb_convert;
 extern const struct cli_verb verb_attach, verb_detach, verb_check_tab, verb_accelerate;
@@ -19,10 +20,10 @@ const struct cli_family cli_families[] = {
 				  &verb_list, &verb_suspend, &verb_resume, &verb_refresh,
 				  &verb_swap, &verb_benchmark, &verb_watch, &verb_serve) },
 	{ "Volumes, keys and headers",
-	  VERBS(&verb_format, &verb_dump, &verb_uuid, &verb_config, &verb_probe, &verb_add_key,
-		&verb_change_key, &verb_remove_key, &verb_kill_slot, &verb_list_keys, &verb_erase,
-		&verb_destroy, &verb_check, &verb_repair, &verb_header_backup, &verb_header_restore,
-		&verb_resize) },
+	  VERBS(&verb_format, &verb_prepare_stick, &verb_dump, &verb_uuid, &verb_config,
+		&verb_probe, &verb_add_key, &verb_change_key, &verb_remove_key, &verb_kill_slot,
+		&verb_list_keys, &verb_erase, &verb_destroy, &verb_check, &verb_repair,
+		&verb_header_backup, &verb_header_restore, &verb_resize) },
 	{ "Moving data and converting headers",
 	  VERBS(&verb_export, &verb_import, &verb_adopt, &verb_to_luks) },
 	{ "Converting in place",

@@ -427,6 +427,25 @@ enum bcs_status bcs_format(struct bcs_volume *volume, const struct bcs_format_pa
 			   struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
 			   unsigned int flags, char **json);
 
+struct bcs_stick_params {
+	size_t struct_size;
+
+	uint64_t size; /* required; this and the label are as in struct bcs_format_params */
+	const char *label;
+	const char *page; /* required: open-volume.html, which is installed in share/bcryptsetup */
+	const char *command; /* a static bcryptsetup, if one is to be copied too */
+};
+
+/*
+ * Make @volume as a new file on a mounted stick, with exFAT inside. Beside it go the page that opens
+ * it in a browser, the command and a short note, unless identical copies are there. No file is ever
+ * overwritten, and a failure removes all that was made. @json is as for bcs_format(). Flags:
+ * BCS_FORCE, for a folder that does not seem to be on a stick.
+ */
+enum bcs_status bcs_prepare_stick(struct bcs_volume *volume, const struct bcs_stick_params *params,
+				  struct bcs_key *new_key, const struct bcs_enrol_params *enrol,
+				  unsigned int flags, char **json);
+
 /*
  * Managing keys
  * =============

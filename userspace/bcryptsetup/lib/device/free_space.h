@@ -5,6 +5,8 @@
 
 #include "lib/device/device.h"
 
+#define BC_FAT_FILE_MAX UINT32_MAX
+
 /* How many more bytes this user can store beside @file; UINT64_MAX if there is no telling. */
 uint64_t bc_room_beside(const struct bc_device *file);
 

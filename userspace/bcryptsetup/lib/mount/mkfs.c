@@ -43,7 +43,7 @@ static int make_vfat(const char *program, const char *path)
 
 static const struct maker makers[] = {
 	{ "ext4", "mkfs.ext4", "e2fsprogs", BC_MIB, UINT64_MAX, make_ext4 },
-	{ "exfat", "mkfs.exfat", "exfatprogs", 3 * BC_MIB, UINT64_MAX, make_exfat },
+	{ "exfat", "mkfs.exfat", "exfatprogs", BC_MKFS_EXFAT_MIN, UINT64_MAX, make_exfat },
 	{ "vfat", "mkfs.vfat", "dosfstools", BC_MIB, 4096ull * UINT32_MAX, make_vfat },
 };
 
@@ -73,8 +73,8 @@ int bc_mkfs_check(const char *type, const struct bc_layout *layout)
 	if (!maker)
 		return -EINVAL;
 	if (!bc_process_find(maker->program, path, sizeof(path)))
-		return bc_fail(-ENOENT, "{file_system} %s needs %s; install %s", type,
-			       maker->program, maker->package);
+		return bc_fail(-ENOENT, "making %s needs %s; install %s", type, maker->program,
+			       maker->package);
 	if (layout->size < maker->size_min)
 		return bc_fail(-EINVAL, "%s needs at least %s; give a larger size", type,
 			       bc_size_text(maker->size_min).text);
@@ -82,9 +82,8 @@ int bc_mkfs_check(const char *type, const struct bc_layout *layout)
 		return bc_fail(-EINVAL, "%s cannot fill %s; choose another file system", type,
 			       bc_size_text(layout->size).text);
 	if (!has_device_mapper() && bc_fuse_check(layout))
-		return bc_fail(-EOPNOTSUPP,
-			       "{file_system} must open the volume, but %s; leave it out",
-			       bc_error_message());
+		return bc_fail(-EOPNOTSUPP, "the volume must be opened to make %s in it, but %s",
+			       type, bc_error_message());
 	return 0;
 }
 

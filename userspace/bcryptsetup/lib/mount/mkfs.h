@@ -7,6 +7,7 @@
 #include "lib/device/device.h"
 
 #define BC_MKFS_TYPES "ext4|exfat|vfat"
+#define BC_MKFS_EXFAT_MIN (3 * BC_MIB)
 
 /* Whether bc_mkfs() can work here. It looks at no key, only at its size. Writes nothing. */
 int bc_mkfs_check(const char *type, const struct bc_layout *layout);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/ops/fill.h"
 
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -40,6 +42,19 @@ static int check_room(const struct bc_device *file, uint64_t at, uint64_t end)
 	return 0;
 }
 
+/* FAT and exFAT have no holes, so there a trial would write the whole file one more time. */
+static int check_size_limit(struct bc_device *file, uint64_t size)
+{
+	uint64_t old_size = file->size;
+	struct statfs fs;
+
+	if (!fstatfs(file->fd, &fs) &&
+	    (fs.f_type == EXFAT_SUPER_MAGIC ||
+	     (fs.f_type == MSDOS_SUPER_MAGIC && size <= BC_FAT_FILE_MAX)))
+		return 0;
+	return bc_device_truncate(file, size) ?: bc_device_truncate(file, old_size);
+}
+
 /* The file grows only as it is written, so whenever this is cut short, its size tells the truth. */
 static int fill_holes(struct bc_device *file, uint64_t at, uint64_t end)
 {
@@ -72,7 +87,7 @@ int bc_file_extend(struct bc_device *file, uint64_t unused, uint64_t size, bool 
 	err = check_room(file, unused, size);
 	/* A limit on the size of files, such as FAT's, should show at once too. */
 	if (!err && size > old_size)
-		err = bc_device_truncate(file, size) ?: bc_device_truncate(file, old_size);
+		err = check_size_limit(file, size);
 	if (err)
 		return err;
 	err = fill_holes(file, unused, size);

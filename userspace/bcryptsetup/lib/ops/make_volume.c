@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Making a volume. Everything that can be refused or asked comes before the first write. */
+#include "lib/ops/make_volume.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,6 +26,7 @@ struct place {
 
 struct job {
 	const struct bc_request *request;
+	const struct bc_companion *companion;
 	struct bcs_format_params params;
 	struct place data, header;
 	uint64_t device_size;
@@ -153,8 +156,14 @@ static int open_place(struct place *place, const char *name, bool may_create)
 static int open_places(struct job *job)
 {
 	const char *name = job->request->volume.device, *header = job->request->volume.header;
-	int err = open_place(&job->data, name, job->params.size);
+	int err;
 
+	/* Then it is a new file, which only create() opens. */
+	if (job->companion) {
+		job->data.name = name;
+		return 0;
+	}
+	err = open_place(&job->data, name, job->params.size);
 	if (err == -ENODEV && can_be_created(name))
 		return bc_fail(err, "%s: no such device or file; to create a file, give {size}",
 			       name);
@@ -317,23 +326,32 @@ static int report_volume(const struct job *job, char **json)
 	return bc_report_give(report, json, 0);
 }
 
-static int format(const struct bc_request *request, const struct bcs_format_params *params,
-		  const struct bcs_enrol_params *enrol, char **json)
+int bc_make_volume(const struct bc_request *request, const struct bcs_format_params *params,
+		   const struct bcs_enrol_params *enrol, const struct bc_companion *companion,
+		   char **json)
 {
-	struct job job = { .request = request };
+	struct job job = { .request = request, .companion = companion };
 	int err = bc_params_take(&job.params, params) ?: check_params(&job);
 
 	if (!err)
 		err = bc_take_enrolment(&job.enrolment, enrol, request->key, false);
 	if (!err)
 		err = open_places(&job) ?: plan(&job);
+	if (!err && companion)
+		err = companion->check(companion->context, job.device_size);
 	if (!err)
 		err = confirm(&job.data) ?: confirm(&job.header);
 	if (!err)
 		err = bc_enrolment_make(&job.enrolment, job.data.name) ?:
 			      bc_new_key_derive(&job.enrolment.key);
+	if (!err && companion)
+		err = companion->write(companion->context);
 	if (!err)
-		err = write_volume(&job) ?: fill_cleartext(&job) ?: report_volume(&job, json);
+		err = write_volume(&job) ?: fill_cleartext(&job);
+	if (!err && companion)
+		err = companion->finish(companion->context);
+	if (!err)
+		err = report_volume(&job, json);
 	bc_volume_free(job.volume);
 	bc_enrolment_release(&job.enrolment, err);
 	bc_layout_clear(&job.layout);
@@ -349,5 +367,5 @@ enum bcs_status bcs_format(struct bcs_volume *volume, const struct bcs_format_pa
 	BC_GIVE(json, NULL);
 	return BC_VOLUME_CALL(volume, new_key, flags,
 			      BCS_FORCE | BCS_SPARSE | BCS_WIPE | BCS_ALLOW_DISCARDS,
-			      format(request, params, enrol, json));
+			      bc_make_volume(request, params, enrol, NULL, json));
 }
