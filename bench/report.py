@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from .ratio import Ratio
 from .results import OURS, PEER, PLAIN, Cell, Results, Series
-from .suites import SUITES, engine, headline, luks, protection, reencrypt, userspace
+from .suites import SUITES, browser, engine, headline, luks, protection, reencrypt, userspace
 
 # A table gets a column of ratios for each of these pairs that it has.
 RIVALS = [
     (OURS, PEER),
+    (browser.PAGE, browser.BARE),
     (userspace.TOOL, userspace.QEMU),
     (userspace.TOOL, userspace.NBDKIT),
     *((userspace.TOOL, peer) for peer in (reencrypt.SAFE, reencrypt.UNSAFE)),

@@ -34,6 +34,16 @@ class Browser(webdriver.Remote):
         self.display = ""
         self.set_script_timeout(PATIENCE)
 
+    def accept_save_dialog(self) -> None:
+        """Take the folder and name that Chromium's own dialog proposes. It needs a screen."""
+        deadline = time.monotonic() + PATIENCE
+        find = ["xdotool", "search", "--sync", "--onlyvisible", "--name", "Save"]
+        # A key that comes before the dialog is ready is lost.
+        while not any(self.downloads.iterdir()) and time.monotonic() < deadline:
+            command = [*find, "windowfocus", "key", "--window", "0", "Return"]
+            subprocess.run(command, env={"DISPLAY": self.display}, timeout=PATIENCE, check=False)
+            time.sleep(0.2)
+
     def take_download(self) -> Path:
         """Wait for the one file that is being downloaded. Remove it before the next."""
         deadline = time.monotonic() + PATIENCE

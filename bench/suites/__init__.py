@@ -9,6 +9,7 @@ from ..results import Cells
 from . import (
     arm64,
     backing,
+    browser,
     emulated,
     engine,
     files,
@@ -125,6 +126,17 @@ SUITES = {
         "command's start to its end. cryptsetup has the best of three settings that survive a "
         "power cut, and then `--resilience none`, which does not. An open volume is idle, in a "
         "guest, and on dm-bcrypt for us and dm-crypt for cryptsetup. The rewrite is `dd`.",
+    ),
+    "browser": Suite(
+        browser.measure,
+        needs_module=False,
+        quick=False,
+        about="open-volume.html saves a file of 512 MiB from ext4, with the container and the "
+        "copy in memory, from the last click until the copy is complete. Chromium writes through "
+        "its save dialog, and the others download. WebCrypto decrypts as much AES-256-CBC in the "
+        "same browser, in the calls of 256 KiB, 1 MiB or 4 MiB that suit it best, and reads and "
+        "writes nothing.",
+        ranks=False,  # WebCrypto is a ceiling, and no rival
     ),
     "instructions": Suite(
         emulated.instructions,
