@@ -91,7 +91,8 @@ def frozen():
     return {
         f"frozen {name}": entry
         | {role: thaw(entry[role]) for role in entry.keys() & {"device", "header"}}
-        for name, entry in json.loads((FROZEN / "volumes.json").read_text()).items()
+        for path in sorted(FROZEN.glob("*.json"))
+        for name, entry in json.loads(path.read_text()).items()
     }
 
 

@@ -33,8 +33,8 @@ export function cleartextDisk(header: Header, data: Disk, decrypt: Decrypt): Dis
       const start = offset - skip;
       const span = Math.ceil((skip + length) / sectorSize) * sectorSize;
       const clear = await decrypt(await readWithSpare(dataOffset + start, span), start);
-      // A copy, so that the result fills its buffer, which the caller may transfer.
-      return span === length ? clear : clear.slice(skip, skip + length);
+      // A copy starts at the start of its buffer, so that the caller can make any view of it.
+      return skip === 0 ? clear.subarray(0, length) : clear.slice(skip, skip + length);
     },
   };
 }

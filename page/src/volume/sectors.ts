@@ -11,16 +11,12 @@ import type { Header } from "./header";
 import { encryptBlocks, makeIvs } from "./ivs";
 
 /** The room that a Decrypt needs after the sectors. */
-export const SPARE = 16;
+export const SPARE = 32;
 
 /** Takes whole sectors and SPARE more bytes, aligned to four, and may overwrite them all. */
 export type Decrypt = (stored: Bytes, offset: number) => Promise<Bytes>;
 
-interface Chain {
-  /** Fills the spare bytes as `decrypt` needs them. */
-  pad(stored: Bytes): Promise<void>;
-  decrypt(stored: Bytes): Promise<Bytes>;
-}
+type Chain = (stored: Bytes) => Promise<Bytes>;
 
 export function canDecrypt({ cipher, mode, ivHash }: CipherSpec): boolean {
   return (
@@ -41,9 +37,8 @@ export async function makeDecrypt(header: Header, spec: CipherSpec, key: Bytes):
     const makeAllIvs = () => makeSectorIvs(offset, cipherWords.length / sectorWords);
     const tweaks = spec.mode === "xts" ? words(encryptBlocks(tweakKey, makeAllIvs())) : undefined;
     if (tweaks) addTweaks(cipherWords, tweaks, sectorWords);
-    await chain.pad(stored);
     // WebCrypto works on another thread, so ESSIV's share of the time overlaps with it.
-    const pending = chain.decrypt(stored);
+    const pending = chain(stored);
     const ivs = spec.mode === "cbc" ? words(makeAllIvs()) : undefined;
     const clear = await pending;
     if (ivs) restartChains(words(clear), cipherWords, ivs, sectorWords);
@@ -58,24 +53,22 @@ async function makeChain(key: Bytes): Promise<Chain> {
   // Chromium's WebCrypto has no AES-192.
   if (key.length === 24) {
     const kept = key.slice();
-    return {
-      pad: async () => {},
-      decrypt: async (stored) =>
-        cbc(kept, zeros, { disablePadding: true }).decrypt(stored.subarray(0, -SPARE)) as Bytes,
-    };
+    return async (stored) =>
+      cbc(kept, zeros, { disablePadding: true }).decrypt(stored.subarray(0, -SPARE)) as Bytes;
   }
-  const name = "AES-CBC";
-  const { subtle } = crypto;
-  const hidden = await subtle.importKey("raw", key, name, false, ["encrypt", "decrypt"]);
-  return {
-    // WebCrypto insists on PKCS#7. An empty message, chained to the last block, is just padding.
-    async pad(stored) {
-      const last = stored.subarray(-SPARE - 16, -SPARE);
-      const padding = await subtle.encrypt({ name, iv: last }, hidden, new Uint8Array());
-      stored.set(new Uint8Array(padding), stored.length - SPARE);
-    },
-    decrypt: async (stored) =>
-      new Uint8Array(await subtle.decrypt({ name, iv: zeros }, hidden, stored)),
+  const options = { name: "AES-CBC", iv: zeros };
+  const hidden = await crypto.subtle.importKey("raw", key, options.name, false, [
+    "encrypt",
+    "decrypt",
+  ]);
+  // WebCrypto insists on PKCS#7. A zero block and then the empty message end any message validly.
+  const ending = new Uint8Array(SPARE);
+  ending.set(new Uint8Array(await crypto.subtle.encrypt(options, hidden, new Uint8Array())), 16);
+  return async (stored) => {
+    const length = stored.length - SPARE;
+    stored.set(ending, length);
+    const clear = new Uint8Array(await crypto.subtle.decrypt(options, hidden, stored));
+    return clear.fill(0, length).subarray(0, length);
   };
 }
 
