@@ -57,6 +57,7 @@ export function Explorer({ session, volume, source, inUse, onLock }: Opened & { 
           <Icon name="lock" /> Lock
         </button>
       </header>
+      <SavePanel {...saver} />
       <main class="stack">
         {volume.warnings.map((warning) => (
           <Notice key={warning} kind="warning">
@@ -83,7 +84,6 @@ export function Explorer({ session, volume, source, inUse, onLock }: Opened & { 
           onClose={() => setPreviewed(undefined)}
         />
       )}
-      <SavePanel {...saver} />
     </div>
   );
 }

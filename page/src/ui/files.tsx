@@ -80,7 +80,7 @@ export function FileField({ id, label, multiple, files, onChange }: FieldProps) 
         multiple={multiple}
         onPick={(picked) => onChange(multiple ? [...files, ...picked] : picked)}
       >
-        {label}
+        {files.length > 0 && !multiple ? "Choose another" : label}
       </FilePicker>
       {files.map((file) => (
         <ChosenFile key={file} file={file} onRemove={() => remove(file)}>

@@ -65,14 +65,16 @@ export function SavePanel({ state, dismiss }: ReturnType<typeof useSaver>) {
   const origin = useRef<HTMLElement | null>(null);
   const saving = state?.step === "saving";
 
-  // The panel is the last stop for Tab, after hundreds of rows, so Escape works from anywhere.
   useLayoutEffect(() => {
-    function onKey({ key, target }: KeyboardEvent) {
-      if (key === "Escape" && !(target as Element).closest("dialog, input")) close();
+    function onKey(event: KeyboardEvent) {
+      const target = event.target as Element;
+      if (event.key !== "Escape" || target.closest("dialog, input")) return;
+      // A stray Escape elsewhere must not throw away a long save.
+      if (!saving || target === origin.current || panel.current?.contains(target)) close();
     }
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
-  }, []);
+  }, [saving]);
   useLayoutEffect(() => {
     if (saving) origin.current = document.activeElement as HTMLElement;
     else panel.current?.querySelector("summary")?.focus();

@@ -12,6 +12,8 @@ import { Notice } from "./notice";
 import { Session } from "./session";
 import { type Opened, Unlock } from "./unlock";
 
+const MAX_INSPECTED = 10;
+
 interface Inspected {
   file: File;
   label?: string;
@@ -46,10 +48,14 @@ export function Start({ signal, wasOpen, onOpen }: Props) {
 
   async function add(files: File[]) {
     setBusy(true);
-    for (const file of files.slice(0, 2)) {
-      const found = await inspect(file, signal);
-      (found.detached ? setHeader : setData)(found);
+    const found: Inspected[] = [];
+    // Of all the files on a stick, the volume is likely the largest.
+    for (const file of files.toSorted((a, b) => b.size - a.size).slice(0, MAX_INSPECTED)) {
+      found.push(await inspect(file, signal));
     }
+    const others = found.filter(({ detached }) => !detached);
+    setHeader((old) => found.find(({ detached }) => detached) ?? old);
+    setData((old) => others.find(({ problem }) => !problem) ?? others[0] ?? old);
     setBusy(false);
   }
 
@@ -63,6 +69,8 @@ export function Start({ signal, wasOpen, onOpen }: Props) {
     return () => removeEventListener("drop", drop);
   }, [ready]);
 
+  const wanted = header ? "the data’s file" : "the volume’s file";
+  const prompt = `Choose ${data ? "another file" : wanted}`;
   const chosen = ({ file, label }: Inspected, role: string, onRemove: () => void) => (
     <ChosenFile file={file} onRemove={onRemove}>
       {role}
@@ -97,13 +105,7 @@ export function Start({ signal, wasOpen, onOpen }: Props) {
         />
       ) : (
         <FilePicker id="volume" inputRef={picker} large multiple onPick={add}>
-          <strong>
-            {busy
-              ? "Reading…"
-              : data || header
-                ? "Choose another file"
-                : "Choose the volume’s file"}
-          </strong>
+          <strong>{busy ? "Reading…" : prompt}</strong>
           <span class="muted">or drop it here</span>
         </FilePicker>
       )}
