@@ -111,13 +111,14 @@ def test_a_failed_mount_leaves_nothing_open(native, user):
     )
 
 
-def test_fat_needs_root_and_says_so(native):
+def test_another_file_system_needs_root_and_says_so(native):
     run(
         native,
         """
-        new --size 8M --fs exfat v.img
+        new --size 8M v.img
+        fuse_open v.img v; mkfs.minix $(field v path) >/dev/null; bcryptsetup close v
         mkdir m
-        fails 2 'holds exfat.*run as root' bcryptsetup mount -d key v.img m
+        fails 2 'holds minix.*run as root' bcryptsetup mount -d key v.img m
         nothing_left
         """,
         user=True,

@@ -114,7 +114,9 @@ const struct cli_verb verb_mount = {
 	.summary = "open a volume and mount its file system",
 	.details =
 		"Mounts with nosuid and nodev unless --options says otherwise. Root can mount any "
-		"file system; an ordinary user can mount ext2, ext3 and ext4, through fuse2fs. The "
+		"file system; an ordinary user can mount ext2, ext3 and ext4 through fuse2fs, "
+		"exFAT through exfat-fuse 1.4 or later, and FAT or exFAT read-only through "
+		"grub-mount. The "
 		"volume's name is bcrypt-<uuid>. If the mount fails, the volume is closed again.",
 	.example = "bcryptsetup mount vault.img ~/vault\n"
 		   "bcryptsetup mount --options noatime /dev/sdb1 /mnt",

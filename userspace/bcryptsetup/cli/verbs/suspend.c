@@ -17,7 +17,7 @@ const struct cli_verb verb_suspend = {
 		"Flushes the volume, wipes the key from the kernel or the FUSE server, and drops "
 		"cached cleartext. Programs that touch the volume wait until `resume`. Swap is "
 		"refused, and the root file system needs --force. The key of --integrity stays in "
-		"the kernel. Where an ordinary user has mounted it, fuse2fs keeps its cached "
+		"the kernel. Where an ordinary user has mounted it, FUSE keeps its cached "
 		"cleartext, so files may stay readable; `umount` clears that cache.",
 	.example = "bcryptsetup suspend data",
 	.options = CLI_OPTIONS(&opt_force),

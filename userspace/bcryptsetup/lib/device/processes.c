@@ -17,7 +17,7 @@ struct search {
 	dev_t devno;
 	bool indirect; /* only mounts that report a number of their own count */
 	const char *path;
-	const char *name; /* the only program that counts, or NULL */
+	const char *name; /* the only programs that count, or NULL */
 	char words[PATH_MAX + 64]; /* what comes before the process */
 };
 
@@ -57,7 +57,7 @@ bool bc_process_is_named(long pid, const char *name)
 	char found[32];
 
 	read_command_name(process_of(pid), found, sizeof(found));
-	return !strcmp(found, name);
+	return bc_text_is_choice(name, found);
 }
 
 static bool find(const char *pattern, bool (*fits)(const char *entry, struct search *search),

@@ -16,7 +16,7 @@ bool bc_process_with_mount(dev_t devno, char *text, size_t size);
 /* The same for btrfs or a FUSE driver, whose mounts do not carry the number of the device. */
 bool bc_process_with_indirect_mount(dev_t devno, char *text, size_t size);
 
-/* Whether the process or thread @pid runs the program @name. */
+/* Whether the process or thread @pid runs the program @name, or one of "this|that". */
 bool bc_process_is_named(long pid, const char *name);
 /* Whether a process that runs @name has the file at @path open. */
 bool bc_process_named_has(const char *name, const char *path);

@@ -78,10 +78,10 @@ int bc_mapping_flush(const struct bc_mapping *mapping)
 		bc_stack_each_above(mapping->devno, flush_and_go_on, &err);
 	else if (bc_mount_find(mapping, directory))
 		err = bc_mount_sync(mapping, directory);
-	else if (bc_process_named_has(BC_MOUNT_DRIVER, mapping->path))
+	else if (bc_process_named_has(BC_MOUNT_DRIVERS, mapping->path))
 		err = bc_fail(-EBUSY,
-			      "cannot flush %s: " BC_MOUNT_DRIVER
-			      " serves it where no path here leads; close the files in it first",
+			      "cannot flush %s: a FUSE driver serves it where no path here leads; "
+			      "close the files in it first",
 			      mapping->name);
 	if (!err && !(bc_mounts_are_listed() && (!mapping->devno || bc_sysfs_is_mounted())))
 		return bc_fail(-EIO, "cannot find all that is mounted on %s; mount /proc and /sys",

@@ -5,6 +5,7 @@
 #include <fts.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -125,12 +126,25 @@ static int open_any_file(const char *directory)
 	return fd;
 }
 
-/* syncfs() never reaches fuse2fs, but it writes out everything for fsync() on a writable file. */
+static bool is_exfat_fuse(const struct bc_mounted *mount, void *source)
+{
+	return !strcmp(mount->source, source) && !strcmp(mount->type, "fuse." BC_EXFAT_SUBTYPE);
+}
+
+/*
+ * syncfs() never reaches a FUSE driver. But fuse2fs writes out everything for fsync() on a writable
+ * file, and exfat-fuse for fsync() on a folder too.
+ */
 static int sync_driver(const struct bc_mapping *mapping, const char *directory)
 {
-	int fd = open_any_file(directory), err;
+	bool is_exfat = bc_mounts_find(is_exfat_fuse, (void *)mapping->path);
+	struct statvfs fs;
+	int fd, err;
 	const char *why;
 
+	if (!statvfs(directory, &fs) && (fs.f_flag & ST_RDONLY))
+		return 0;
+	fd = is_exfat ? open(directory, O_RDONLY | O_CLOEXEC) : open_any_file(directory);
 	if (fd < 0 && errno == EROFS)
 		return 0;
 	err = fd < 0 || fsync(fd);
@@ -141,9 +155,9 @@ static int sync_driver(const struct bc_mapping *mapping, const char *directory)
 	/* What fuse2fs gives as errno is not to be believed. */
 	why = bc_mount_fullness(mapping);
 	return bc_fail(-EIO, "cannot flush %s%s", directory,
-		       *why   ? why :
-		       fd < 0 ? ": fuse2fs needs a writable file in it for that" :
-				": fuse2fs reports an error");
+		       *why		   ? why :
+		       fd < 0 && !is_exfat ? ": fuse2fs needs a writable file in it for that" :
+					     ": its FUSE driver reports an error");
 }
 
 int bc_mount_sync_directory(const char *directory)
@@ -163,7 +177,7 @@ int bc_mount_sync(const struct bc_mapping *mapping, const char *directory)
 	if (bc_mount_check_uncovered(mapping, directory))
 		return bc_fail(-EBUSY, "cannot flush %s: another file system is mounted over it",
 			       directory);
-	/* The first also sends fuse2fs what programs have written to mapped files. */
+	/* The first also sends a FUSE driver what programs have written to mapped files. */
 	return bc_mount_sync_directory(directory) ?:
 		       mapping->devno		  ? 0 :
 						    sync_driver(mapping, directory);

@@ -5,7 +5,10 @@
 
 #include "lib/mapping/mapping.h"
 
-#define BC_MOUNT_DRIVER "fuse2fs" /* mounts for an ordinary user */
+/* What mounts for an ordinary user, by the names of the processes, which Linux cuts at 15 bytes. */
+#define BC_FUSE2FS "fuse2fs"
+#define BC_MOUNT_DRIVERS BC_FUSE2FS "|mount.exfat-fus|grub-mount"
+#define BC_EXFAT_SUBTYPE "exfat"
 
 /* Where @mapping is mounted. False if it is not. */
 bool bc_mount_find(const struct bc_mapping *mapping, char directory[PATH_MAX]);

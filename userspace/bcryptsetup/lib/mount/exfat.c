@@ -16,6 +16,8 @@
 #define REGION_SECTORS 12
 #define REGION (REGION_SECTORS * SECTOR)
 
+#define VOLUME_DIRTY 0x0002
+
 /* Little-endian. Offsets and lengths count sectors. */
 struct boot_sector {
 	uint8_t jump[3], name[8], zero[53];
@@ -87,5 +89,17 @@ int bc_exfat_widen_sectors(const char *path)
 	}
 	bc_device_close(device);
 	free(region);
+	return err;
+}
+
+int bc_exfat_is_dirty(const char *path, bool *dirty)
+{
+	struct bc_device *device;
+	struct boot_sector boot;
+	int err = bc_device_open(&device, path, BC_DEVICE_READ);
+
+	err = err ?: bc_device_read(device, &boot, sizeof(boot), 0);
+	bc_device_close(device);
+	*dirty = !err && (le16toh(boot.flags) & VOLUME_DIRTY);
 	return err;
 }

@@ -16,12 +16,13 @@
 #include "lib/device/processes.h"
 #include "lib/device/signature.h"
 #include "lib/mapping/mounted.h"
+#include "lib/mount/driver.h"
+#include "lib/mount/exfat.h"
 #include "lib/mount/owner.h"
 
 /* For its last writes and their flush, on a slow stick. */
 #define DRIVER_PATIENCE_SECONDS 300
 #define POLL_US 20000
-#define OPTIONS_MAX 4096
 
 int bc_mount_check(const char *path, char directory[PATH_MAX])
 {
@@ -42,10 +43,7 @@ int bc_mount_check(const char *path, char directory[PATH_MAX])
 		return bc_fail(-EACCES,
 			       "cannot mount at %s: permission denied; give a folder of your own",
 			       path);
-	if (!bc_process_find(BC_MOUNT_DRIVER, found, sizeof(found)))
-		return bc_fail(-ENOENT, "mounting without root needs " BC_MOUNT_DRIVER
-					"; install it, or use {bcs_export()}");
-	return 0;
+	return bc_driver_check_any();
 }
 
 static int identify(const struct bc_mapping *mapping, struct bc_signature *content)
@@ -96,24 +94,18 @@ static bool has_journal(const char *type)
 }
 
 /* The user's options come last, and so they win. */
-static int list_options(char list[OPTIONS_MAX], const struct bc_mapping *mapping, const char *type,
-			bool skip_journal, const char *options)
+static int list_options(char list[BC_MOUNT_OPTIONS_MAX], const struct bc_mapping *mapping,
+			const char *type, bool skip_journal, const char *options)
 {
 	struct bc_owner owner = bc_owner_invoking();
 	char ours[64] = "";
 
-	/*
-	 * Whoever has the key can read it all, so file owners from another machine must not keep
-	 * them out.
-	 */
-	if (geteuid() != 0)
-		bc_text_copy(ours, sizeof(ours), ",fakeroot");
-	else if (has_no_owners(type))
+	if (geteuid() == 0 && has_no_owners(type))
 		bc_text_format(ours, sizeof(ours), ",uid=%u,gid=%u,umask=077", owner.user,
 			       owner.group);
 	else if (!strcmp(type, "xfs") && has_twin(mapping))
 		bc_text_copy(ours, sizeof(ours), ",nouuid");
-	if (!bc_text_format(list, OPTIONS_MAX, "nosuid,nodev%s%s%s%s%s",
+	if (!bc_text_format(list, BC_MOUNT_OPTIONS_MAX - 1, "nosuid,nodev%s%s%s%s%s",
 			    mapping->read_only ? ",ro" : "", skip_journal ? ",norecovery" : "",
 			    ours, options ? "," : "", options ?: ""))
 		return bc_fail(-EINVAL, "the mount options are too long");
@@ -133,22 +125,29 @@ static bool has_files(const char *directory)
 	return count > 2;
 }
 
+static int run_kernel_mount(const struct bc_mapping *mapping, const char *type,
+			    const char *directory, const char *options)
+{
+	int err = bc_process_run((const char *const[]){ "mount", "-t", type, "-o", options,
+							mapping->path, directory, NULL });
+
+	return err ? bc_fail(err, "cannot mount %s: %s", mapping->device, bc_error_message()) : 0;
+}
+
 static int run_mount(const struct bc_mapping *mapping, const char *type, const char *directory,
 		     bool skip_journal, const char *options)
 {
-	char list[OPTIONS_MAX], mounted[PATH_MAX];
+	char list[BC_MOUNT_OPTIONS_MAX], mounted[PATH_MAX];
 	int err = list_options(list, mapping, type, skip_journal, options);
 
 	if (err)
 		return err;
 	if (geteuid() == 0)
-		err = bc_process_run((const char *const[]){ "mount", "-t", type, "-o", list,
-							    mapping->path, directory, NULL });
+		err = run_kernel_mount(mapping, type, directory, list);
 	else
-		err = bc_process_run((const char *const[]){ BC_MOUNT_DRIVER, mapping->path,
-							    directory, "-o", list, NULL });
+		err = bc_driver_mount(mapping, type, directory, list);
 	if (err)
-		return bc_fail(err, "cannot mount %s: %s", mapping->device, bc_error_message());
+		return err;
 	/* Some failures of the driver, and `nofail`, end in success. */
 	if (bc_mount_find(mapping, mounted))
 		return 0;
@@ -159,6 +158,17 @@ static int run_mount(const struct bc_mapping *mapping, const char *type, const c
 		       mapping->device);
 }
 
+/* The kernel says so only in its log. */
+static void warn_if_dirty(const struct bc_mapping *mapping)
+{
+	bool dirty;
+
+	if (!mapping->read_only && !bc_exfat_is_dirty(mapping->path, &dirty) && dirty)
+		bc_warn("%s was not unmounted cleanly, and new files could overwrite others; first "
+			"unmount it, use {bcs_open()}, and run `fsck.exfat -p`",
+			mapping->device);
+}
+
 int bc_mount(const struct bc_mapping *mapping, const char *directory, const char *options)
 {
 	struct bc_signature content;
@@ -166,11 +176,6 @@ int bc_mount(const struct bc_mapping *mapping, const char *directory, const char
 
 	if (err)
 		return err;
-	if (geteuid() != 0 && !bc_text_after(content.type, "ext"))
-		return bc_fail(
-			-EPERM,
-			"%s holds %s, and only ext2, ext3 and ext4 mount without root; run as root, or use {bcs_open()} or {bcs_export()}",
-			mapping->device, content.type);
 	/*
 	 * btrfs would take the copy for a second path to the same device, and might write to
 	 * either.
@@ -181,6 +186,8 @@ int bc_mount(const struct bc_mapping *mapping, const char *directory, const char
 			"a copy of %s is open, and btrfs cannot tell the two apart; close that "
 			"first",
 			mapping->device);
+	if (geteuid() == 0 && !strcmp(content.type, "exfat"))
+		warn_if_dirty(mapping);
 	err = run_mount(mapping, content.type, directory, false, options);
 	if (err && mapping->read_only && has_journal(content.type)) {
 		err = run_mount(mapping, content.type, directory, true, options);
@@ -233,7 +240,7 @@ static void await_driver(const struct bc_mapping *mapping)
 
 	do
 		usleep(POLL_US);
-	while (bc_process_named_has(BC_MOUNT_DRIVER, mapping->path) && bc_clock() < deadline);
+	while (bc_process_named_has(BC_MOUNT_DRIVERS, mapping->path) && bc_clock() < deadline);
 }
 
 /* The driver has nobody to tell when a write from its cache fails, but the server counts those. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Mounting an open volume: by the kernel for root, and through fuse2fs for anyone else. */
+/* Mounting an open volume: by the kernel for root, and through FUSE for anyone else. */
 #ifndef BC_MOUNT_MOUNT_H
 #define BC_MOUNT_MOUNT_H
 

@@ -105,7 +105,7 @@ static int write_out(const struct bc_fuse_volume *volume, const struct bc_mappin
 	bool synced = !bc_mapping_flush(mapping);
 	int err = detach_mounts(mapping);
 
-	/* fuse2fs writes its last data only after the unmount. */
+	/* The driver writes its last data only after the unmount. */
 	for (double deadline = bc_clock() + PATIENCE_SECONDS;
 	     mounted && !mapping->devno && volume->state->opens && bc_clock() < deadline;)
 		usleep(POLL_US);

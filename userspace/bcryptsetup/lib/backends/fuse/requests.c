@@ -48,7 +48,7 @@ void bc_fuse_requests_fail(struct bc_fuse_requests *requests, fuse_req_t handle,
 static void fail_access(struct bc_fuse_requests *requests, const struct bc_fuse_access *access,
 			int err)
 {
-	if (!bc_process_is_named(fuse_req_ctx(access->handle)->pid, BC_MOUNT_DRIVER)) {
+	if (!bc_process_is_named(fuse_req_ctx(access->handle)->pid, BC_FUSE2FS)) {
 		bc_fuse_requests_fail(requests, access->handle, err);
 		return;
 	}
