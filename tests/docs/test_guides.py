@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
+from guests import build
+
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("format-spec/**/*.md")]
 
@@ -20,7 +22,7 @@ sudo() { "$@"; }
 bcryptsetup() {
     case "$*" in
     *argon2id*) ;;
-    format*|add-key*|change-key*|adopt*|to-luks*|encrypt*|convert*)
+    format*|prepare-stick*|add-key*|change-key*|adopt*|to-luks*|encrypt*|convert*)
         set -- "$@" --pbkdf-force-iterations 1000 ;;
     esac
     command bcryptsetup "$@"
@@ -56,7 +58,11 @@ GUIDES = {
         "bcryptsetup status vault; bcryptsetup open --test-passphrase --token-only /dev/sdb1",
     ),
     "integrity": Guide("", "bcryptsetup dump /dev/sdb1 | grep hmac-sha256"),
-    "usb": Guide("", "bcryptsetup mount stick/vault.img vault; grep -q secret vault/note"),
+    "usb": Guide(
+        "mkfs.exfat /dev/sda3; mkdir stick; mount /dev/sda3 stick",
+        "bcryptsetup mount stick/vault.img vault; grep -q secret vault/note.txt;"
+        "test -s stick/open-volume.html",
+    ),
     "cryptsetup": Guide(
         # It drops what is typed just after its prompt, so it gets a pipe.
         'cryptsetup() { command cryptsetup "$@" <<<"correct horse"; };'
@@ -90,6 +96,8 @@ def commands(page):
 def test_a_guide_works_as_written(native, name):
     guide, shown = GUIDES[name], commands(ROOT / "docs" / f"{name}.md")
     assert shown
+    if "prepare-stick" in shown:
+        build.page()
     native.run(MACHINE)
     native.run(
         f"cat >guide.sh; python3 {Path(__file__).with_name('typist.py')} guide.sh",

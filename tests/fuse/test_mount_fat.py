@@ -101,11 +101,10 @@ def test_a_missing_driver_is_named(native):
     run(native, "new --size 8M --fs exfat e.img; new --size 8M --fs vfat f.img; mkdir m", user=True)
     as_root(
         native,
-        """
-        mkdir old; ln -s %s/mount.exfat-fuse old
+        f"""
+        mkdir old; ln -s {drivers("bookworm")}/mount.exfat-fuse old
         [ ! -e /usr/bin/grub-mount ] || mount --bind /dev/null /usr/bin/grub-mount
-        """
-        % drivers("bookworm"),
+        """,
     )
     run(
         native,
@@ -163,6 +162,7 @@ def test_a_full_volume_stays_sound(native):
         head -c 1M /dev/urandom >data; cp data m
         fails 1 'No space' dd if=/dev/zero of=m/film bs=1M
         bcryptsetup umount m; checked fsck.exfat -n
+        mounting; rm m/film; bcryptsetup umount m
         """,
     )
     as_root(native, "in_kernel 'cmp data m/data'")
@@ -203,7 +203,7 @@ def test_after_a_crash_nothing_is_written_until_fsck_has_run(native):
         kill -KILL $(pgrep '^mount.exfat') $(server '.*')
         await '[ $(field v.img state) = disconnected ]'
         bcryptsetup umount --force m 2>/dev/null; nothing_left
-        mounting; grep -q 'not unmounted cleanly, so it is mounted read-only.*fsck.exfat' said
+        mounting; grep -q 'read-only: it was not unmounted cleanly.*fsck.exfat' said
         cmp data m/data; fails 1 'Read-only' touch m/new; bcryptsetup umount m
         """,
     )
@@ -217,6 +217,40 @@ def test_after_a_crash_nothing_is_written_until_fsck_has_run(native):
         """,
     )
     as_root(native, "checked fsck.exfat -n; in_kernel 'cmp data m/data'")
+
+
+def test_a_file_whose_end_was_never_written_is_kept_from_exfat_fuse(native):
+    as_user(native, "new --size 8M --fs exfat v.img; mkdir m; echo start >data; truncate -s 99K data")
+    as_root(
+        native,
+        """
+        # Each folder has several clusters: the first in a chain, and the second in a row.
+        in_kernel 'mkdir -p m/a/b; touch m/a/{1..99}; mkdir m/a/z; touch m/a/z/{1..99}
+            echo start >m/a/z/образ-диска-для-qemu; truncate -s 99K m/a/z/о*'
+        """,
+    )
+    as_user(
+        native,
+        """
+        mounting; grep -q 'read-only: the end of "образ-диска-для-qemu".*sparse=never' said
+        cmp data m/a/z/о*; fails 1 'Read-only' touch m/new; bcryptsetup umount m
+        """,
+    )
+    as_user(native, "mounting; grep -q 'образ.*noise' said; bcryptsetup umount m", "bookworm")
+    as_root(native, "in_kernel 'cp --sparse=never m/a/z/о* m/copy; rm m/a/z/о*'")
+    as_user(native, """mounting; is "$(<said)" ''; cmp data m/copy; bcryptsetup umount m""")
+
+
+def test_folders_that_loop_are_not_written(native):
+    as_user(
+        native,
+        f"""{EXFAT}
+        mkdir m/d; bcryptsetup umount m
+        loop() {{ /usr/bin/python3 {Path(__file__).with_name("exfat_loop.py")} "$1"; }}
+        checked loop
+        mounting; grep -q 'read-only: its folders are damaged' said
+        """,
+    )
 
 
 @pytest.mark.slow

@@ -68,7 +68,7 @@ static void tell(const char *file, const struct bcs_stick_params *params)
 	if (!params->command)
 		bc_note("no static command was copied, since there is no " STATIC_COMMAND
 			" on the PATH; the page does not need it");
-	bc_note("to put files in, run `bcryptsetup mount %s FOLDER`", bc_shell_word(file).text);
+	bc_note("to put files in, run `bcryptsetup mount %s DIR`", bc_shell_word(file).text);
 	bc_note("nobody can open it without its key; for a spare, run `bcryptsetup add-key "
 		"--recovery` on it");
 }
@@ -106,10 +106,10 @@ static int run_prepare_stick(struct cli_call *call)
 
 const struct cli_verb verb_prepare_stick = {
 	.name = "prepare-stick",
-	.operands = "FOLDER",
+	.operands = "DIR",
 	.summary = "put a volume on a stick, with a page that opens it in any browser",
 	.details =
-		"FOLDER is where the stick is mounted, and --size is required. The volume is a "
+		"DIR is where the stick is mounted, and --size is required. The volume is a "
 		"new file with exFAT inside. Beside it go " PAGE ", a short note, and the "
 		"static command: this one if it is static, or else " STATIC_COMMAND " if that is "
 		"on the PATH. No file is overwritten, and a failure leaves nothing behind. "

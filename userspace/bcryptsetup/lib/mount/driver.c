@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "lib/mapping/mounted.h"
-#include "lib/mount/exfat.h"
+#include "lib/mount/exfat_survey.h"
 
 #define EXFAT_FUSE "mount.exfat-fuse"
 #define GRUB_MOUNT "grub-mount"
@@ -161,6 +161,7 @@ static int run_grub_mount(const struct job *job)
 static int mount_exfat_read_only(const struct job *job)
 {
 	const char *device = job->mapping->device;
+	char name[BC_EXFAT_NAME_SIZE];
 	int err;
 
 	if (!is_installed(GRUB_MOUNT))
@@ -175,29 +176,54 @@ static int mount_exfat_read_only(const struct job *job)
 		bc_warn("%s is mounted read-only: writing exFAT needs root, or exfat-fuse 1.4 or "
 			"later (Debian 13)",
 			device);
-	bc_warn("where the end of a file was reserved but never written, " GRUB_MOUNT
-		" shows old bytes and not zeros");
+	if (bc_exfat_find_unwritten(job->mapping->path, name))
+		bc_warn("%s: %s, so files may be missing or wrong", device, bc_error_message());
+	else if (*name)
+		bc_warn("the end of \"%s\", and perhaps of other files, was never written; there " GRUB_MOUNT
+			" shows noise and not zeros, so copy such files as root",
+			name);
+	return 0;
+}
+
+#define RUN_FSCK "unmount it, use {bcs_open()}, and run `/sbin/fsck.exfat -p` on the path that is printed"
+
+/* Fails with the reason why exfat-fuse must not write, and the remedy. */
+static int check_exfat_fuse_may_write(const char *path)
+{
+	char name[BC_EXFAT_NAME_SIZE];
+	bool dirty;
+
+	if (bc_exfat_is_dirty(path, &dirty) || (!dirty && bc_exfat_find_unwritten(path, name)))
+		return bc_fail(-EIO, "%s; to write, " RUN_FSCK, bc_error_message());
+	/*
+	 * The driver writes its map of used clusters only when it is flushed. After a crash, new
+	 * files would be put over those that the map has missed.
+	 */
+	if (dirty)
+		return bc_fail(-EIO, "it was not unmounted cleanly; to write, " RUN_FSCK);
+	/* A write past such an end makes it count as written, but does not zero it. */
+	if (*name)
+		return bc_fail(
+			-EIO,
+			"the end of \"%s\" was never written, and exfat-fuse could corrupt it; "
+			"as root, replace that file with a copy made by `cp --sparse=never`",
+			name);
 	return 0;
 }
 
 static int mount_exfat(struct job *job)
 {
-	bool dirty = false;
+	struct bc_failure unsafe;
 	int err;
 
 	if (!has_usable_exfat_fuse())
 		return mount_exfat_read_only(job);
-	/*
-	 * The driver writes its map of used clusters only when it is flushed. After a crash, new
-	 * files would be put over those that the map has missed.
-	 */
-	err = job->read_only ? 0 : bc_exfat_is_dirty(job->mapping->path, &dirty);
-	job->read_only |= dirty;
-	err = err ?: run_exfat_fuse(job);
-	if (!err && dirty)
-		bc_warn("%s was not unmounted cleanly, so it is mounted read-only; to write, unmount "
-			"it, use {bcs_open()}, and run `fsck.exfat -p` on the path that is printed",
-			job->mapping->device);
+	unsafe = bc_failure_save(job->read_only ? 0 :
+						  check_exfat_fuse_may_write(job->mapping->path));
+	job->read_only |= unsafe.err != 0;
+	err = run_exfat_fuse(job);
+	if (!err && unsafe.err)
+		bc_warn("%s is mounted read-only: %s", job->mapping->device, unsafe.message);
 	return err;
 }
 

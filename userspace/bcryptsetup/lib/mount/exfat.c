@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "lib/device/device.h"
+#include "lib/mount/exfat_boot.h"
 
 #define SECTOR_SHIFT 12
 #define SECTOR (1u << SECTOR_SHIFT)
@@ -16,23 +17,8 @@
 #define REGION_SECTORS 12
 #define REGION (REGION_SECTORS * SECTOR)
 
-#define VOLUME_DIRTY 0x0002
-
-/* Little-endian. Offsets and lengths count sectors. */
-struct boot_sector {
-	uint8_t jump[3], name[8], zero[53];
-	uint64_t partition_offset, volume_length;
-	uint32_t fat_offset, fat_length, heap_offset;
-	uint32_t cluster_count, root_cluster, serial;
-	uint16_t revision, flags;
-	uint8_t sector_shift, cluster_shift, fat_count, drive, percent_in_use;
-	uint8_t rest[399];
-};
-
-_Static_assert(sizeof(struct boot_sector) == BC_SECTOR, "no padding");
-
 /* The FAT and the clusters stay where they are, which is on whole MiB. */
-static bool rescale(struct boot_sector *boot)
+static bool rescale(struct bc_exfat_boot *boot)
 {
 	unsigned int shift = SECTOR_SHIFT - boot->sector_shift;
 	uint32_t fat = le32toh(boot->fat_offset), heap = le32toh(boot->heap_offset), unit;
@@ -51,9 +37,9 @@ static bool rescale(struct boot_sector *boot)
 	return (fat | heap) % unit == 0 && fat / unit >= 2 * REGION_SECTORS;
 }
 
-static void build_region(uint8_t *region, const struct boot_sector *boot)
+static void build_region(uint8_t *region, const struct bc_exfat_boot *boot)
 {
-	const size_t summed = REGION - SECTOR, flags = offsetof(struct boot_sector, flags);
+	const size_t summed = REGION - SECTOR, flags = offsetof(struct bc_exfat_boot, flags);
 	uint32_t sum = 0;
 
 	memcpy(region, boot, sizeof(*boot));
@@ -63,7 +49,7 @@ static void build_region(uint8_t *region, const struct boot_sector *boot)
 	}
 	for (size_t i = 0; i < summed; i++)
 		if (i != flags && i != flags + 1 &&
-		    i != offsetof(struct boot_sector, percent_in_use))
+		    i != offsetof(struct bc_exfat_boot, percent_in_use))
 			sum = (sum >> 1 | sum << 31) + region[i];
 	sum = htole32(sum);
 	for (size_t i = summed; i < REGION; i += sizeof(sum))
@@ -74,7 +60,7 @@ int bc_exfat_widen_sectors(const char *path)
 {
 	uint8_t *region = bc_device_buffer(REGION);
 	struct bc_device *device = NULL;
-	struct boot_sector boot;
+	struct bc_exfat_boot boot;
 	int err = region ? bc_device_open(&device, path, BC_DEVICE_WRITE) : -ENOMEM;
 
 	err = err ?: bc_device_read(device, &boot, sizeof(boot), 0);
@@ -89,17 +75,5 @@ int bc_exfat_widen_sectors(const char *path)
 	}
 	bc_device_close(device);
 	free(region);
-	return err;
-}
-
-int bc_exfat_is_dirty(const char *path, bool *dirty)
-{
-	struct bc_device *device;
-	struct boot_sector boot;
-	int err = bc_device_open(&device, path, BC_DEVICE_READ);
-
-	err = err ?: bc_device_read(device, &boot, sizeof(boot), 0);
-	bc_device_close(device);
-	*dirty = !err && (le16toh(boot.flags) & VOLUME_DIRTY);
 	return err;
 }

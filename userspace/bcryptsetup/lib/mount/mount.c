@@ -17,7 +17,7 @@
 #include "lib/device/signature.h"
 #include "lib/mapping/mounted.h"
 #include "lib/mount/driver.h"
-#include "lib/mount/exfat.h"
+#include "lib/mount/exfat_survey.h"
 #include "lib/mount/owner.h"
 
 /* For its last writes and their flush, on a slow stick. */
