@@ -220,7 +220,9 @@ def test_after_a_crash_nothing_is_written_until_fsck_has_run(native):
 
 
 def test_a_file_whose_end_was_never_written_is_kept_from_exfat_fuse(native):
-    as_user(native, "new --size 8M --fs exfat v.img; mkdir m; echo start >data; truncate -s 99K data")
+    as_user(
+        native, "new --size 8M --fs exfat v.img; mkdir m; echo start >data; truncate -s 99K data"
+    )
     as_root(
         native,
         """

@@ -185,7 +185,8 @@ static int mount_exfat_read_only(const struct job *job)
 	return 0;
 }
 
-#define RUN_FSCK "unmount it, use {bcs_open()}, and run `/sbin/fsck.exfat -p` on the path that is printed"
+#define RUN_FSCK \
+	"unmount it, use {bcs_open()}, and run `/sbin/fsck.exfat -p` on the path that is printed"
 
 /* Fails with the reason why exfat-fuse must not write, and the remedy. */
 static int check_exfat_fuse_may_write(const char *path)
