@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Volumes that the first release made open for ever."""
+"""Volumes that a release made open for ever."""
 
 import hmac
 import json
@@ -8,15 +8,30 @@ from pathlib import Path
 
 import pytest
 
-from tests.spec.support import MIB, assert_result, bcrypt_reader, secret_options, sha256, write
+from guests.shell import run
+from tests.spec.support import (
+    MIB,
+    assert_result,
+    bcrypt_reader,
+    secret_options,
+    set_bytes,
+    sha256,
+    write,
+)
+from tests.volume.support import FAST
 
 FROZEN = Path(__file__).with_name("frozen")
-VOLUMES = json.loads((FROZEN / "volumes.json").read_text())
+VOLUMES, LOCKS, CONVERSIONS, TOKENS = (
+    json.loads((FROZEN / f"{name}.json").read_text())
+    for name in ("volumes", "locks", "conversions", "tokens")
+)
+EVERY = VOLUMES | LOCKS | CONVERSIONS | TOKENS
+RESUME = {"convert-to-bcrypt": "convert --to bcrypt", "convert-to-luks2": "convert --to luks2"}
 
 
 def thaw(name, folder):
     """The device, and the options that open it."""
-    entry = VOLUMES[name]
+    entry = EVERY[name]
     files = {
         role: write(folder / role, lzma.decompress((FROZEN / entry[role]).read_bytes()))
         for role in entry.keys() & {"device", "header"}
@@ -25,13 +40,30 @@ def thaw(name, folder):
     return files["device"], header + secret_options(entry, folder)
 
 
-@pytest.mark.parametrize("name", VOLUMES)
+def assert_holds(program, name, device, *options):
+    __tracebackhide__ = True
+    out = device.with_name("out")
+    out.unlink(missing_ok=True)
+    program("export", device, out, *options)
+    assert sha256(out) == EVERY[name]["cleartext_sha256"]
+
+
+def absent_key(name, folder):
+    return "--key-file", write(folder / "absent", bytes.fromhex(EVERY[name]["absent_key"]))
+
+
+@pytest.mark.parametrize("name", EVERY)
 def test_both_readers_open_it(cli, reader, name, tmp_path):
-    entry, (device, options) = VOLUMES[name], thaw(name, tmp_path)
+    entry, (device, options) = EVERY[name], thaw(name, tmp_path)
     for program, out in ((cli, tmp_path / "theirs"), (reader, tmp_path / "ours")):
         assert_result(program("export", device, out, *options, code=None), entry["result"])
         if entry["result"] == "success":
             assert sha256(out) == entry["cleartext_sha256"]
+
+
+def test_no_frozen_file_is_left_out():
+    named = {entry.get(role) for entry in EVERY.values() for role in ("device", "header")}
+    assert {path.name for path in FROZEN.glob("*.xz")} == named - {None}
 
 
 def test_each_kind_of_key_and_header_is_there_and_keeps_its_name(cli, tmp_path):
@@ -87,3 +119,69 @@ def test_the_integrity_keys_are_those_of_the_specification(tmp_path):
     assert data[480:512] == mac(b"integrity journal", data[:480])
     *_, first_block, _ = filter(any, bcrypt_reader.pieces(data, 4096))
     assert mac(b"integrity", data[48:64] + bytes(8) + first_block) in data
+
+
+@pytest.mark.parametrize("name", ["public-half", "carried"])
+def test_a_re_encryption_carries_the_key_that_is_not_given(cli, reader, name, tmp_path):
+    device, options = thaw(name, tmp_path)
+    for given in (options, absent_key(name, tmp_path)):
+        assert "is carried over" in cli("reencrypt", "-q", device, *given).err
+        for program in (cli, reader):
+            assert_holds(program, name, device, *options)
+            assert_holds(program, name, device, *absent_key(name, tmp_path))
+
+
+def test_the_volume_key_opens_a_second_lock(cli, tmp_path):
+    device, _ = thaw("second-lock", tmp_path)
+    key = write(tmp_path / "volume-key", bytes.fromhex(LOCKS["second-lock"]["volume_key"]))
+    assert json.loads(cli("dump", device, "--json", "--volume-key-file", key).out)["authenticated"]
+
+
+def test_a_noted_host_is_written_beside_and_no_other(cli, tmp_path):
+    device, options = thaw("host-note", tmp_path)
+    command = ("import", "-q", write(tmp_path / "clear", bytes(4096)), device, *options)
+    assert "warning" not in cli(*command).err
+    run("/sbin/mkswap", device, 1024)
+    assert "--force" in cli(*command, code=5).err
+
+
+def test_a_noted_start_vouches_for_data_that_looks_random(cli, tmp_path):
+    device, options = thaw("start-note", tmp_path)
+    other = write(tmp_path / "other", device.read_bytes()[::-1])
+    assert "--force" in cli("reencrypt", "-q", other, *options, code=5).err
+    cli("reencrypt", "-q", device, *options)
+    assert_holds(cli, "start-note", device, *options)
+
+
+def test_the_header_from_luks_goes_back(cli, tmp_path):
+    device, options = thaw("from-luks", tmp_path)
+    cli("check", device)
+    cli("convert", "--to", "luks2", "-q", device, *options, *FAST, cwd=tmp_path)
+    run("/sbin/cryptsetup", "open", "--test-passphrase", device, *options)
+    assert_holds(cli, "from-luks", device, *options)
+
+
+@pytest.mark.parametrize("name", CONVERSIONS)
+def test_a_conversion_goes_on_to_its_end(cli, name, tmp_path):
+    entry, (device, options) = CONVERSIONS[name], thaw(name, tmp_path)
+    operation, header = entry["operation"], options[:-2]
+    state = json.loads(cli("dump", "--json", device, *header).out)["conversion"]
+    assert (state["operation"], state["done_bytes"]) == (operation, entry["done_bytes"])
+
+    verb = [*RESUME[operation].split(), *FAST] if operation in RESUME else [operation]
+    cli(*verb, "-q", device, *options, cwd=tmp_path)
+    if operation == "decrypt":
+        assert sha256(device) == entry["cleartext_sha256"]
+        return
+    dump = json.loads(cli("dump", "--json", device, *header).out)
+    assert "conversion" not in dump
+    assert dump["type"] == ("luks2" if operation == "convert-to-luks2" else "bcrypt")
+    assert_holds(cli, name, device, *options)
+    if "absent_key" in entry:
+        assert_holds(cli, name, device, *absent_key(name, tmp_path))
+
+
+def test_the_witness_tells_the_data_device_from_another(cli, tmp_path):
+    device, options = thaw("encrypting-detached", tmp_path)
+    set_bytes(device, CONVERSIONS["encrypting-detached"]["done_bytes"] - 1, b"?")
+    assert "--force" in cli("export", device, tmp_path / "out", *options, code=5).err
