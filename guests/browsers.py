@@ -15,13 +15,15 @@ from typing import Any
 
 from selenium import webdriver
 from selenium.webdriver.common.options import ArgOptions
+from selenium.webdriver.remote.client_config import ClientConfig
 from selenium.webdriver.remote.file_detector import UselessFileDetector
+from selenium.webdriver.remote.remote_connection import RemoteConnection
 
 from .marionette import Marionette
 
 ENGINES = ("chromium", "firefox", "webkit")
 PATIENCE = 300  # seconds
-UNFINISHED = re.compile(r"^\.org\.chromium|\.(crdownload|part|wkdownload)$")
+UNFINISHED = re.compile(r"^\.org\.chromium|\.(crdownload|part|crswap|wkdownload)$")
 
 
 class Browser(webdriver.Remote):
@@ -36,12 +38,16 @@ class Browser(webdriver.Remote):
 
     def accept_save_dialog(self) -> None:
         """Take the folder and name that Chromium's own dialog proposes. It needs a screen."""
+        # With no window manager it gets no keys, so click its last button, until it is ready.
+        click = """
+            eval "$(xdotool search --onlyvisible --name 'can see edits' getwindowgeometry --shell)"
+            [ -z "$WIDTH" ] || xdotool mousemove $((X + WIDTH - 40)) $((Y + HEIGHT - 22)) click 1
+        """
         deadline = time.monotonic() + PATIENCE
-        find = ["xdotool", "search", "--sync", "--onlyvisible", "--name", "Save"]
-        # A key that comes before the dialog is ready is lost.
-        while not any(self.downloads.iterdir()) and time.monotonic() < deadline:
-            command = [*find, "windowfocus", "key", "--window", "0", "Return"]
-            subprocess.run(command, env={"DISPLAY": self.display}, timeout=PATIENCE, check=False)
+        while not any(self.downloads.iterdir()):
+            if time.monotonic() > deadline:
+                raise TimeoutError("the dialog made no file")
+            subprocess.run(click, shell=True, env={"DISPLAY": self.display}, check=True)
             time.sleep(0.2)
 
     def take_download(self) -> Path:
@@ -157,7 +163,10 @@ def start(engine: str, folder: Path, headless: bool = True) -> Iterator[Browser]
             env["WEBKIT_DISABLE_COMPOSITING_MODE"] = "1"  # there is no GPU
         process = stack.enter_context(running(*command, log=log, env=env))
         link = stack.enter_context(connect(port, process, log))
-        server = Marionette(link) if engine == "firefox" else f"http://127.0.0.1:{port}"
+        address = ClientConfig(f"http://127.0.0.1:{port}", timeout=PATIENCE)
+        server = (
+            Marionette(link) if engine == "firefox" else RemoteConnection(client_config=address)
+        )
         browser = Browser(engine, folder, server, options)
         browser.display = env.get("DISPLAY", "")
         yield browser
