@@ -32,7 +32,7 @@ def names():
             ours = [base for base in kind.__mro__ if base.__module__.startswith("bcryptsetup")]
             members = {key: value for base in ours[::-1] for key, value in vars(base).items()}
             yield name, list(arguments(members["__init__"])) if "__init__" in members else []
-            for key in kind.__dict__.get("__annotations__", ()):
+            for key in inspect.get_annotations(kind):
                 members.setdefault(key, None)
             for key, value in members.items():
                 if not key.startswith("_"):
