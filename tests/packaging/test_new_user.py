@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from tests.page.user import User
 
 from guests import build, debian
 from guests.debian import RELEASES, remove
@@ -14,6 +13,7 @@ from guests.shell import run
 from tests.boot import disks, tpm
 from tests.boot.machine import Machine
 from tests.packaging.systems import PRUNED
+from tests.page.user import User
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +58,7 @@ def make_bootable(root, folder):
     root.run(
         f"""
         useradd --create-home --uid 1000 user
+        echo 'user ALL=NOPASSWD: ALL' >/etc/sudoers.d/user
         printf '%s\\n' virtio_pci virtio_blk ext4 >/etc/initramfs-tools/modules
         printf '%s\\n' MODULES=list COMPRESS=gzip COMPRESSLEVEL=1 \\
             >/etc/initramfs-tools/conf.d/small
@@ -111,10 +112,11 @@ def prepare_a_stick(machine):
     machine.run("mkdir -p /media/stick; mount -o uid=1000 /dev/vde /media/stick")
     machine.run(
         f"""{AS_USER} 'echo secret | {shown("prepare-stick")}
-            mkdir vault
-            echo secret | {shown("mount /media/stick")}
+            {shown("mkdir")}
+            sudo=$(! grep -qx VERSION_CODENAME=bookworm /etc/os-release || echo sudo)
+            echo secret | $sudo {shown("mount /media/stick")}
             echo carried >vault/note.txt
-            bcryptsetup umount vault'
+            $sudo bcryptsetup umount vault'
         """
     )
     machine.run("tar -C /media/stick -cf /dev/vdf .; umount /media/stick; sync")

@@ -14,7 +14,7 @@
 static struct cli_option opt_dump_volume_key = {
 	.name = "dump-volume-key",
 	.alias = "dump-master-key",
-	.help = "show the volume key too, which opens the data for ever",
+	.help = "show the volume key too, which opens the data until it is re-encrypted",
 };
 
 static int save(const char *destination, const uint8_t *key, size_t size)
