@@ -13,7 +13,7 @@ export const MAX_DOWNLOAD_BYTES = 2_000_000_000;
 const DOWNLOAD_LIFETIME_MS = 120_000;
 /** So many pieces are asked for ahead, so that the worker reads while the page writes. */
 const PIECES_AHEAD = 3;
-const REPORT_MS = 100;
+const REPORT_MS = 250;
 
 export interface Job {
   session: Session;
