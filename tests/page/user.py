@@ -129,7 +129,8 @@ class User:
         """Each row's kind, name, size and date, as shown."""
         return self.js("""return [...document.querySelectorAll("tbody tr")].map((row) => [
             row.dataset.kind,
-            ...["bdi", ".size", ".modified"].map((cell) => row.querySelector(cell).textContent)])""")
+            ...["bdi", ".size", ".modified"].map((cell) => row.querySelector(cell).textContent),
+        ])""")
 
     def row_button(self, name, selector):
         script = """return [...document.querySelectorAll("tbody tr")].find((row) =>
