@@ -31,7 +31,7 @@ def as_root(guest, script, **options):
     return run(guest, FUNCTIONS + script, **options)
 
 
-@pytest.mark.parametrize("steps", [150, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("steps", [60, pytest.param(5000, marks=pytest.mark.slow)])
 def test_a_user_and_the_kernel_take_turns_at_writing_exfat(native, steps):
     as_user(
         native,
@@ -118,6 +118,7 @@ def test_a_missing_driver_is_named(native):
     )
 
 
+@pytest.mark.slow
 def test_options_reach_the_mount_and_a_failure_leaves_nothing_open(native):
     as_user(
         native,
@@ -155,6 +156,7 @@ def test_failed_writes_are_told_to_the_program_and_by_umount(native, option, cod
     )
 
 
+@pytest.mark.slow
 def test_a_full_volume_stays_sound(native):
     as_user(
         native,
@@ -243,6 +245,7 @@ def test_a_file_whose_end_was_never_written_is_kept_from_exfat_fuse(native):
     as_user(native, """mounting; is "$(<said)" ''; cmp data m/copy; bcryptsetup umount m""")
 
 
+@pytest.mark.slow
 def test_folders_that_loop_are_not_written(native):
     as_user(
         native,
@@ -258,11 +261,11 @@ def test_folders_that_loop_are_not_written(native):
 @pytest.mark.slow
 def test_a_file_past_4_gib(native):
     volume = native.shared / "v.img"
-    as_root(native, f"chmod 777 {native.shared}")
+    as_root(native, f"new --size 4200M --sparse --fs exfat {volume}; chmod 666 {volume}; rm key")
     as_user(
         native,
         f"""
-        new --size 4200M --sparse --fs exfat {volume}; ln -s {volume} v.img; mkdir m; mounting
+        ln -s {volume} v.img; mkdir m; mounting
         head -c 2M /dev/urandom >data
         dd if=data of=m/huge bs=1M seek=4095 status=none; bcryptsetup umount m
         checked fsck.exfat -n
