@@ -261,11 +261,12 @@ def test_folders_that_loop_are_not_written(native):
 @pytest.mark.slow
 def test_a_file_past_4_gib(native):
     volume = native.shared / "v.img"
-    as_root(native, f"new --size 4200M --sparse --fs exfat {volume}; chmod 666 {volume}; rm key")
+    as_root(native, f"new --size 4200M --sparse --fs exfat {volume}; chmod 666 {volume}")
+    as_root(native, f"ln -s {volume} v.img; rm key")
     as_user(
         native,
-        f"""
-        ln -s {volume} v.img; mkdir m; mounting
+        """
+        mkdir m; mounting
         head -c 2M /dev/urandom >data
         dd if=data of=m/huge bs=1M seek=4095 status=none; bcryptsetup umount m
         checked fsck.exfat -n

@@ -70,7 +70,7 @@ def test_a_second_volume_joins_the_first_and_nothing_is_overwritten(native):
     plug(native)
     as_user(
         native,
-        f"""
+        """
         prepare stick --size 4M --json | grep '"uuid"' >/dev/null
         sha256sum stick/* >sums
         refuses 5 'vault.img already exists.*--name' stick --size 4M -q --force
