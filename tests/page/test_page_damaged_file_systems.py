@@ -9,6 +9,7 @@ import pytest
 from tests.page import filled, images
 from tests.page.images import Exfat, Fat12, debugfs, make_ext, peek, poke
 from tests.page.trees import Node
+from tests.page.user import Refused, User
 
 WHEN = 1_700_000_000
 LOST = "(damaged entry)"
@@ -138,6 +139,18 @@ def test_a_file_system_that_was_cut_short_gives_what_is_left(read, image, fs):
     assert "larger than the volume" in found.report["warnings"][0]
     assert "past the end of the volume" in found.entries["large.bin"]["problem"]
     assert "empty file" not in found.differences(filled.volume(fs).tree)
+
+
+def test_a_container_that_shrinks_while_open_saves_nothing(lend_browser, page_url, image):
+    """Firefox reads short where the other browsers fail."""
+    user = User(lend_browser("firefox"), page_url)
+    user.choose(shutil.copyfile(filled.volume("exfat").container, image))
+    user.unlock(filled.PASSPHRASE)
+    exfat = Exfat(filled.volume("exfat").cleartext)
+    os.truncate(image, exfat.heap + exfat.first("large.bin") * exfat.cluster)
+    user.begin_save("large.bin")
+    with pytest.raises(Refused, match=r"was not saved.*choose it again"):
+        user.end_save()
 
 
 def ext(image, kind="ext4"):
