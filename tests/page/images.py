@@ -108,6 +108,13 @@ class Exfat:
             total = ((total << 15 | total >> 1) + byte) & 0xFFFF
         poke(self.image, at + 2, "H", total)
 
+    def mend_boot_checksum(self):
+        (region,) = peek(self.image, 0, f"{11 * 512}s")
+        total = 0
+        for byte in region[:106] + region[108:112] + region[113:]:
+            total = ((total << 31 | total >> 1) + byte) & 0xFFFFFFFF
+        poke(self.image, len(region), "128I", *[total] * 128)
+
     def set_first(self, name, cluster):
         self.change(name, 52, "I", cluster)
 

@@ -98,6 +98,12 @@ def test_an_exfat_entry_needs_its_checksum(read, image):
     assert "has changed" in complaint(read(image), filled.volume("exfat").tree, "large.bin")
 
 
+def test_the_exfat_boot_sector_needs_its_checksum(read, image):
+    # Every folder and file would be read from one sector further on.
+    poke(image, 88, "I", peek(copy("exfat", image), 88, "I")[0] + 1)
+    assert "boot sector has changed" in read(image).report["problem"]
+
+
 def test_a_contiguous_exfat_file_must_end_in_the_heap(read, image):
     exfat = Exfat(copy("exfat", image))
     exfat.set_first("large.bin", exfat.count)

@@ -106,6 +106,7 @@ def test_exfat_uses_the_active_table(read, image):
     poke(image, 80, "I", start - length)  # the one table becomes the second
     poke(image, 106, "H", 1)
     poke(image, 110, "B", 2)
+    exfat.mend_boot_checksum()
     assert peek(image, exfat.table - 4096, "4096s") == (bytes(4096),)
     assert read(image).differences(volume.tree) == set()
 

@@ -18,12 +18,15 @@ const SECONDARY = 0x40;
 const BENIGN = 0x20;
 const NO_FAT_CHAIN = 2;
 const NAME_UNITS = 15;
+/** The next sector holds their checksum, which leaves out the flags and the percentage in use. */
+const BOOT_SECTORS = 11;
+const UNSUMMED = [106, 107, 112];
 
 export function isExfat(boot: Fields): boolean {
   return boot.has(3, "EXFAT   ");
 }
 
-export function openExfat(source: Source, boot: Fields): FileSystem {
+export async function openExfat(source: Source, boot: Fields): Promise<FileSystem> {
   const [sectorShift, clusterShift, tables] = boot.bytes.subarray(108);
   const sector = 2 ** sectorShift;
   const tableSectors = boot.u32(84);
@@ -47,6 +50,7 @@ export function openExfat(source: Source, boot: Fields): FileSystem {
     throw damaged("its boot sector is not valid");
   }
   if (boot.u8(105) !== 1) throw unsupported(`The volume holds version ${boot.u8(105)} of exFAT`);
+  await checkBootRegion(source, sector);
 
   const warnings = [];
   if (flags & VOLUME.dirty) warnings.push(NOT_CLEAN);
@@ -54,6 +58,17 @@ export function openExfat(source: Source, boot: Fields): FileSystem {
   if (layout.heap + layout.count * layout.clusterSize > source.size) warnings.push(CUT_SHORT);
   const root = new Folders(source, new Clusters(source, layout)).root(boot.u32(96));
   return { type: "exFAT", root, warnings };
+}
+
+/** A wrong offset in the boot sector would give other bytes for every file. */
+async function checkBootRegion(source: Source, sector: number): Promise<void> {
+  const end = BOOT_SECTORS * sector;
+  const region = await source.metadata(0, end + 4);
+  let sum = 0;
+  for (let i = 0; i < end; i++) {
+    if (!UNSUMMED.includes(i)) sum = (((sum << 31) | (sum >>> 1)) + region.u8(i)) >>> 0;
+  }
+  if (sum !== region.u32(end)) throw damaged("its boot sector has changed");
 }
 
 class Folders {
