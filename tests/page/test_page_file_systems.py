@@ -249,7 +249,7 @@ def test_listing_100_gb_reads_little(read, image, command):
         (65600, b"_BHRfS_M", "holds a Btrfs file system"),
         (512, b"LABELONE", "holds an LVM physical volume"),
         (510, b"\x55\xaa", "holds a partition table"),
-        (0, Random(1).randbytes(MIB), "holds no exFAT, FAT or ext4 file system"),
+        (0, Random(1).randbytes(MIB), "a header file, it may be another volume's"),
         (0, b"", "holds no exFAT, FAT or ext4 file system"),
     ],
     ids=["ntfs", "xfs", "btrfs", "lvm", "partitions", "noise", "empty"],

@@ -28,6 +28,7 @@ export async function otherContents(source: Source): Promise<Problem> {
   if (known) return unsupported(`The volume holds ${known[0]}`);
   return new Problem(
     "no-file-system",
-    "The key is right, but the volume holds no exFAT, FAT or ext4 file system. If it is new, make one in it on Linux.",
+    "The key is right, but the volume holds no exFAT, FAT or ext4 file system. If you chose a " +
+      "header file, it may be another volume's, or out of date. Otherwise check the volume on Linux.",
   );
 }
