@@ -109,11 +109,12 @@ class Exfat:
         poke(self.image, at + 2, "H", total)
 
     def mend_boot_checksum(self):
-        (region,) = peek(self.image, 0, f"{11 * 512}s")
+        sector = 1 << peek(self.image, 108, "B")[0]
+        (region,) = peek(self.image, 0, f"{11 * sector}s")
         total = 0
         for byte in region[:106] + region[108:112] + region[113:]:
             total = ((total << 31 | total >> 1) + byte) & 0xFFFFFFFF
-        poke(self.image, len(region), "128I", *[total] * 128)
+        poke(self.image, len(region), f"{sector // 4}I", *[total] * (sector // 4))
 
     def set_first(self, name, cluster):
         self.change(name, 52, "I", cluster)
