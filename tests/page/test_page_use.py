@@ -73,7 +73,7 @@ def focused(user):
 def test_previews_and_downloads(browser, page_url, volume):
     user = opened(browser, page_url, volume)
     assert user.names() == TOP
-    for words in ("Travel", "Read-only", "not encrypted", "can save up to 2 GB"):
+    for words in ("Travel", "Read-only", "not encrypted", "can save up to 1 GB"):
         assert words in user.text()
     assert user.preview("note.txt") == NOTE
     user.close_preview()
@@ -341,11 +341,11 @@ def test_a_streamed_save_is_whole_or_absent(chromium, page_url, volume):
 
 def test_a_download_past_the_limit_is_refused(chromium, page_url, tmp_path):
     image = make_image(write_tree(tmp_path / "tree", {"film": b"x"}), 2, 16)
-    debugfs(image, "set_inode_field film size 2100000000")
+    debugfs(image, "set_inode_field film size 1100000000")
     user = opened(chromium, page_url, encrypt(image, tmp_path / "vault.img"))
     for name in ("film", None):
         user.begin_save(name)
-        with pytest.raises(Refused, match=r"It is 2\.1 GB.*at most 2 GB"):
+        with pytest.raises(Refused, match=r"It is 1\.1 GB.*at most 1 GB"):
             user.end_save()
     assert not list(chromium.downloads.iterdir())
 
@@ -362,21 +362,24 @@ def test_an_old_browser_is_told(chromium, page_url, tmp_path):
 @pytest.mark.slow
 def test_a_download_at_the_limit(browser, page_url, tmp_path):
     image = make_image(write_tree(tmp_path / "tree", {"film": b"x"}), 2, 16)
-    debugfs(image, "set_inode_field film size 2000000000")
+    debugfs(image, "set_inode_field film size 1000000000")
     saved = opened(browser, page_url, encrypt(image, tmp_path / "vault.img")).save("film")
-    size = saved.stat().st_size
+    assert saved.stat().st_size == 1_000_000_000
     saved.unlink()
-    assert size == 2_000_000_000
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    files = {f"Huge/{number}.txt": b"" for number in range(50_000)}
+    files |= {f"Rest/{number % 100}/{number}": b"" for number in range(16_000)}
+    tree = write_tree(tmp_path_factory.mktemp("crowded") / "tree", files)
+    return encrypt(make_image(tree, 64, 70_000), tree.with_name("vault.img"))
 
 
 @pytest.mark.slow
-def test_a_huge_folder(browser, page_url, tmp_path):
+def test_a_huge_folder(browser, page_url, crowded):
     names = [f"{number}.txt" for number in range(50_000)]
-    files = {f"Huge/{name}": b"" for name in names} | {
-        f"Rest/{number % 100}/{number}": b"" for number in range(16_000)
-    }
-    image = make_image(write_tree(tmp_path / "tree", files), 64, 70_000)
-    user = opened(browser, page_url, encrypt(image, tmp_path / "vault.img"))
+    user = opened(browser, page_url, crowded)
     user.begin_save()
     with pytest.raises(Refused, match="at most 65,535"):
         user.end_save()

@@ -27,6 +27,12 @@ window.showSaveFilePicker = async (options) => {
   };
 };
 """
+# WebKit gives a download its final name before it has written all of it.
+NO_PICKER = """
+delete window.showSaveFilePicker;
+const { createObjectURL } = URL;
+URL.createObjectURL = (blob) => ((window.lastBlobSize = blob.size), createObjectURL(blob));
+"""
 
 
 class Refused(Exception):
@@ -48,7 +54,7 @@ class User:
         self.browser = browser
         browser.get(url)
         self.find("#volume")
-        self.js(STAND_IN if streaming else "delete window.showSaveFilePicker")
+        self.js(STAND_IN if streaming else NO_PICKER)
 
     def js(self, script, *args):
         return self.browser.execute_script(script, *args)
@@ -181,7 +187,9 @@ class User:
             earlier.unlink()
         self.begin_save(name)
         self.end_save()
-        return self.browser.take_download()
+        saved, size = self.browser.take_download(), self.js("return window.lastBlobSize")
+        wait_for(lambda: saved.stat().st_size == size, "the whole download")
+        return saved
 
     def lock(self):
         self.click(self.find("#lock"))

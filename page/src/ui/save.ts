@@ -8,7 +8,8 @@ import { formatSize } from "./format";
 import type { Session } from "./session";
 
 /** A download has to be whole, in memory, before the browser takes it. */
-export const MAX_DOWNLOAD_BYTES = 2_000_000_000;
+export const MAX_DOWNLOAD_BYTES = 1_000_000_000;
+const NO_LIMIT = "Chrome and Edge on a computer can save any size.";
 /** The browser may ask the user before it reads a download, and does not tell when it has. */
 const DOWNLOAD_LIFETIME_MS = 120_000;
 /** So many pieces are asked for ahead, so that the worker reads while the page writes. */
@@ -89,7 +90,7 @@ async function download(job: Job): Promise<Saved> {
     throw new Problem(
       "too-large",
       `It is ${formatSize(plan.size)}, and this browser can save at most ` +
-        `${formatSize(MAX_DOWNLOAD_BYTES)} at a time. Chrome and Edge on a computer have no limit.`,
+        `${formatSize(MAX_DOWNLOAD_BYTES)} at a time. ${NO_LIMIT}`,
     );
   }
   const parts: Blob[] = [];
@@ -98,7 +99,12 @@ async function download(job: Job): Promise<Saved> {
   // With any other type, the browser might show the file, and run it, in place of saving it.
   const blob = new Blob(parts, { type: "application/octet-stream" });
   // A browser that has run out of room says so only when the bytes are read.
-  await blob.slice(-1).arrayBuffer();
+  await blob
+    .slice(-1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Problem("too-large", `This browser ran out of memory for it. ${NO_LIMIT}`);
+    });
   signal.throwIfAborted();
   const href = session.url(blob);
   Object.assign(document.createElement("a"), { href, download: name }).click();
