@@ -132,13 +132,25 @@ def test_options_reach_the_mount_and_a_failure_leaves_nothing_open(native):
         mounting --options noexec,umask=027
         [[ $(findmnt -no OPTIONS m) = *noexec* ]]; is "$(stat -c %a m/file)" 750
         bcryptsetup umount m
-        fails 1 'cannot mount.*nonsense' mounting --options nonsense; nothing_left
 
         # The checksum of the boot region.
         path=$(bcryptsetup open -d key v.img v 2>/dev/null)
         printf XXXX | dd of=$path bs=1 seek=$((11 * 4096 + 100)) conv=notrunc status=none
         bcryptsetup close v
         fails 1 'cannot mount.*checksum' mounting; nothing_left
+        """,
+    )
+
+
+def test_an_option_that_cannot_work_is_refused(native):
+    as_user(
+        native,
+        """
+        new --size 4M --fs exfat v.img; mkdir m
+        with() { timeout -s KILL 60 bcryptsetup mount -d key v.img m --options $1; }
+        fails 1 'does not take auto_unmount' with auto_unmount
+        fails 1 "v.img: fusermount3: unknown option 'nonsense'" with nonsense
+        nothing_left
         """,
     )
 

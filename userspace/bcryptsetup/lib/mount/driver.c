@@ -44,8 +44,11 @@ int bc_driver_check_any(void)
 static int run(const struct job *job, const char *const argv[], int fd)
 {
 	int err = bc_process_read(argv, fd, NULL, NULL);
+	const char *why = bc_error_message();
 
-	return err ? bc_fail(err, "cannot mount %s: %s", job->mapping->device, bc_error_message()) :
+	/* What env(1) has run names itself. */
+	return err ? bc_fail(err, "cannot mount %s: %s", job->mapping->device,
+			     bc_text_after(why, "env failed: ") ?: why) :
 		     0;
 }
 
@@ -87,6 +90,11 @@ static int open_channel(const struct job *job, const char *options, int *fd)
 {
 	int pair[2], err;
 
+	/* With it, fusermount3 would not end until the driver has, which is still to be started. */
+	if (strstr(options, ",auto_unmount,"))
+		return bc_fail(-EINVAL,
+			       "cannot mount %s: exFAT does not take auto_unmount; leave it out",
+			       job->mapping->device);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
 		return bc_fail_errno("cannot make a socket");
 	err = run(job, (const char *const[]){ "env", "_FUSE_COMMFD=3", "fusermount3", "-o", options, "--", job->directory, NULL }, pair[1]) ?:
