@@ -170,6 +170,23 @@ def test_close_cleans_up_after_a_killed_server(native, user):
 
 
 @both
+def test_an_open_that_was_interrupted_can_be_closed(native, user):
+    run(
+        native,
+        """
+        new --size 1M v.img
+        # The server has been started, and has no key yet.
+        fails 130 '' env --default-signal strace -o /dev/null -e inject=wait4:signal=INT:when=1 \\
+            bcryptsetup open -d key --backend fuse v.img v
+        await server v
+        bcryptsetup close --force v; nothing_left
+        fuse_open v.img v; bcryptsetup close v
+        """,
+        user=user,
+    )
+
+
+@both
 def test_busy_deferred_and_forced_close(native, user):
     run(
         native,

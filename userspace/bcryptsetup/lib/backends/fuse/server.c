@@ -110,7 +110,9 @@ static int resize(struct server *server, uint64_t size)
 /* No worker runs meanwhile. */
 static int obey(struct server *server, const struct bc_fuse_request *request)
 {
-	if (!server->session != (request->verb == BC_FUSE_START))
+	/* Whoever began to open it may have been killed, so it can always be ended. */
+	if (request->verb != BC_FUSE_END_NOW &&
+	    !server->session != (request->verb == BC_FUSE_START))
 		return bc_fail(-EBUSY, "%s is still being opened; try again", server->state->name);
 	switch (request->verb) {
 	case BC_FUSE_START: {
