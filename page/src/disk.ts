@@ -17,14 +17,15 @@ export function blobDisk(blob: Blob): Disk {
       if (offset + length > blob.size) {
         throw new Problem("truncated", "The volume's file is shorter than it should be.");
       }
-      try {
-        return new Uint8Array(await blob.slice(offset, offset + length).arrayBuffer());
-      } catch {
-        throw new Problem(
-          "unreadable",
-          "The volume's file cannot be read. It may have been unplugged or changed; choose it again.",
-        );
-      }
+      const part = blob.slice(offset, offset + length);
+      const bytes = await part.arrayBuffer().catch(() => undefined);
+      // From a file that has shrunk, Firefox gives fewer bytes and no error.
+      if (bytes?.byteLength === length) return new Uint8Array(bytes);
+      throw new Problem(
+        "unreadable",
+        "The volume's file cannot be read. It may have been unplugged or changed; reload this " +
+          "page, and choose it again.",
+      );
     },
   };
 }

@@ -259,14 +259,16 @@ def test_a_detached_header_in_either_order(chromium, page_url, image, tmp_path):
     assert user.names() == ["inside"]
 
 
-def test_dropping_all_the_files_of_a_stick(chromium, page_url, small, image, tmp_path):
+def test_dropping_all_the_files_of_a_stick(chromium, page_url, volume, small, image, tmp_path):
     film = tmp_path / "film"
     film.write_bytes(bytes(9_000_000))
     user = User(chromium, page_url)
     source = user.js("""const input = document.createElement("input");
         Object.assign(input, { type: "file", multiple: true });
         return document.documentElement.appendChild(input)""")
-    source.send_keys(f"{film}\n{small}\n{image}")
+    stray = tmp_path / "header of another"
+    bcryptsetup("header-backup", volume, "--header-backup-file", stray)
+    source.send_keys(f"{film}\n{small}\n{image}\n{stray}")
     drop = """const dataTransfer = new DataTransfer();
         for (const file of arguments[0].files) dataTransfer.items.add(file);
         const event = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
@@ -295,6 +297,31 @@ def test_argon2id_opens_and_can_be_cancelled(browser, page_url, small):
     assert focused(user) == "passphrase"
     user.unlock("argon")
     assert user.names() == ["inside"]
+
+
+def test_a_second_enter_or_click_does_no_harm(chromium, page_url, volume):
+    user = User(chromium, page_url)
+    user.choose(volume)
+    user.fill_in(PASSPHRASE)
+    # The second comes before the worker can answer.
+    user.js("""return (async () => {
+        document.querySelector("[type=submit]").click();
+        await null;
+        document.activeElement.click();
+    })()""")
+    user.settle()
+    assert user.names() == TOP
+    user.enter("Letters")
+    second = "arguments[0].dispatchEvent(new MouseEvent('click', { detail: 2 }))"
+    user.js(second, user.row_button("2024", ".entry"))
+    user.settle()
+    assert "Drafts" in user.names()
+
+
+def test_a_copy_that_has_its_length_but_not_its_end(chromium, page_url, volume, tmp_path):
+    copy = tmp_path / "copy.img"
+    copy.write_bytes(volume.read_bytes()[: 20 << 20].ljust(volume.stat().st_size, b"\0"))
+    assert "it may be incomplete" in opened(chromium, page_url, copy).text()
 
 
 def test_a_stick_that_was_pulled_out(chromium, page_url, volume, tmp_path):
@@ -331,6 +358,11 @@ def test_a_streamed_save_is_whole_or_absent(chromium, page_url, volume):
     user.js("picker.write = () => {}; resume()")
     assert "cancelled" in user.end_save()
     assert user.js("return picker.events") == ["opened", "aborted", "removed"]
+
+    user.js("picker.write = () => { throw new DOMException('', 'AbortError') }")
+    user.begin_save("big.bin")
+    with pytest.raises(Refused, match="could not write"):
+        user.end_save()
 
     user.js("picker.write = () => { throw new DOMException('', 'QuotaExceededError') }")
     user.begin_save("big.bin")

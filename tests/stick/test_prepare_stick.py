@@ -110,7 +110,7 @@ def test_mistakes_are_refused_before_a_passphrase_is_asked_for(native):
         refuses 1 'is read-only' locked --size 4M
         refuses 2 'permission denied' theirs --size 4M
         refuses 1 'give the volume a --size' stick
-        refuses 1 'at least 3' stick --size 2
+        refuses 1 'give 3M or more' stick --size 2
         refuses 1 'no folder' stick --size 4M --name ../v.img
         refuses 1 'name of a tool' stick --size 4M --name Open-Volume.html
         refuses 1 'cannot hold that name' stick --size 4M --name 'what?.img'

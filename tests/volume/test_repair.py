@@ -25,6 +25,7 @@ def test_each_of_the_14_losses_opens_and_repairs(volume):
         assert tuple(band["band"] for band in bands if band["state"] == "damaged") == lost
         opened = volume("dump", "--dump-volume-key", keys=["two"])
         assert key in opened.out and f"band {lost[0]} is damaged" in opened.err
+        assert ("may be incomplete" in opened.err) == (lost == (2, 3))
         volume("repair")
         volume("check")
     assert volume.slot_of("two") == 1

@@ -74,10 +74,12 @@ export function Listing({ items, withPlaces, order, onSort, onOpen, onSave }: Pr
     );
   };
 
+  // The second half of a double click lands on whatever row has come under the pointer.
+  const open = ({ detail }: MouseEvent, item: Item) => detail < 2 && onOpen(item);
   const row = (item: Item) => (
     <tr key={item} data-kind={item.kind}>
       <td class="name">
-        <button type="button" class="entry" onClick={() => onOpen(item)}>
+        <button type="button" class="entry" onClick={(event) => open(event, item)}>
           <Icon name={item.kind === "file" && pictureType(item.name) ? "picture" : item.kind} />
           <Name text={item.name} />
           {item.kind !== "file" && <span class="unseen">, {item.kind}</span>}

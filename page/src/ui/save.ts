@@ -32,7 +32,7 @@ export interface Saved extends SavePlan {
 
 export const canStream = () => "showSaveFilePicker" in window;
 
-/** Rejects with an AbortError if the user cancels. */
+/** Rejects with the code "cancelled" if the user leaves the dialog. */
 export function save(job: Job): Promise<Saved> {
   return canStream() ? saveToFile(job) : download(job);
 }
@@ -55,11 +55,16 @@ async function pickFile({ name, inUse }: Job): Promise<FileSystemFileHandle> {
       types: [{ description: `${extension} file`, accept: { "application/x-saved": [extension] } }],
       excludeAcceptAllOption: true,
     }),
+  }).catch((error) => {
+    // Later, Chromium gives the same error for a write that fails.
+    throw error.name === "AbortError" ? new Problem("cancelled", "") : error;
   });
   if (isInUse(file.name)) {
     throw new Problem(
       "in-use",
-      `“${file.name}” is the name of the open volume or of its key. Save under another name.`,
+      `“${file.name}” is the name of the open volume or of its key. Save under another name. ` +
+        "If you agreed to replace that very file, the browser has emptied it: write nothing more " +
+        "to its disk, and restore it from a copy.",
     );
   }
   return file;
@@ -97,7 +102,8 @@ async function download(job: Job): Promise<Saved> {
   const sink = new WritableStream({ write: (piece) => void parts.push(new Blob([piece])) });
   await pieces(job, plan).pipeTo(sink, { signal });
   // With any other type, the browser might show the file, and run it, in place of saving it.
-  const blob = new Blob(parts, { type: "application/octet-stream" });
+  // The timer below would keep `parts` past Lock, so it is emptied.
+  const blob = new Blob(parts.splice(0), { type: "application/octet-stream" });
   // A browser that has run out of room says so only when the bytes are read.
   await blob
     .slice(-1)

@@ -45,7 +45,7 @@ export function useSaver(session: Session, title: string, inUse: string[]) {
     try {
       setState({ step: "saved", ...(await save({ session, item, name, inUse, signal, report })) });
     } catch (error) {
-      if (signal.aborted || (error as Error).name === "AbortError") {
+      if (signal.aborted || (error as Problem).code === "cancelled") {
         setState({ step: "cancelled", name });
       } else {
         setState({ step: "failed", name, message: explain(error as Error) });

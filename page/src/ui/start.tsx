@@ -54,8 +54,10 @@ export function Start({ signal, wasOpen, onOpen }: Props) {
       found.push(await inspect(file, signal));
     }
     const others = found.filter(({ detached }) => !detached);
-    setHeader((old) => found.find(({ detached }) => detached) ?? old);
-    setData((old) => others.find(({ problem }) => !problem) ?? others[0] ?? old);
+    const whole = others.find(({ problem }) => !problem);
+    // A header that merely lies beside a whole volume may be an old backup, or another volume's.
+    if (!whole) setHeader((old) => found.find(({ detached }) => detached) ?? old);
+    setData((old) => whole ?? others[0] ?? old);
     setBusy(false);
   }
 

@@ -150,10 +150,13 @@ export function Unlock({ source, signal, onOpen }: Props) {
 }
 
 function Unlocking({ done, total, onCancel }: { done: number; total: number; onCancel(): void }) {
+  // The focus does not go to Cancel, where a second Enter would press it.
+  const status = useFocus<HTMLParagraphElement>();
+  const onKeyDown = ({ key }: KeyboardEvent) => key === "Escape" && onCancel();
   return (
     <div class="row unlocking">
       <span class="spinner" />
-      <p role="status">
+      <p role="status" ref={status} tabIndex={-1} onKeyDown={onKeyDown}>
         <strong>Unlocking…</strong>
         <small>
           {done > 0 && done < total
@@ -161,12 +164,7 @@ function Unlocking({ done, total, onCancel }: { done: number; total: number; onC
             : "This can take some seconds."}
         </small>
       </p>
-      <button
-        type="button"
-        ref={useFocus<HTMLButtonElement>()}
-        onClick={onCancel}
-        onKeyDown={({ key }) => key === "Escape" && onCancel()}
-      >
+      <button type="button" onClick={onCancel} onKeyDown={onKeyDown}>
         Cancel
       </button>
     </div>

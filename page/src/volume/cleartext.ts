@@ -12,15 +12,7 @@ export function cleartextDisk(header: Header, data: Disk, decrypt: Decrypt): Dis
 
   /** Reading a little too much gives the spare room without a copy. */
   async function readWithSpare(offset: number, length: number): Promise<Bytes> {
-    const wanted = Math.min(length + SPARE, data.size - offset);
-    const stored = await data.read(offset, wanted);
-    // Firefox reads short from a file that has shrunk, and padding that would decrypt to garbage.
-    if (stored.length !== wanted) {
-      throw new Problem(
-        "unreadable",
-        "The volume's file has become shorter. It may have been unplugged or changed; choose it again.",
-      );
-    }
+    const stored = await data.read(offset, Math.min(length + SPARE, data.size - offset));
     if (stored.length === length + SPARE && stored.byteOffset % 4 === 0) return stored;
     const roomy = new Uint8Array(length + SPARE);
     roomy.set(stored);

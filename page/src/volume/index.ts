@@ -96,6 +96,13 @@ async function openVolume(
 }
 
 function healthWarnings(bands: Health[]): string[] {
+  // A program that copies a file may give it its full length first.
+  if (bands.join() === "good,good,damaged,damaged") {
+    return [
+      "The end of this volume is damaged. If it is a copy, it may be incomplete, and files in it " +
+        "may then be garbage: copy it again. Otherwise run “bcryptsetup repair” on Linux.",
+    ];
+  }
   const words = { damaged: "damaged", stale: "out of date" };
   return Object.entries(words).flatMap(([state, word]) => {
     const count = bands.filter((band) => band === state).length;

@@ -100,6 +100,7 @@ static const char *const terms[][2] = {
 	{ "bcs_check_tab()", "`bcryptsetup check-tab`" },
 	{ "bcs_close(%s, BCS_DEFERRED)", "`bcryptsetup close --deferred %s`" },
 	{ "bcs_close(%s, BCS_FORCE)", "`bcryptsetup close --force %s`" },
+	{ "bcs_close()", "`bcryptsetup close`" },
 	{ "bcs_convert(bcrypt)", "`bcryptsetup convert --to bcrypt`" },
 	{ "bcs_convert(luks2)", "`bcryptsetup convert --to luks2`" },
 	{ "bcs_decrypt()", "`bcryptsetup decrypt`" },

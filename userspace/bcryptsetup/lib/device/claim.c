@@ -46,7 +46,7 @@ static int fail_claimed(const struct bc_device *device)
 {
 	return bc_fail(-EBUSY,
 		       "%s is open or in use by another bcryptsetup; {bcs_list()} "
-		       "shows what is open",
+		       "shows what is open, but not what another user has opened",
 		       device->path);
 }
 

@@ -53,22 +53,29 @@ int bc_keys_try_secret(struct bc_unlocking *unlocking, const struct bc_secret *s
 
 void bc_keys_warn_of_bands(const struct bc_volume *volume)
 {
+	const char *advice = "; run {bcs_repair()}";
+	unsigned int damaged = 0;
 	char list[128] = "";
 
 	for (unsigned int i = 0; i < BC_BANDS; i++) {
 		enum bc_health health = bc_volume_health(volume, i, NULL);
 		size_t used = strlen(list);
 
+		damaged |= (unsigned int)(health == BC_BAND_DAMAGED) << i;
 		if (health == BC_BAND_STALE || health == BC_BAND_DAMAGED)
 			snprintf(list + used, sizeof(list) - used, "%sband %u is %s",
 				 used ? ", " : "", i, bc_health_name(health));
 	}
+	/* A program that copies a file may give it its full length first. */
+	if (damaged == (1u << 2 | 1u << 3))
+		advice = "; if this is a copy, it may be incomplete, so make it again; otherwise "
+			 "run {bcs_repair()}";
 	/* To repair a partly erased volume would undo the erase. */
 	if (*list)
 		bc_warn("%s: %s%s", volume->device->path, list,
 			volume->access.window.offset || bc_volume_partly_erased(volume) ?
 				"" :
-				bc_words("; run {bcs_repair()}"));
+				bc_words_of(advice));
 }
 
 static int check_sources(const struct bcs_key *key)

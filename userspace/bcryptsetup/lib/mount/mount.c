@@ -225,10 +225,16 @@ int bc_mount_find_mapping(const char *name, struct bc_mapping *mapping)
 
 	if (err == -ENODEV && geteuid() == 0 && bc_mapping_is_foreign(mounted ? source : name))
 		return err;
+	/* Each user sees only their own volumes, and root is no exception. */
 	if (err == -ENODEV && mounted)
-		return bc_fail(err, "what is mounted at %s is no open volume; use umount(8)", name);
+		return bc_fail(err,
+			       "what is mounted at %s is no open volume of yours; run this as the "
+			       "user who mounted it, or if it is no volume, use umount(8)",
+			       name);
 	if (err == -ENODEV)
-		return bc_fail(err, "no volume is mounted at %s; {bcs_list()} shows what is open",
+		return bc_fail(err,
+			       "no volume is mounted at %s by this user; {bcs_list()} shows what "
+			       "you have open, and {bcs_close()} closes it",
 			       name);
 	return err;
 }

@@ -5,6 +5,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "lib/mount/mkfs.h"
 #include "lib/ops/make_volume.h"
 #include "lib/stick/folder.h"
 #include "lib/stick/tool.h"
@@ -140,6 +141,9 @@ static int take_and_prepare(const struct bc_request *request, const struct bcs_s
 		return err;
 	if (!params.size)
 		return bc_fail(-EINVAL, "give the volume a {size}, such as 2G");
+	if (params.size < BC_MKFS_EXFAT_MIN)
+		return bc_fail(-EINVAL, "a {size} of %s is too small; give 3M or more, such as 2G",
+			       bc_size_text(params.size).text);
 	return bc_refuse_setting(request->volume.header, "{header}", "on a stick") ?:
 		       prepare(request, &params, enrol, json);
 }
