@@ -50,12 +50,13 @@ class Browser(webdriver.Remote):
             subprocess.run(click, shell=True, env={"DISPLAY": self.display}, check=True)
             time.sleep(0.2)
 
-    def take_download(self) -> Path:
-        """Wait for the one file that is being downloaded. Remove it before the next."""
+    def take_download(self, size: int) -> Path:
+        """Wait for the one file that is being saved. WebKit names it before it is complete."""
         deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
             files = list(self.downloads.iterdir())
-            if len(files) == 1 and not UNFINISHED.search(files[0].name):
+            whole = len(files) == 1 and not UNFINISHED.search(files[0].name)
+            if whole and files[0].stat().st_size == size:
                 return files[0]
             time.sleep(0.02)
         raise TimeoutError(f"{self.downloads} holds {files}")

@@ -117,7 +117,7 @@ def _save(browser: "Browser", folder: Path, dialog: bool) -> float:
     outcome = browser.execute_async_script(AWAIT, "#save .notice")
     if browser.find_elements("css selector", "#save [role=alert]"):
         raise BenchError(f"the page did not save the file: {outcome}")
-    saved = browser.take_download()
+    saved = browser.take_download(FILE_BYTES)
     end = time.time()
     if dialog:
         start = browser.execute_script("return picked") / 1000

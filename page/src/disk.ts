@@ -17,9 +17,10 @@ export function blobDisk(blob: Blob): Disk {
       if (offset + length > blob.size) {
         throw new Problem("truncated", "The volume's file is shorter than it should be.");
       }
-      const part = blob.slice(offset, offset + length);
+      // From a file that has shrunk, browsers may give fewer bytes and no error. WebKit's
+      // Blob.arrayBuffer() would even pad them.
+      const part = new Response(blob.slice(offset, offset + length));
       const bytes = await part.arrayBuffer().catch(() => undefined);
-      // From a file that has shrunk, Firefox gives fewer bytes and no error.
       if (bytes?.byteLength === length) return new Uint8Array(bytes);
       throw new Problem(
         "unreadable",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from guests import build, debian
+from guests import browsers, build, debian
 from guests.debian import RELEASES, remove
 from guests.shell import run
 from tests.boot import disks, tpm
@@ -130,7 +130,7 @@ def fresh_root(tmp_path, release):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_the_readme_alone_does_each_main_job(fresh_root, tmp_path, chromium):
+def test_the_readme_alone_does_each_main_job(fresh_root, tmp_path):
     install(fresh_root)
     copy = disks.blank(tmp_path / "copy.tar", 256)
     images = [make_bootable(fresh_root, tmp_path), *make_disks(tmp_path), copy]
@@ -148,7 +148,8 @@ def test_the_readme_alone_does_each_main_job(fresh_root, tmp_path, chromium):
     stick = tmp_path / "elsewhere"
     stick.mkdir()
     run("tar", "-C", stick, "-xf", copy)
-    user = User(chromium, (stick / "open-volume.html").as_uri())
-    user.choose(stick / "vault.img")
-    user.unlock("secret")
-    assert user.preview("note.txt") == "carried\n"
+    with browsers.start("chromium", stick) as browser:
+        user = User(browser, (stick / "open-volume.html").as_uri())
+        user.choose(stick / "vault.img")
+        user.unlock("secret")
+        assert user.preview("note.txt") == "carried\n"

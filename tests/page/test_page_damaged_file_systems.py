@@ -147,9 +147,8 @@ def test_a_file_system_that_was_cut_short_gives_what_is_left(read, image, fs):
     assert "empty file" not in found.differences(filled.volume(fs).tree)
 
 
-def test_a_container_that_shrinks_while_open_saves_nothing(lend_browser, page_url, image):
-    """Firefox reads short where the other browsers fail."""
-    user = User(lend_browser("firefox"), page_url)
+def test_a_container_that_shrinks_while_open_saves_nothing(browser, page_url, image):
+    user = User(browser, page_url)
     user.choose(shutil.copyfile(filled.volume("exfat").container, image))
     user.unlock(filled.PASSPHRASE)
     exfat = Exfat(filled.volume("exfat").cleartext)

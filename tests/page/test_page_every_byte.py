@@ -70,4 +70,5 @@ def test_through_chromiums_own_save_dialog(page_url, tmp_path):
         user.begin_save("large.bin")
         browser.accept_save_dialog()
         user.end_save()
-        assert browser.take_download().read_bytes() == volume.tree["large.bin"].data
+        data = volume.tree["large.bin"].data
+        assert browser.take_download(len(data)).read_bytes() == data

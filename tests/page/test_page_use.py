@@ -324,10 +324,10 @@ def test_a_copy_that_has_its_length_but_not_its_end(chromium, page_url, volume, 
     assert "it may be incomplete" in opened(chromium, page_url, copy).text()
 
 
-def test_a_stick_that_was_pulled_out(chromium, page_url, volume, tmp_path):
+def test_a_stick_that_was_pulled_out(browser, page_url, volume, tmp_path):
     copy = tmp_path / "copy.img"
     shutil.copy(volume, copy)
-    user = opened(chromium, page_url, copy, streaming=True)
+    user = opened(browser, page_url, copy, streaming=True)
     copy.unlink()
     user.begin_save("big.bin")
     with pytest.raises(Refused, match=r"big\.bin was not saved.*unplugged"):

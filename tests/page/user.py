@@ -187,9 +187,7 @@ class User:
             earlier.unlink()
         self.begin_save(name)
         self.end_save()
-        saved, size = self.browser.take_download(), self.js("return window.lastBlobSize")
-        wait_for(lambda: saved.stat().st_size == size, "the whole download")
-        return saved
+        return self.browser.take_download(self.js("return window.lastBlobSize"))
 
     def lock(self):
         self.click(self.find("#lock"))

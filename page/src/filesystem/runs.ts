@@ -26,9 +26,10 @@ export async function* readRuns(disk: Disk, runs: Runs, limit = Infinity): Async
     const bytes = readPiece(disk, piece);
     bytes.catch(() => {}); // The consumer may stop before it gets here.
     ahead.push(bytes);
-    if (ahead.length > PIECES_AHEAD) yield* ahead.splice(0, 1);
+    // Not `yield*`: in WebKit it never returns if a promise in the array is rejected.
+    for (const next of ahead.splice(0, ahead.length - PIECES_AHEAD)) yield next;
   }
-  yield* ahead;
+  for (const next of ahead) yield next;
 }
 
 async function* pieces(runs: Runs, limit: number): AsyncGenerator<Run[]> {
