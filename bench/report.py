@@ -12,7 +12,8 @@ from .suites import SUITES, browser, engine, headline, luks, protection, reencry
 # A table gets a column of ratios for each of these pairs that it has.
 RIVALS = [
     (OURS, PEER),
-    (browser.PAGE, browser.BARE),
+    *((browser.PAGE, peer) for peer in (browser.BARE, browser.WRITING)),
+    *((browser.DISCARDING, peer) for peer in (browser.BARE, browser.BEST)),
     (userspace.TOOL, userspace.QEMU),
     (userspace.TOOL, userspace.NBDKIT),
     *((userspace.TOOL, peer) for peer in (reencrypt.SAFE, reencrypt.UNSAFE)),

@@ -131,11 +131,12 @@ SUITES = {
         browser.measure,
         needs_module=False,
         quick=False,
-        about="open-volume.html saves a file of 512 MiB from ext4, with the container and the "
-        "copy in memory, from the last click until the copy is complete. Chromium writes through "
-        "its save dialog, and the others download. WebCrypto decrypts as much AES-256-CBC in the "
-        "same browser, in the calls of 256 KiB, 1 MiB or 4 MiB that suit it best, and reads and "
-        "writes nothing.",
+        about="open-volume.html and a file of 256 MiB in ext4, with the container and the copy in "
+        "memory. *Saving* lasts until the copy is complete: through its save dialog in Chromium, "
+        "and as a download elsewhere. *Browser's writing* saves as many bytes that are already at "
+        "hand, in the same way. *Decrypting* is the page's save with the bytes thrown away. "
+        "*WebCrypto* is bare AES-256-CBC decryption in calls of 4 MiB, and *its best* the fastest "
+        "of 256 KiB, 1 MiB and 4 MiB.",
         ranks=False,  # WebCrypto is a ceiling, and no rival
     ),
     "instructions": Suite(

@@ -20,16 +20,14 @@ from ..results import Cell, Cells, Series
 if TYPE_CHECKING:
     from guests.browsers import Browser
 
-PAGE, BARE = "the page", "WebCrypto"
-FILE_BYTES = 512 * MIB
-CALL_SIZES = (MIB // 4, MIB, 4 * MIB)
+PAGE, DISCARDING, WRITING = "saving", "decrypting", "browser's writing"
+BARE, BEST = "WebCrypto", "its best"
+FILE_BYTES = 256 * MIB
+PIECE = 4 * MIB
+CALL_SIZES = (MIB // 4, MIB, PIECE)
 
-# Row: engine, and whether it saves through its own dialog, which needs a screen.
-WAYS = {
-    "Chromium": ("chromium", True),
-    "Firefox": ("firefox", False),
-    "WebKitGTK": ("webkit", False),
-}
+ENGINES = {"Chromium": "chromium", "Firefox": "firefox", "WebKitGTK": "webkit"}
+SAVE_BUTTON = "tr[data-kind=file] .action button"
 
 DECRYPT = """
 const [size, total, done] = arguments;
@@ -55,6 +53,29 @@ TIME_THE_DIALOG = """
 const pick = showSaveFilePicker;
 window.showSaveFilePicker = (options) => pick(options).finally(() => (window.picked = Date.now()));
 """
+DISCARD = """
+window.showSaveFilePicker = async () => ({
+  name: "nowhere",
+  createWritable: async () => new WritableStream(),
+});
+"""
+# A button that saves bytes that are at hand, in the same way as the page.
+WRITE = """
+const [size, total] = arguments;
+const pieces = Array(total / size).fill(new Uint8Array(size).fill(1));
+const button = Object.assign(document.createElement("button"), { id: "write", innerText: "Go" });
+document.body.prepend(button);
+button.onclick = async () => {
+  if (window.showSaveFilePicker) {
+    const file = await showSaveFilePicker({ suggestedName: "large.bin", startIn: "downloads" });
+    const stream = await file.createWritable();
+    for (const piece of pieces) await stream.write(piece);
+    return stream.close();
+  }
+  const href = URL.createObjectURL(new Blob(pieces, { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: "large.bin" }).click();
+};
+"""
 
 
 def measure(lab: Lab) -> Cells:
@@ -77,51 +98,82 @@ def measure(lab: Lab) -> Cells:
             bcryptsetup import -q -d key clear vault.img
             """
         )
-        for title, (engine, dialog) in WAYS.items():
+        for title, engine in ENGINES.items():
             if not lab.settings.wants(name := f"{title}, {label}"):
                 continue
             with (
                 tempfile.TemporaryDirectory(dir=folder) as home,
-                browsers.start(engine, Path(home), headless=not dialog) as browser,
+                browsers.start(engine, Path(home), headless=engine != "chromium") as browser,
             ):
                 lab.facts[title] = browser.capabilities["browserVersion"]
-                yield _cell(lab, name, browser, partial(_save, browser, folder, dialog))
+                yield _cell(lab, name, browser)
     lab.run("rm -r tree clear vault.img key")
 
 
-def _cell(lab: Lab, name: str, browser: "Browser", save: Callable[[], float]) -> Cell:
-    save()  # the first turn would also pay for loading the dialog, and for fresh memory
-    turns = [save]
-    turns += [partial(browser.execute_async_script, DECRYPT, n, FILE_BYTES) for n in CALL_SIZES]
-    series = [Series(PAGE), *(Series(BARE, fio.size_name(size)) for size in CALL_SIZES)]
+def _cell(lab: Lab, name: str, browser: "Browser") -> Cell:
+    folder = Path(lab.folder)
+    decrypt = partial(browser.execute_async_script, DECRYPT)
+    turns: dict[tuple[str, str], Callable[[], float]] = {
+        (PAGE, ""): partial(_save, browser, folder),
+        (WRITING, ""): partial(_write, browser),
+        (DISCARDING, ""): partial(_discard, browser, folder),
+        (BARE, ""): partial(decrypt, PIECE, FILE_BYTES),
+        **{(BEST, fio.size_name(n)): partial(decrypt, n, FILE_BYTES) for n in CALL_SIZES},
+    }
+    _save(browser, folder)  # the first turn would also pay for fresh memory
+    series = [Series(*contender) for contender in turns]
     for index in fio.turns(lab.settings.rounds, len(series)):
-        series[index].samples.append(round(FILE_BYTES / 1e6 / turns[index](), 1))
+        seconds = list(turns.values())[index]()
+        series[index].samples.append(round(FILE_BYTES / 1e6 / seconds, 1))
     return Cell(name, "MB/s", series)
 
 
-def _save(browser: "Browser", folder: Path, dialog: bool) -> float:
-    """The seconds from the user's last click until the whole file has its name."""
+def _unlock(browser: "Browser", folder: Path) -> None:
     browser.get(build.page().as_uri())
     browser.execute_async_script(AWAIT, "#volume")
     browser.find_element("id", "volume").send_keys(str(folder / "vault.img"))
     browser.execute_async_script(AWAIT, "#passphrase")
-    browser.find_element("id", "passphrase").send_keys("benchmark\n")
-    browser.execute_async_script(AWAIT, "tr[data-kind=file]")
-    button = browser.find_element("css selector", "tr[data-kind=file] .action button")
+    browser.find_element("id", "passphrase").send_keys("benchmark")
+    browser.find_element("css selector", "[type=submit]").click()
+    browser.execute_async_script(AWAIT, SAVE_BUTTON)
+
+
+def _time_saving(browser: "Browser", button: str) -> tuple[float, Path]:
+    """The seconds from the user's last click until the whole file has its name, and that file."""
+    dialog = browser.engine == "chromium"
     if dialog:
         browser.execute_script(TIME_THE_DIALOG)
     start = time.time()
-    button.click()
+    browser.find_element("css selector", button).click()
     if dialog:
         browser.accept_save_dialog()
-    outcome = browser.execute_async_script(AWAIT, "#save .notice")
-    if browser.find_elements("css selector", "#save [role=alert]"):
-        raise BenchError(f"the page did not save the file: {outcome}")
     saved = browser.take_download(FILE_BYTES)
     end = time.time()
-    if dialog:
-        start = browser.execute_script("return picked") / 1000
+    return end - (browser.execute_script("return picked") / 1000 if dialog else start), saved
+
+
+def _save(browser: "Browser", folder: Path) -> float:
+    _unlock(browser, folder)
+    seconds, saved = _time_saving(browser, SAVE_BUTTON)
     if not filecmp.cmp(saved, folder / "tree/large.bin", shallow=False):
         raise BenchError(f"{browser.engine} saved a file that differs from the original")
     saved.unlink()
-    return end - start
+    return seconds
+
+
+def _write(browser: "Browser") -> float:
+    browser.get(build.page().as_uri())
+    browser.execute_script(WRITE, PIECE, FILE_BYTES)
+    seconds, saved = _time_saving(browser, "#write")
+    saved.unlink()
+    return seconds
+
+
+def _discard(browser: "Browser", folder: Path) -> float:
+    _unlock(browser, folder)
+    browser.execute_script(DISCARD)
+    start = time.time()
+    browser.find_element("css selector", SAVE_BUTTON).click()
+    if "is saved" not in (outcome := browser.execute_async_script(AWAIT, "#save .notice")):
+        raise BenchError(f"the page did not read the file: {outcome}")
+    return time.time() - start

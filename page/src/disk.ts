@@ -17,11 +17,14 @@ export function blobDisk(blob: Blob): Disk {
       if (offset + length > blob.size) {
         throw new Problem("truncated", "The volume's file is shorter than it should be.");
       }
-      // From a file that has shrunk, browsers may give fewer bytes and no error. WebKit's
-      // Blob.arrayBuffer() would even pad them.
-      const part = new Response(blob.slice(offset, offset + length));
-      const bytes = await part.arrayBuffer().catch(() => undefined);
-      if (bytes?.byteLength === length) return new Uint8Array(bytes);
+      const part = blob.slice(offset, offset + length);
+      // From a file that has shrunk, Firefox gives fewer bytes and no error, and WebKit pads them.
+      // A Response is not padded, but is too slow for more than the last byte.
+      const reads = [part.arrayBuffer(), new Response(part.slice(-1)).arrayBuffer()];
+      const [bytes, last] = await Promise.all(reads).catch(() => []);
+      if (bytes?.byteLength === length && last.byteLength === Math.min(length, 1)) {
+        return new Uint8Array(bytes);
+      }
       throw new Problem(
         "unreadable",
         "The volume's file cannot be read. It may have been unplugged or changed; reload this " +

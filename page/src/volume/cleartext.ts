@@ -5,18 +5,22 @@ import { Problem } from "../problem";
 import type { Header } from "./header";
 import { type Decrypt, SPARE } from "./sectors";
 
+/** For one call of WebCrypto. From 1 MiB on, Chromium's is half as fast: it maps new memory. */
+const BATCH = 512 << 10;
+
 export function cleartextDisk(header: Header, data: Disk, decrypt: Decrypt): Disk {
   const { sectorSize } = header;
   const size = Number(header.cleartextSize);
   const dataOffset = Number(header.dataOffset);
 
-  /** Reading a little too much gives the spare room without a copy. */
-  async function readWithSpare(offset: number, length: number): Promise<Bytes> {
-    const stored = await data.read(offset, Math.min(length + SPARE, data.size - offset));
-    if (stored.length === length + SPARE && stored.byteOffset % 4 === 0) return stored;
-    const roomy = new Uint8Array(length + SPARE);
-    roomy.set(stored);
-    return roomy;
+  /** In place, since a large new buffer costs more than copying into one that is there. */
+  async function decryptAll(sectors: Bytes, offset: number): Promise<void> {
+    const batch = new Uint8Array(Math.min(sectors.length, BATCH) + SPARE);
+    for (let at = 0; at < sectors.length; at += BATCH) {
+      const part = sectors.subarray(at, at + BATCH);
+      batch.set(part);
+      part.set(await decrypt(batch.subarray(0, part.length + SPARE), offset + at));
+    }
   }
 
   return {
@@ -32,7 +36,8 @@ export function cleartextDisk(header: Header, data: Disk, decrypt: Decrypt): Dis
       const skip = offset % sectorSize;
       const start = offset - skip;
       const span = Math.ceil((skip + length) / sectorSize) * sectorSize;
-      const clear = await decrypt(await readWithSpare(dataOffset + start, span), start);
+      const clear = await data.read(dataOffset + start, span);
+      await decryptAll(clear, start);
       // A copy starts at the start of its buffer, so that the caller can make any view of it.
       return skip === 0 ? clear.subarray(0, length) : clear.slice(skip, skip + length);
     },
