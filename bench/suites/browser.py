@@ -48,6 +48,8 @@ const look = () => {
 };
 look();
 """
+# WebKitGTK's list of downloads comes to cover the page, and then WebDriver cannot click.
+CLICK = "document.querySelector(arguments[0]).click()"
 # The time that the user spends in the dialog does not count.
 TIME_THE_DIALOG = """
 const pick = showSaveFilePicker;
@@ -134,7 +136,7 @@ def _unlock(browser: "Browser", folder: Path) -> None:
     browser.find_element("id", "volume").send_keys(str(folder / "vault.img"))
     browser.execute_async_script(AWAIT, "#passphrase")
     browser.find_element("id", "passphrase").send_keys("benchmark")
-    browser.find_element("css selector", "[type=submit]").click()
+    browser.execute_script(CLICK, "[type=submit]")
     browser.execute_async_script(AWAIT, SAVE_BUTTON)
 
 
@@ -144,9 +146,11 @@ def _time_saving(browser: "Browser", button: str) -> tuple[float, Path]:
     if dialog:
         browser.execute_script(TIME_THE_DIALOG)
     start = time.time()
-    browser.find_element("css selector", button).click()
     if dialog:
+        browser.find_element("css selector", button).click()  # it opens only for a real click
         browser.accept_save_dialog()
+    else:
+        browser.execute_script(CLICK, button)
     saved = browser.take_download(FILE_BYTES)
     end = time.time()
     return end - (browser.execute_script("return picked") / 1000 if dialog else start), saved
@@ -173,7 +177,7 @@ def _discard(browser: "Browser", folder: Path) -> float:
     _unlock(browser, folder)
     browser.execute_script(DISCARD)
     start = time.time()
-    browser.find_element("css selector", SAVE_BUTTON).click()
+    browser.execute_script(CLICK, SAVE_BUTTON)
     if "is saved" not in (outcome := browser.execute_async_script(AWAIT, "#save .notice")):
         raise BenchError(f"the page did not read the file: {outcome}")
     return time.time() - start
