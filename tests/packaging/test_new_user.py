@@ -87,7 +87,7 @@ def speed_up_luks(machine):
 
 
 def format_a_disk(machine):
-    machine.run(f"ln -s vdc /dev/sdb1; echo secret | {shown('format')}")
+    machine.run(f"ln -s vdc /dev/sdb1; echo secret | {shown('format')} -q")  # in place of YES
     machine.run(f"echo secret | {shown('mount /dev/sdb1')}; echo written >/mnt/file")
     machine.run(f"bcryptsetup umount /mnt; echo secret | {shown('mount /dev/sdb1')}")
     assert " bcrypt engine=" in machine.run("dmsetup status")
@@ -95,7 +95,7 @@ def format_a_disk(machine):
 
 
 def encrypt_a_disk(machine):
-    encrypt = f"echo secret | {shown('encrypt')}"
+    encrypt = f"echo secret | {shown('encrypt')} -q"
     refusal = machine.run(f"ln -s vdd /dev/sdc1; {encrypt}", code=1)
     [shrink] = re.findall(r"`(e2fsck.*?)`", refusal)
     machine.run(shrink.replace("e2fsck", "e2fsck -y"))  # there is no terminal to answer at

@@ -8,6 +8,7 @@ import pytest
 
 from guests import browsers, build
 from guests.shell import run
+from tests.page import images
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +29,11 @@ def bundle(tmp_path_factory):
         return script
 
     return make
+
+
+@pytest.fixture(scope="session")
+def read(bundle):
+    return images.reader(bundle)
 
 
 @pytest.fixture(scope="session")

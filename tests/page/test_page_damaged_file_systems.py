@@ -26,11 +26,6 @@ EXT_TREE = {
 }
 
 
-@pytest.fixture(scope="module")
-def read(bundle):
-    return images.reader(bundle)
-
-
 @pytest.fixture
 def image(tmp_path):
     return tmp_path / "image"

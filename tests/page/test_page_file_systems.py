@@ -16,11 +16,6 @@ WHEN = 1_700_000_000
 GB = 10**9
 
 
-@pytest.fixture(scope="module")
-def read(bundle):
-    return images.reader(bundle)
-
-
 @pytest.fixture
 def image(tmp_path):
     return tmp_path / "image"
