@@ -100,6 +100,17 @@ class Volume(Handle):
         new_key = _key(self.context, key)
         return dict(self.context._report("format", self, layout, new_key, enrol, _flags(flags)))
 
+    def prepare_stick(
+        self, key: Secret, flags: int = 0, **options: Unpack[abi.StickOptions]
+    ) -> Report:
+        chosen, rest = abi.split(options, EnrolOptions)
+        stick = params(abi.StickParams, abi.StickFields, rest)
+        enrol = params(abi.EnrolParams, EnrolOptions, chosen)
+        new_key = _key(self.context, key)
+        return dict(
+            self.context._report("prepare_stick", self, stick, new_key, enrol, _flags(flags))
+        )
+
     def add_key(
         self, key: Secret, new_key: Secret, flags: int = 0, **options: Unpack[EnrolOptions]
     ) -> int:

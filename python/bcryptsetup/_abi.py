@@ -127,6 +127,17 @@ class FormatOptions(LayoutOptions, EnrolOptions):
     pass
 
 
+class StickFields(TypedDict, total=False):
+    size: U64
+    label: Text
+    page: Path
+    command: Path
+
+
+class StickOptions(StickFields, EnrolOptions):
+    pass
+
+
 class OpenOptions(TypedDict, total=False):
     name: Text
     backend: Text
@@ -177,6 +188,7 @@ GENERATE = (c.c_uint32, "generate", "threshold", "share_count")
 EnrolParams = struct(SIZE, EnrolOptions, GENERATE, (c.c_void_p, "deliver", "deliver_user"))
 TokenParams = struct(SIZE, TokenOptions, (c.c_bool, "renew"), (c.c_uint32, "renew_slot"))
 FormatParams = struct(SIZE, LayoutOptions)
+StickParams = struct(SIZE, StickFields)
 OpenParams = struct(SIZE, OpenOptions)
 ConversionParams = struct(SIZE, PaceOptions, (c.c_void_p, "more_keys"), KeepOptions)
 ContextParams = struct(

@@ -55,6 +55,15 @@ def test_it_has_the_librarys_version(bcs, installed):
     assert (installed.prefix / f"python/bcryptsetup-{version}.dist-info").exists()
 
 
+def test_a_stick(bcs, command, volume):
+    Path("stick").mkdir()
+    Path("page").write_text("the page")
+    new = bcs.Volume(volume.context, "stick/new.img")
+    report = new.prepare_stick("secret", bcs.Flag.FORCE, size=4 << 20, page="page", **CHEAP)
+    assert report["uuid"] == command("uuid", "stick/new.img").out.strip()
+    assert Path("stick/open-volume.html").read_text() == "the page"
+
+
 def test_keys(bcs, command, volume, fails):
     context, recovery, shares = volume.context, [], []
     assert volume.add_key("secret", b"\0\xff", key_label="clé", slot=7, **CHEAP) == 7
