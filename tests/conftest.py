@@ -43,9 +43,14 @@ def pytest_generate_tests(metafunc):
         if fixture == "guest":
             kernels = marker.args if marker else ("native", *STOCK)
         kernels = dict.fromkeys(real_kernel(metafunc.config, kernel) for kernel in kernels)
-        slow = [k for mark in metafunc.definition.iter_markers("slow_on") for k in mark.args]
-        params = [pytest.param(k, marks=[pytest.mark.slow] if k in slow else []) for k in kernels]
-        metafunc.parametrize(fixture, params, indirect=fixture != "stock_name")
+        metafunc.parametrize(fixture, list(kernels), indirect=fixture != "stock_name")
+
+
+def pytest_itemcollected(item):
+    """`slow_on` takes the value of any parameter: a kernel, a browser, or "asan"."""
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if any(name in values for mark in item.iter_markers("slow_on") for name in mark.args):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(trylast=True)  # after -k and -m

@@ -46,6 +46,7 @@ def test_a_device_needs_a_typed_yes(native):
     assert disk.image.stat().st_blocks == 0
 
 
+@pytest.mark.slow
 def test_a_confirmed_device_is_measured_and_only_as_far_as_was_said(native):
     """This suite makes a file system, which would spread over all that it is given."""
     disk = native.disk()
@@ -100,6 +101,7 @@ def test_a_folder_is_measured_and_left_as_it_was(native):
     assert native.run(f"ls 'my: disk'; {LEFTOVERS}").out == ""
 
 
+@pytest.mark.slow
 def test_the_systems_cgroups_keep_their_options(native):
     native.run("mount -t cgroup2 -o nsdelegate none /mnt")
     native.run(f"{BENCH} file-server -k '^512 B, 1 out'")
@@ -147,7 +149,7 @@ def test_the_smp_guest_has_its_cpus_its_disk_and_a_fair_dm_crypt(tmp_path):
     assert [len(cells) for cells in results.suites.values()] == [1, 1]
 
 
-@pytest.mark.lengthy
+@pytest.mark.slow
 def test_luks_has_both_modules_under_one_name_in_the_same_turns(tmp_path):
     options = ("--guest=native", "--rounds=1", "--size=1024", "-k", "XTS.*, 4 KiB read")
     run(sys.executable, "-m", "bench", "luks", *options, "--out", tmp_path, cwd=ROOT)

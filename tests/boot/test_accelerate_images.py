@@ -176,6 +176,7 @@ def test_upgrades_keep_it_and_the_rule_stands_alone(root_of):
     assert held(root, release) == ALL - {"dm-bcrypt.ko"}
 
 
+@pytest.mark.slow
 def test_dracut(root_of):
     root = root_of(NEWEST)
     release = root.release

@@ -174,6 +174,7 @@ def root(tmp_path):
     remove(tmp_path / "root")
 
 
+@pytest.mark.slow
 def test_an_image_that_could_not_open_the_root_does_not_replace_the_old_one(root):
     root.write("/etc/fstab", "/dev/mapper/system / ext4 defaults 0 0\n")
     root.write("/boot/scripts", "the old one")

@@ -118,6 +118,7 @@ def check_the_pam_package(root, system):
 
 @pytest.mark.parametrize("system", [USUAL, NEWEST], ids=["usual", "newest"])
 @pytest.mark.lengthy
+@pytest.mark.slow_on(NEWEST)
 def test_the_packages_work_in_a_fresh_root_and_leave_nothing_behind(root_folder, system):
     root = system.installed().copy(root_folder)
     assert root.run(ROUND_TRIP).out == "hello\n"
@@ -167,7 +168,7 @@ def test_cmake_installs_for_other_distributions(tmp_path):
     assert settings.out == f"{source.name}\n"
 
 
-@pytest.mark.lengthy
+@pytest.mark.slow
 def test_a_build_folder_notices_a_tool_that_comes_or_goes(tmp_path):
     tools, folder = tmp_path / "tools", tmp_path / "build"
     tools.mkdir()

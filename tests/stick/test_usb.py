@@ -30,6 +30,7 @@ def image(tmp_path):
 
 
 @backends
+@pytest.mark.slow_on("fuse")
 def test_pulled_out_while_mounted(stock612, image, backend):
     guest = stock612
     mount = f"bcryptsetup mount -d key --backend {backend}"
@@ -88,6 +89,7 @@ def test_pulled_out_while_mounted(stock612, image, backend):
     assert image.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_copied_to_a_larger_stick_with_larger_blocks(stock61, image):
     os.truncate(image, 40 * MIB + 3 * 4096)
     stick = stock61.plug_usb(image, block_size=4096)

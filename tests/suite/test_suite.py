@@ -10,6 +10,7 @@ from tests.suite import upstream
 from tests.suite.outcome import CASES, OURS, PEER
 
 QUICK = ("discards-test", "fvault2-compat-test", "keyring-compat-test", "keyring-test")
+IN_CI = ("fvault2-compat-test", "keyring-test")
 RUNS = [
     *((kernel, test) for kernel in ("native", "smp") for test in CASES),
     # Under emulation, the others would take hours.
@@ -18,7 +19,7 @@ RUNS = [
 
 
 def case(kernel, test):
-    in_ci = kernel == "native" and test in QUICK
+    in_ci = kernel == "native" and test in IN_CI
     return pytest.param(kernel, test, marks=[] if in_ci else [pytest.mark.slow])
 
 

@@ -172,7 +172,7 @@ keyctl link @u @s
 
 @pytest.mark.lengthy
 @pytest.mark.guests("native", "6.1", "6.12", "newest")
-@pytest.mark.slow_on("6.1", "6.12")
+@pytest.mark.slow_on("6.1", "6.12", "newest")
 def test_generated_lines(guest):
     ram, *below = guest.ram_disks(1 + len(TAG_SIZES), mib=4)
     setup = KEYRING + "".join(

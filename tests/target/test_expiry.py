@@ -317,7 +317,7 @@ def test_a_blocked_submission_does_not_keep_an_asynchronous_drivers_key_alive(na
 
 
 @pytest.mark.parametrize(("cause", "mappings", "rounds"), [("timer", 16, 8), ("message", 4, 72)])
-@pytest.mark.slow_on("6.1", "6.12")
+@pytest.mark.slow_on("6.1", "6.12", "message")
 def test_expiry_races_with_io_reload_and_removal(stock, cause, mappings, rounds):
     """After each round, dm-crypt checks every sector: see stress/lifecycle.c."""
     disk, lines, script = stock.disk().path, {}, ""

@@ -10,6 +10,8 @@ import pytest
 from guests import build
 from tests.volume.support import FAST, HEADER, LOCK, MIB, WIPES, Volume, noise, read
 
+pytestmark = pytest.mark.slow_on("asan")
+
 OFFSETS = (0, MIB, 4 * MIB, 5 * MIB)
 
 
