@@ -392,6 +392,8 @@ def test_an_old_browser_is_told(chromium, page_url, tmp_path):
 
 
 @pytest.mark.slow
+# Chromium saves through its dialog. Without that, it may hold only 500 MB.
+@pytest.mark.parametrize("browser", ["firefox", "webkit"], indirect=True)
 def test_a_download_at_the_limit(browser, page_url, tmp_path):
     image = make_image(write_tree(tmp_path / "tree", {"film": b"x"}), 2, 16)
     debugfs(image, "set_inode_field film size 1000000000")
