@@ -93,23 +93,22 @@ class Volume(Handle):
         given = params(abi.VolumeParams, abi.VolumeOptions, options, device=device)
         super().__init__(context, "volume", "volume_new", context, given)
 
-    def format(self, key: Secret, flags: int = 0, **options: Unpack[abi.FormatOptions]) -> Report:
+    def _make(
+        self, call: str, struct: Any, fields: Any, key: Secret, flags: int, options: Any
+    ) -> Report:
         chosen, rest = abi.split(options, EnrolOptions)
-        layout = params(abi.FormatParams, abi.LayoutOptions, rest)
+        given = params(struct, fields, rest)
         enrol = params(abi.EnrolParams, EnrolOptions, chosen)
         new_key = _key(self.context, key)
-        return dict(self.context._report("format", self, layout, new_key, enrol, _flags(flags)))
+        return dict(self.context._report(call, self, given, new_key, enrol, _flags(flags)))
+
+    def format(self, key: Secret, flags: int = 0, **options: Unpack[abi.FormatOptions]) -> Report:
+        return self._make("format", abi.FormatParams, abi.LayoutOptions, key, flags, options)
 
     def prepare_stick(
         self, key: Secret, flags: int = 0, **options: Unpack[abi.StickOptions]
     ) -> Report:
-        chosen, rest = abi.split(options, EnrolOptions)
-        stick = params(abi.StickParams, abi.StickFields, rest)
-        enrol = params(abi.EnrolParams, EnrolOptions, chosen)
-        new_key = _key(self.context, key)
-        return dict(
-            self.context._report("prepare_stick", self, stick, new_key, enrol, _flags(flags))
-        )
+        return self._make("prepare_stick", abi.StickParams, abi.StickFields, key, flags, options)
 
     def add_key(
         self, key: Secret, new_key: Secret, flags: int = 0, **options: Unpack[EnrolOptions]

@@ -6,6 +6,7 @@ import zlib
 
 from guests import build
 from guests.shell import run
+from tests.page.images import debugfs
 from tests.page.user import User
 
 PASSPHRASE = "correct horse"
@@ -36,10 +37,6 @@ def make_image(tree, mib=8, inodes=2048):
     run("/sbin/mke2fs", "-q", *options, "-d", tree, image, f"{mib}M")
     debugfs(image, "rmdir lost+found")
     return image
-
-
-def debugfs(image, *commands):
-    run("/sbin/debugfs", "-w", "-f", "-", image, stdin="\n".join(commands).encode())
 
 
 def encrypt(image, volume, *options, header=None):

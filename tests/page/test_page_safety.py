@@ -12,9 +12,9 @@ import pytest
 
 from guests import build
 from guests.shell import run
+from tests.page.images import debugfs
 from tests.page.small_volumes import (
     PASSPHRASE,
-    debugfs,
     encrypt,
     make_image,
     opened,

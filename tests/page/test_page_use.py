@@ -13,11 +13,11 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 
 from guests import build
+from tests.page.images import debugfs
 from tests.page.small_volumes import (
     FAST,
     PASSPHRASE,
     bcryptsetup,
-    debugfs,
     encrypt,
     make_image,
     opened,

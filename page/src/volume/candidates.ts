@@ -9,7 +9,7 @@ import { findKeyTexts, MAX_NOTE, RECOVERY_KEY, readKeyText, SHARE } from "./key_
 import { shareCandidates } from "./shares";
 
 const MAX_LINE = 4096;
-const MAX_FILE = 8 * MIB;
+export const MAX_FILE = 8 * MIB;
 /** Each costs a key derivation. */
 const MAX_KEYS_IN_NOTE = 8;
 

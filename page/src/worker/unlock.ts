@@ -4,12 +4,10 @@ import type { Bytes } from "../disk";
 import { openFileSystem } from "../filesystem";
 import { Problem } from "../problem";
 import { findVolume, type Secret } from "../volume";
+import { MAX_FILE } from "../volume/candidates";
 import { fileDisk } from "./files";
 import type { Key, Source } from "./protocol";
 import { decodeText } from "./text";
-
-/** The format's limit on a factor: format-spec/keys.md. */
-const MAX_KEY_BYTES = 8 << 20;
 
 export async function inspect(file: File) {
   const { label, detached } = await findVolume(fileDisk(file));
@@ -44,7 +42,7 @@ async function readSecret(key: Key): Promise<Secret> {
 async function readKeyFile(file: File): Promise<Bytes> {
   const refuse = (why: string) => new Problem("bad-key-file", `“${file.name}” ${why}`);
   if (file.size === 0) throw refuse("is empty, so it is not a key. Choose another file.");
-  if (file.size > MAX_KEY_BYTES) {
+  if (file.size > MAX_FILE) {
     throw refuse("is larger than 8 MiB, so it is not a key. Choose another file.");
   }
   try {
