@@ -113,7 +113,13 @@ def test_mistakes_are_refused_before_a_passphrase_is_asked_for(native):
         refuses 1 'give 3M or more' stick --size 2
         refuses 1 'no folder' stick --size 4M --name ../v.img
         refuses 1 'name of a tool' stick --size 4M --name Open-Volume.html
-        refuses 1 'cannot hold that name' stick --size 4M --name 'what?.img'
+        refuses 1 'cannot hold that name' stick --size 4M --name $'tab\\t.img'
+        for name in 'what?.img' v.img. 'v.img '; do
+            refuses 1 'Windows cannot open' stick --size 4M --name "$name"
+        done
+        for name in CON aux.img Com1.v.img 'nul .img' LPT²; do
+            refuses 1 'for a device' stick --size 4M --name "$name"
+        done
         refuses 1 'label' stick --size 4M --label "$(printf %065d 0)"
         refuses 1 'cipher' stick --size 4M --cipher serpent-xts-plain64
         refuses 1 'passphrase' stick --size 4M
@@ -127,7 +133,7 @@ def test_mistakes_are_refused_before_a_passphrase_is_asked_for(native):
         refuses 1 'install exfatprogs' stick --size 4M
         umount /usr/sbin/mkfs.exfat; holds stick ''
         prepare unmounted --size 4M --force; holds unmounted '{PREPARED}'
-        fails 0 'Windows and macOS cannot read' prepare theirs --size 4M
+        fails 0 'Windows and macOS cannot read' prepare theirs --size 4M --name console.con
         """,
     )
 

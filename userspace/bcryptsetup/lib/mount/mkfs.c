@@ -141,7 +141,7 @@ int bc_mkfs(const char *type, struct bc_device *device, const struct bc_layout *
 	bc_text_format(name, sizeof(name), "bcrypt-mkfs-%s", layout->uuid);
 	err = open_and_make(maker, &request);
 	if (err)
-		return bc_fail(err, "%s: its file system was not finished, so format it again: %s",
+		return bc_fail(err, "%s: its file system was not finished, so start again: %s",
 			       device->path, bc_error_message());
 	return 0;
 }

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A volume in a new file on a stick, and beside it the tools that open it on other machines. */
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/process.h"
 #include "base/text.h"
 #include "lib/mount/mkfs.h"
 #include "lib/ops/make_volume.h"
 #include "lib/stick/folder.h"
+#include "lib/stick/name.h"
 #include "lib/stick/tool.h"
 
 #define PAGE_NAME "open-volume.html"
@@ -33,38 +32,15 @@ struct job {
 	struct bc_stick_tool tools[TOOLS];
 };
 
-/* Only a trial tells which names a file system takes. */
-static int try_creating(const char *file)
-{
-	sigset_t mask = bc_signals_hold();
-	struct bc_device *trial;
-	int err = bc_device_open(&trial, file, BC_DEVICE_CREATE);
-
-	if (!err)
-		bc_device_unlink(trial);
-	bc_device_close(trial);
-	bc_signals_release(&mask);
-	if (err == -EINVAL)
-		return bc_fail(err, "%s: the stick cannot hold that name; leave out \"*:<>?\\|",
-			       file);
-	return err;
-}
-
 static int check_name(const struct job *job)
 {
 	const char *name = basename(job->file);
-	struct stat st;
 
 	for (int i = 0; i < TOOLS; i++)
 		if (!strcasecmp(name, job->tools[i].name))
 			return bc_fail(-EINVAL, "%s is the name of a tool; give another {device}",
 				       name);
-	if (!lstat(job->file, &st))
-		return bc_fail(-EEXIST,
-			       "%s already exists, and is never overwritten; for another volume, "
-			       "give another {device}",
-			       job->file);
-	return try_creating(job->file);
+	return bc_stick_name_check(job->file);
 }
 
 static int check(void *context, uint64_t file_size)
