@@ -12,7 +12,7 @@ import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 
-from guests import build
+from guests import browsers, build
 from tests.page.images import debugfs
 from tests.page.small_volumes import (
     FAST,
@@ -399,6 +399,29 @@ def test_a_download_at_the_limit(browser, page_url, tmp_path):
     debugfs(image, "set_inode_field film size 1000000000")
     saved = opened(browser, page_url, encrypt(image, tmp_path / "vault.img")).save("film")
     assert saved.stat().st_size == 1_000_000_000
+    saved.unlink()
+
+
+@pytest.mark.slow
+def test_a_zip_whose_sizes_and_offsets_need_64_bits(page_url, tmp_path):
+    size = (4 << 30) + 1
+    files = {f"{n}/note": NOTE.encode() for n in range(3)} | {"film": b"x"}
+    image = make_image(write_tree(tmp_path / "tree", files), 2, 32)
+    debugfs(image, f"set_inode_field film size {size}")
+    with browsers.start("chromium", tmp_path, headless=False) as browser:
+        user = User(browser, page_url)
+        browser.refresh()  # brings back the dialog, which User takes away
+        user.choose(encrypt(image, tmp_path / "vault.img"))
+        user.unlock(PASSPHRASE)
+        user.begin_save()
+        browser.accept_save_dialog()
+        user.end_save()
+    [saved] = browser.downloads.iterdir()
+    with zipfile.ZipFile(saved) as archive:
+        assert archive.testzip() is None
+        assert archive.getinfo("film").file_size == size
+        assert archive.getinfo("2/note").header_offset > size
+        assert archive.read("2/note") == NOTE.encode()
     saved.unlink()
 
 
