@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The disk under a file system, read at offsets that the file system gave and that may be wrong.
+import { asString } from "../decode";
 import type { Bytes, Disk } from "../disk";
 import { damaged } from "./damage";
 
@@ -82,7 +83,7 @@ export class Fields {
   }
 
   has(at: number, ascii: string): boolean {
-    return String.fromCharCode(...this.bytes.subarray(at, at + ascii.length)) === ascii;
+    return asString(this.bytes.subarray(at, at + ascii.length)) === ascii;
   }
 }
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Step 1 of format-spec/reading.md: find the bands, and class their headers.
 import { equalBytes } from "@noble/ciphers/utils.js";
+import { asString } from "../decode";
 import type { Bytes, Disk } from "../disk";
-import { asString, MIB, pieces } from "./bytes";
+import { MIB, pieces } from "./bytes";
 import { bandOffsets, HEADER_SIZE, type Header, readHeader } from "./header";
 import { obeysRules } from "./header_rules";
 import { digest } from "./primitives";

@@ -1,25 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Byte strings, as the format uses them.
+import { fromUtf8 } from "../decode";
 import type { Bytes } from "../disk";
 
 export const MIB = 1 << 20;
 
 export function utf8(text: string): Bytes {
   return new TextEncoder().encode(text);
-}
-
-/** Undefined unless the bytes are well-formed UTF-8. A byte order mark is kept. */
-export function fromUtf8(bytes: Bytes): string | undefined {
-  try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
-}
-
-/** One character for each byte, so that equal strings mean equal bytes. */
-export function asString(bytes: Bytes): string {
-  return new TextDecoder("latin1").decode(bytes);
 }
 
 /** A text field's text, or undefined if it is not one. */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // From what the user gave to the candidates of format-spec/keys.md.
 import { equalBytes } from "@noble/ciphers/utils.js";
+import { fromUtf8 } from "../decode";
 import type { Bytes } from "../disk";
 import { Problem } from "../problem";
-import { fromUtf8, MIB, utf8 } from "./bytes";
+import { MIB, utf8 } from "./bytes";
 import type { Secret } from "./index";
 import { findKeyTexts, MAX_NOTE, RECOVERY_KEY, readKeyText, SHARE } from "./key_text";
 import { shareCandidates } from "./shares";

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The fields of a header: format-spec/header.md. Nothing is checked here.
+
+import { asString } from "../decode";
 import type { Bytes } from "../disk";
-import { asString, isZero, MIB, pieces, textField, view } from "./bytes";
+import { isZero, MIB, pieces, textField, view } from "./bytes";
 import { readCipherSpec } from "./cipher_spec";
 
 export const HEADER_SIZE = 12288;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Names what was chosen by mistake, from its magic bytes.
+import { asString } from "../decode";
 import type { Disk } from "../disk";
 import { Problem } from "../problem";
 import { refusal } from "./refusals";
@@ -26,7 +27,7 @@ const SIGNATURES: [offset: number, magic: string, message: string][] = [
 ];
 
 export async function notAVolume(disk: Disk): Promise<Problem> {
-  const start = String.fromCharCode(...(await disk.read(0, Math.min(disk.size, 2048))));
+  const start = asString(await disk.read(0, Math.min(disk.size, 2048)));
   const found = SIGNATURES.find(([offset, magic]) => start.startsWith(magic, offset));
   return found ? new Problem("not-a-volume", found[2]) : refusal("not-a-volume");
 }

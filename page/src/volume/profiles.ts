@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Which KDF profiles to try, in what order: format-spec/reading.md, step 3.
-import { asString } from "./bytes";
+import { asString } from "../decode";
 import { type Header, Kdf, type Profile } from "./header";
 
 const DOUBTFUL_WORK = 2 ** 23;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // From the text of shares to the secrets that they may stand for: format-spec/keys.md.
 import { equalBytes } from "@noble/ciphers/utils.js";
+import { asString } from "../decode";
 import type { Bytes } from "../disk";
 import { Problem } from "../problem";
-import { asString } from "./bytes";
 import type { Candidate } from "./candidates";
 import { findKeyTexts, MAX_NOTE, SHARE } from "./key_text";
 

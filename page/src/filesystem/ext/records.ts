@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The records of a folder. An htree's index blocks look like empty ones, so it needs no code.
+import { asString, fromUtf8 } from "../../decode";
 import type { Bytes } from "../../disk";
 import type { Fields } from "../source";
 import { checkEntryCount } from "../tree";
 
 const HEADER = 8;
 const LARGEST_BLOCK = 65536;
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 export class Records {
   readonly found: { name: string; inode: number }[] = [];
@@ -42,10 +42,9 @@ function recordLength(record: Fields): number {
 
 /** A name is any bytes. Where they are not UTF-8, "caf%E9" keeps it apart from "caf%E8". */
 export function decodeName(bytes: Bytes): string {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    const escaped = (byte: number) => `%${byte.toString(16).toUpperCase()}`;
-    return Array.from(bytes, (b) => (b < 0x80 ? String.fromCharCode(b) : escaped(b))).join("");
-  }
+  return fromUtf8(bytes) ?? asString(bytes).replace(/[\x80-\xff]/g, escaped);
+}
+
+function escaped(byte: string): string {
+  return `%${byte.charCodeAt(0).toString(16).toUpperCase()}`;
 }
