@@ -52,15 +52,20 @@ int bc_volume_add_key(struct bc_volume *volume, struct bc_new_key *key)
 	return bc_volume_end(volume, err);
 }
 
+static int replace_key(struct bc_volume *volume, struct bc_new_key *key)
+{
+	int err = bc_volume_drop_slot(volume, key->slot) ?: bc_volume_enrol(volume, key);
+
+	return err ?: bc_volume_commit(volume, BC_COMMIT_ALL);
+}
+
 int bc_volume_change_key(struct bc_volume *volume, struct bc_new_key *key)
 {
 	int err = bc_volume_begin(volume);
 
-	if (!err) {
+	if (!err)
 		key->slot = volume->keys->slot;
-		err = bc_volume_drop_slot(volume, key->slot) ?: bc_volume_enrol(volume, key);
-	}
-	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
+	return bc_volume_end(volume, err ?: replace_key(volume, key));
 }
 
 /* The key that the user meant, and not whatever is in its slot once we hold the lock. */
@@ -77,11 +82,7 @@ static int begin_on_slot(struct bc_volume *volume, int slot)
 
 int bc_volume_replace_key(struct bc_volume *volume, struct bc_new_key *key)
 {
-	int err = begin_on_slot(volume, key->slot);
-
-	if (!err)
-		err = bc_volume_drop_slot(volume, key->slot) ?: bc_volume_enrol(volume, key);
-	return bc_volume_end(volume, err ?: bc_volume_commit(volume, BC_COMMIT_ALL));
+	return bc_volume_end(volume, begin_on_slot(volume, key->slot) ?: replace_key(volume, key));
 }
 
 static int remove_key(struct bc_volume *volume, int slot, enum bc_keys_left agreed)

@@ -2,6 +2,7 @@
 #include "lib/ops/convert/job.h"
 
 #include <string.h>
+#include <sys/sendfile.h>
 
 #include "lib/convert/peek.h"
 #include "lib/device/claim.h"
@@ -204,4 +205,29 @@ int bc_job_load(struct bc_job *job)
 		err = bc_job_check_blocks(job, &job->converter.layout);
 	/* The kernel has the key of an open volume, and that is compared with the header's. */
 	return err || job->mapping ? err : bc_converter_check_device(&job->converter);
+}
+
+/* It may have been moved to another file system, and that copy lacks our last records. */
+static int rescue_header(const struct bc_device *header)
+{
+	struct bc_device *copy;
+	off_t done = 0;
+	int err = bc_device_open(&copy, header->path, BC_DEVICE_CREATE);
+
+	while (!err && (uint64_t)done < header->size)
+		if (sendfile(copy->fd, header->fd, &done, header->size - done) <= 0)
+			err = bc_fail_errno("cannot write %s", header->path);
+	if (bc_close_new_file(copy, err ?: bc_device_flush(copy)))
+		return -EIO;
+	return bc_fail(-EBUSY,
+		       "%s was deleted or moved meanwhile, and has been put back, since no "
+		       "copy of it knows how far the work is",
+		       header->path);
+}
+
+int bc_job_check_kept(const struct bc_job *job)
+{
+	if (job->header && bc_device_check_kept(job->header))
+		return rescue_header(job->header);
+	return bc_device_check_kept(job->data);
 }

@@ -57,6 +57,8 @@ int bc_job_unlock(struct bc_job *job, struct bc_secret *secret);
 int bc_job_check_data(const struct bc_job *job, uint32_t *flags);
 /* Sets up ->converter, for a volume that is converting. */
 int bc_job_load(struct bc_job *job);
+/* Fails if one of its files was deleted or moved. A header file is first put back. */
+int bc_job_check_kept(const struct bc_job *job);
 
 /* room.c */
 /* A file's holes are filled, and it may grow by @growth. */

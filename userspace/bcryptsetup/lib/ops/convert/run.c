@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The pace of a conversion. It goes in strides, between which the volume is settled. */
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -27,31 +26,6 @@ int bc_job_commence(struct bc_job *job, uint64_t size)
 
 	job->changed = !err;
 	return err;
-}
-
-/* It may have been moved to another file system, and that copy lacks our last records. */
-static int rescue_header(const struct bc_device *header)
-{
-	struct bc_device *copy;
-	off_t done = 0;
-	int err = bc_device_open(&copy, header->path, BC_DEVICE_CREATE);
-
-	while (!err && (uint64_t)done < header->size)
-		if (sendfile(copy->fd, header->fd, &done, header->size - done) <= 0)
-			err = bc_fail_errno("cannot write %s", header->path);
-	if (bc_close_new_file(copy, err ?: bc_device_flush(copy)))
-		return -EIO;
-	return bc_fail(-EBUSY,
-		       "%s was deleted or moved meanwhile, and has been put back, since no "
-		       "copy of it knows how far the work is",
-		       header->path);
-}
-
-static int check_kept(const struct bc_job *job)
-{
-	if (job->header && bc_device_check_kept(job->header))
-		return rescue_header(job->header);
-	return bc_device_check_kept(job->data);
 }
 
 static int tell(const struct bc_job *job)
@@ -102,9 +76,9 @@ static int stride_on(struct bc_job *job, struct bc_online *online)
 			job,
 			(double)stride * MIN(seconds / (converter->seconds + 1e-6), STRIDE_GROWTH));
 		if (!err)
-			err = check_kept(job) ?: tell(job);
+			err = bc_job_check_kept(job) ?: tell(job);
 	}
-	return err == -EINTR ? check_kept(job) ?: err : err;
+	return err == -EINTR ? bc_job_check_kept(job) ?: err : err;
 }
 
 int bc_job_run(struct bc_job *job)
