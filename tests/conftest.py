@@ -13,6 +13,7 @@ import guests
 from guests import STOCK, build, shell
 from tests.cli import advice
 from tests.terminal import Terminal
+from tests.tokens.swtpm import Swtpm
 
 KERNEL_PARAMETERS = ("stock", "guest", "stock_name")
 FIXED_KERNELS = {"native": "native", "stock61": "6.1", "stock612": "6.12", "newest": "newest"}
@@ -236,3 +237,9 @@ def terminal(cli):
         one.process.wait()
         os.close(one.master)
         os.close(one.slave)
+
+
+@pytest.fixture
+def tpm():
+    with Swtpm() as started:
+        yield started

@@ -13,7 +13,6 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from guests.shell import CommandError
 from tests.spec import token_keys as spec
 from tests.spec.support import assert_result, write
-from tests.tokens.swtpm import Swtpm
 from tests.tokens.tangd import NO_PROXY, Tangd
 
 QUICK = ("--pbkdf-force-iterations", 1000)
@@ -55,12 +54,6 @@ def vault(cli, reader, tmp_path):
 def tang(request, tmp_path):
     with Tangd(tmp_path / "tang", getattr(request, "param", "P-521")) as server:
         yield server
-
-
-@pytest.fixture
-def tpm():
-    with Swtpm() as started:
-        yield started
 
 
 @pytest.fixture

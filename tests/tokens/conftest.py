@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 import pytest
 
-from tests.tokens.swtpm import Swtpm
 from tests.tokens.tpm_keys import PASSPHRASE, QUICK, Vault
 
 
@@ -11,12 +10,6 @@ def volume(cli, tmp_path):
     path = tmp_path / "vault.img"
     cli("format", path, "--size", "1M", "--sparse", *QUICK, stdin=PASSPHRASE)
     return path
-
-
-@pytest.fixture
-def tpm():
-    with Swtpm() as started:
-        yield started
 
 
 @pytest.fixture
