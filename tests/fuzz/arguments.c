@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The command line, with a NUL after each word. It is parsed, and no verb is run. */
+#include "base/text.h"
 #include "cli/parse.h"
 #include "fuzz.h"
 
@@ -52,6 +53,15 @@ static void check_value(const struct cli_option *option)
 			option->number <= (option->max ?: UINT64_MAX));
 }
 
+static void check_call(const struct cli_verb *verb, const struct cli_call *call)
+{
+	const struct cli_verb *named = cli_verb_find(call->verb);
+
+	/* Words such as `create` and `tcryptDump` name no verb, but stand for one and a --type. */
+	REQUIRE(named ? named == verb : bc_text_is_choice("open|close|dump", verb->name));
+	REQUIRE(!call->operands[call->count]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *words[WORDS_MAX + 1] = { fuzz_text((const uint8_t *)"bcryptsetup", 11) };
@@ -66,7 +76,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(argv, words, sizeof(argv));
 	if (!cli_parse(argc, argv, &verb, &call)) {
 		REQUIRE(verb || opt_help.given || opt_version.given);
-		REQUIRE(!verb || (cli_verb_find(call.verb) == verb && !call.operands[call.count]));
+		if (verb)
+			check_call(verb, &call);
 		for (size_t i = 0; i < option_count; i++)
 			check_value(options[i].live);
 	}

@@ -65,6 +65,9 @@ def command_lines(_):
         "format vault --size=2G -qc aes-xts-plain64 -s512 --sector-size 4096 --pbkdf argon2id",
         "--key-timeout 1h30m luksOpen -r --share-file a --share-file b -- -vault name",
         "add-key vault - --new-key-file key --shares 3/5 -S 63",
+        "create name device -h sha256",
+        "remove name",
+        "tcryptDump device",
         "help kill-slot",
         "opne --lable -h",
     ):
