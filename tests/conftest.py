@@ -58,7 +58,7 @@ def pytest_itemcollected(item):
 def pytest_collection_modifyitems(config, items):
     wanted = items
     if config.option.debug_kernel:
-        wanted = [item for item in wanted if "debug" in kernels_of(item) or boots(item)]
+        wanted = [item for item in wanted if suits_debug(item)]
     if config.option.quick:
         wanted = quick_pass(wanted)
     kept = set(wanted)
@@ -91,6 +91,11 @@ def quick_pass(items):
         if kernels in ((), ("native",), ("newest",), ("debug",)):
             chosen.setdefault((item.path, kernels or item.originalname), item)
     return list(chosen.values())
+
+
+def suits_debug(item):
+    on_stock = "debug" in kernels_of(item) or boots(item)
+    return on_stock and not item.get_closest_marker("newest_only")
 
 
 def real_kernel(config, kernel):

@@ -26,6 +26,7 @@ def test_a_cipher_that_the_kernel_lacks(guest):
     assert "may not open the volume here" in guest.run(f"{FORMAT} -c sm4-cbc-plain64").err
 
 
+@pytest.mark.newest_only
 def test_a_truecrypt_cipher_that_was_not_tried_is_named(newest):
     script = "head -c 1M /dev/urandom >v; bcryptsetup open --type tcrypt --hash ripemd160"
     result = newest.run(f"{script} --veracrypt-pim 1 v v <<<x", code=2)

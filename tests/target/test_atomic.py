@@ -6,6 +6,8 @@ import pytest
 from tests.target.crypt_name import side_by_side
 from tests.target.tables import Table, scsi_disk
 
+pytestmark = pytest.mark.newest_only
+
 KIB = 1024
 RWF_ATOMIC = 0x40
 
