@@ -82,6 +82,22 @@ def test_the_fuse_server_wipes_its_key_though_its_disk_stalls(native):
     )
 
 
+@pytest.mark.parametrize("options", ["", "--on-timeout fail", "--lock-on-sleep", "--backend fuse"])
+def test_open_outlasts_its_own_timeout_on_a_slow_disk(native, options):
+    """It reads the cleartext to look for swap, which here takes longer than the key lives."""
+    [disk] = native.ram_disks(1, 8)
+    run(
+        native,
+        f"""
+        new --fs ext4 {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 150'
+        bcryptsetup open -d key --key-timeout 1 {options} /dev/mapper/slow data & opening=$!
+        await "! kill -0 $opening"; wait $opening
+        await '[ $(field data state) = locked ]'
+        bcryptsetup close data
+        """,
+    )
+
+
 def test_a_stopped_server_delays_no_other_volume(native):
     run(
         native,

@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "lib/device/holder.h"
-#include "lib/device/signature.h"
 #include "lib/device/stack.h"
+#include "lib/mapping/content.h"
 #include "lib/mapping/mounted.h"
 
 /* The programs that unlock, their settings, and the journal, which is written during each sleep. */
@@ -101,26 +101,15 @@ static int is_boot_root(const struct bc_mapping *mapping, const struct bc_signat
 	return 0;
 }
 
-static int read_content(const struct bc_mapping *mapping, struct bc_signature *content)
-{
-	struct bc_device *cleartext;
-	int err = bc_device_open(&cleartext, mapping->path, BC_DEVICE_READ);
-
-	if (!err)
-		err = bc_signature_find(cleartext, content);
-	bc_device_close(cleartext);
-	return err;
-}
-
 static bool is_swap_area(const struct bc_signature *content)
 {
 	return !strcmp(content->type, "swap") || !strcmp(content->type, "swsuspend");
 }
 
-int bc_hazard_check_timeout(const struct bc_mapping *mapping, bool force)
+int bc_hazard_check_timeout(const struct bc_mapping *mapping, struct bc_layout *layout, bool force)
 {
 	struct bc_signature content;
-	int root, err = read_content(mapping, &content);
+	int root, err = bc_mapping_read_content(mapping, layout, &content);
 
 	if (!err && !force && !strcmp(content.type, "LVM2_member"))
 		return bc_fail(
@@ -165,10 +154,10 @@ static int check_fstab(const struct bc_mapping *mapping, const struct bc_signatu
 	return err;
 }
 
-int bc_hazard_check_sleep_later(const struct bc_mapping *mapping)
+int bc_hazard_check_sleep_later(const struct bc_mapping *mapping, struct bc_layout *layout)
 {
 	struct bc_signature content;
-	int root, err = read_content(mapping, &content);
+	int root, err = bc_mapping_read_content(mapping, layout, &content);
 
 	if (err)
 		return err;

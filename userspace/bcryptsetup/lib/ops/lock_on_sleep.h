@@ -8,7 +8,8 @@
 /* What can be refused before a passphrase is asked for. @directory is canonical, or NULL. */
 int bc_sleep_check_request(const struct bc_request *request, const char *backend,
 			   const char *directory);
-/* Mark a volume that @request has just opened, if that asks for it. */
-int bc_sleep_arrange(const struct bc_request *request, const struct bc_mapping *mapping);
+/* Mark a volume that @request has just opened from @layout, if that asks for it. */
+int bc_sleep_arrange(const struct bc_request *request, const struct bc_mapping *mapping,
+		     struct bc_layout *layout);
 
 #endif

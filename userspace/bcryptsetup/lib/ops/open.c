@@ -58,16 +58,20 @@ static void choose_name(const struct bc_source *source, char name[BC_NAME_MAX])
 		bc_text_format(name + length, BC_NAME_MAX - length, "-%d", copy);
 }
 
-/* Start its watcher. If it must not lock in the way that was asked for, close it again. */
-static int watch_over(const struct bc_mapping *mapping, const struct bc_request *request,
-		      const char *hook)
+static bool expires(const struct bc_mapping *mapping)
 {
-	bool expires = mapping->timeouts.key || mapping->timeouts.idle;
-	int err = bc_sleep_arrange(request, mapping);
+	return mapping->timeouts.key || mapping->timeouts.idle;
+}
 
-	if (!err && expires)
-		err = bc_hazard_check_timeout(mapping, bc_forced(request));
-	if (!err && (expires || (mapping->backend == &bc_backend_fuse && mapping->devno)))
+/* Start its watcher. If it must not lock in the way that was asked for, close it again. */
+static int watch_over(const struct bc_mapping *mapping, struct bc_source *source, const char *hook)
+{
+	int err = bc_sleep_arrange(source->request, mapping, &source->layout);
+
+	if (!err && expires(mapping))
+		err = bc_hazard_check_timeout(mapping, &source->layout, bc_forced(source->request));
+	bc_source_release(source);
+	if (!err && (expires(mapping) || (mapping->backend == &bc_backend_fuse && mapping->devno)))
 		err = bc_watch_start(mapping, hook);
 	return err ? bc_mapping_abandon(mapping, err) : 0;
 }
@@ -104,8 +108,10 @@ int bc_open(struct bc_request *request, const struct bcs_open_params *params,
 		opening.read_only = source.read_only;
 		err = bc_mapping_open(&opening, mapping);
 	}
+	if (!err)
+		return watch_over(mapping, &source, params->timeout_hook);
 	bc_source_release(&source);
-	return err ?: watch_over(mapping, request, params->timeout_hook);
+	return err;
 }
 
 /* With a @path, mount it there too. */

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/mapping/content.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/process.h"
+
+#define RENEWAL_NS 250000000 /* well within the shortest timeout */
+#define RENEWALS_MAX 240
+
+struct reading {
+	const char *path;
+	struct bc_signature *content;
+	struct bc_failure failure;
+};
+
+static void *read_content(void *context)
+{
+	struct reading *reading = context;
+	struct bc_device *cleartext;
+	int err = bc_device_open(&cleartext, reading->path, BC_DEVICE_READ);
+
+	reading->failure = bc_failure_save(err ?: bc_signature_find(cleartext, reading->content));
+	bc_device_close(cleartext);
+	return NULL;
+}
+
+static bool ends_soon(pthread_t reader)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until.tv_nsec += RENEWAL_NS;
+	until.tv_sec += until.tv_nsec / 1000000000;
+	until.tv_nsec %= 1000000000;
+	return !pthread_clockjoin_np(reader, NULL, CLOCK_MONOTONIC, &until);
+}
+
+static void keep_key_for(pthread_t reader, struct bc_mapping mapping, struct bc_layout *layout)
+{
+	for (int i = 0; i < RENEWALS_MAX && layout->key.size; i++) {
+		if (ends_soon(reader))
+			return;
+		/* Someone who suspends it means it. */
+		if (bc_mapping_refresh(&mapping) || mapping.suspended ||
+		    mapping.backend->resume(&mapping, layout))
+			break;
+	}
+	bc_layout_clear(layout);
+	if (ends_soon(reader))
+		return;
+	bc_warn("still reading %s; if it is locked, run {bcs_resume()}", mapping.name);
+	pthread_join(reader, NULL);
+}
+
+/* Signals stay with the caller's thread. */
+static int start(pthread_t *reader, struct reading *reading)
+{
+	sigset_t all, before;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	err = pthread_create(reader, NULL, read_content, reading);
+	bc_signals_release(&before);
+	return err ? bc_fail(-err, "cannot start a thread: %s", strerror(err)) : 0;
+}
+
+int bc_mapping_read_content(const struct bc_mapping *mapping, struct bc_layout *layout,
+			    struct bc_signature *content)
+{
+	struct reading reading = { .path = mapping->path, .content = content };
+	pthread_t reader;
+	int err;
+
+	if (!mapping->timeouts.key && !mapping->timeouts.idle) {
+		read_content(&reading);
+		return reading.failure.err;
+	}
+	err = start(&reader, &reading);
+	if (err)
+		return err;
+	keep_key_for(reader, *mapping, layout);
+	return bc_failure_restore(&reading.failure);
+}
