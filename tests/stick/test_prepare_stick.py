@@ -113,7 +113,7 @@ def test_mistakes_are_refused_before_a_passphrase_is_asked_for(native):
         refuses 1 'give 3M or more' stick --size 2
         refuses 1 'no folder' stick --size 4M --name ../v.img
         refuses 1 'name of a tool' stick --size 4M --name Open-Volume.html
-        refuses 1 'cannot hold that name' stick --size 4M --name $'tab\\t.img'
+        refuses 1 'control character' stick --size 4M --name $'tab\\t.img'
         for name in 'what?.img' v.img. 'v.img '; do
             refuses 1 'Windows cannot open' stick --size 4M --name "$name"
         done

@@ -25,6 +25,11 @@ static int check_for_windows(const char *name)
 	if (is_device)
 		return bc_fail(-EINVAL, "Windows takes %s for a device; give another {device}",
 			       name);
+	for (const char *at = name; *at; at++)
+		if ((unsigned char)*at < ' ')
+			return bc_fail(
+				-EINVAL,
+				"Windows allows no tab or other control character in a name; give another {device}");
 	if (!*name || strpbrk(name, "\"*:<>?\\|") || strchr(". ", name[strlen(name) - 1]))
 		return bc_fail(-EINVAL,
 			       "Windows cannot open a file named \"%s\"; leave out \"*:<>?\\| and "
