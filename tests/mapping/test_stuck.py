@@ -82,7 +82,9 @@ def test_the_fuse_server_wipes_its_key_though_its_disk_stalls(native):
     )
 
 
-@pytest.mark.parametrize("options", ["", "--on-timeout fail", "--lock-on-sleep", "--backend fuse"])
+@pytest.mark.parametrize(
+    "options", ["", "--on-timeout fail", "--lock-on-sleep", "--backend fuse --on-timeout fail"]
+)
 def test_open_outlasts_its_own_timeout_on_a_slow_disk(native, options):
     """It reads the cleartext to look for swap, which here takes longer than the key lives."""
     [disk] = native.ram_disks(1, 8)
@@ -94,6 +96,22 @@ def test_open_outlasts_its_own_timeout_on_a_slow_disk(native, options):
         await "! kill -0 $opening"; wait $opening
         await '[ $(field data state) = locked ]'
         bcryptsetup close data
+        """,
+    )
+
+
+@pytest.mark.parametrize("backend", ["bcrypt", "fuse"])
+def test_a_suspend_holds_against_an_open_that_is_still_reading(native, backend):
+    [disk] = native.ram_disks(1, 8)
+    run(
+        native,
+        f"""
+        new {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 150'
+        bcryptsetup open -d key --key-timeout 1h --backend {backend} /dev/mapper/slow data 2>said &
+        opening=$!; await '(($(ls /proc/$opening/task | wc -l) > 1))'
+        bcryptsetup suspend data; await 'grep -q "still reading" said'
+        is $(field data state) locked
+        bcryptsetup resume -d key data; wait $opening
         """,
     )
 

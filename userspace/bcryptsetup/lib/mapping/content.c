@@ -9,7 +9,7 @@
 #include "base/process.h"
 
 #define RENEWAL_NS 250000000 /* well within the shortest timeout */
-#define RENEWALS_MAX 240
+#define GRACE_SECONDS 25
 
 struct reading {
 	const char *path;
@@ -39,24 +39,30 @@ static bool ends_soon(pthread_t reader)
 	return !pthread_clockjoin_np(reader, NULL, CLOCK_MONOTONIC, &until);
 }
 
-static void keep_key_for(pthread_t reader, struct bc_mapping mapping, struct bc_layout *layout)
+/* As for the timeouts themselves, system sleep counts. */
+static time_t now(void)
 {
-	for (int i = 0; i < RENEWALS_MAX && layout->key.size; i++) {
+	struct timespec time;
+
+	clock_gettime(CLOCK_BOOTTIME, &time);
+	return time.tv_sec;
+}
+
+static void keep_key_for(pthread_t reader, const struct bc_mapping *mapping,
+			 struct bc_layout *layout)
+{
+	time_t deadline = now() + GRACE_SECONDS;
+
+	do {
 		if (ends_soon(reader))
 			return;
-		/* Someone who suspends it means it. */
-		if (bc_mapping_refresh(&mapping) || mapping.suspended ||
-		    mapping.backend->resume(&mapping, layout))
-			break;
-	}
+	} while (layout->key.size && now() < deadline && !mapping->backend->renew(mapping, layout));
 	bc_layout_clear(layout);
-	if (ends_soon(reader))
-		return;
-	bc_warn("still reading %s; if it is locked, run {bcs_resume()}", mapping.name);
+	bc_warn("still reading %s; if it is locked, run {bcs_resume()}", mapping->name);
 	pthread_join(reader, NULL);
 }
 
-/* Signals stay with the caller's thread. */
+/* Signals and callbacks stay with the caller's thread. */
 static int start(pthread_t *reader, struct reading *reading)
 {
 	sigset_t all, before;
@@ -83,6 +89,6 @@ int bc_mapping_read_content(const struct bc_mapping *mapping, struct bc_layout *
 	err = start(&reader, &reading);
 	if (err)
 		return err;
-	keep_key_for(reader, *mapping, layout);
+	keep_key_for(reader, mapping, layout);
 	return bc_failure_restore(&reading.failure);
 }

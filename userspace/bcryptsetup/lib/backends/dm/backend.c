@@ -84,9 +84,9 @@ static int wait_for_event(const struct bc_mapping *mapping)
 	.resume = bc_dm_restore_key, .resize = resize, .reach = reach, .wait = wait_for_event
 
 /* Each is named after its target. */
-const struct bc_backend bc_backend_bcrypt = { .name = "bcrypt",
-					      .open = open_bcrypt,
-					      SHARED_OPERATIONS };
+const struct bc_backend bc_backend_bcrypt = {
+	.name = "bcrypt", .open = open_bcrypt, .renew = bc_dm_renew_key, SHARED_OPERATIONS
+};
 const struct bc_backend bc_backend_crypt = { .name = "crypt",
 					     .open = open_crypt,
 					     .module_of = bc_dm_crypt_module,

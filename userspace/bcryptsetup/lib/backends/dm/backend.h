@@ -12,6 +12,7 @@ const char *bc_dm_crypt_module(const char *name);
 int bc_dm_close(const struct bc_mapping *mapping, enum bc_close_mode mode);
 int bc_dm_wipe_key(const struct bc_mapping *mapping);
 int bc_dm_restore_key(const struct bc_mapping *mapping, const struct bc_layout *layout);
+int bc_dm_renew_key(const struct bc_mapping *mapping, const struct bc_layout *layout);
 
 /* The crypt_flags that @target takes in this kernel. The bcrypt target needs none. */
 unsigned int bc_dm_crypt_flags_of(const char *target);

@@ -104,3 +104,17 @@ int bc_dm_restore_key(const struct bc_mapping *mapping, const struct bc_layout *
 		unlink(note_path(mapping).text);
 	return err;
 }
+
+int bc_dm_renew_key(const struct bc_mapping *mapping, const struct bc_layout *layout)
+{
+	struct bc_mapping now = *mapping;
+	int err = bc_mapping_refresh(&now);
+
+	if (!err && !now.suspended) {
+		err = bc_dm_restore_key(&now, layout) ?: bc_mapping_refresh(&now);
+		/* A suspend came in between, and may have wiped the key before we set it. */
+		if (!err && now.suspended)
+			err = bc_dm_wipe_key(&now);
+	}
+	return !err && now.suspended ? bc_fail(-EBUSY, "%s is suspended", now.name) : err;
+}

@@ -104,17 +104,30 @@ static int suspend(const struct bc_mapping *mapping)
 	return err;
 }
 
-static int resume(const struct bc_mapping *mapping, const struct bc_layout *layout)
+static int give_key(const struct bc_mapping *mapping, struct bc_fuse_request request,
+		    const struct bc_layout *layout)
 {
 	struct bc_fuse_volume volume;
 	int err = bc_fuse_reach(&volume, mapping);
 
 	if (err)
 		return err;
-	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ .verb = BC_FUSE_RESUME },
-			  &layout->key);
+	err = bc_fuse_ask(&volume, request, &layout->key);
 	bc_fuse_state_close(&volume);
 	return err;
+}
+
+static int resume(const struct bc_mapping *mapping, const struct bc_layout *layout)
+{
+	return give_key(mapping, (struct bc_fuse_request){ .verb = BC_FUSE_RESUME }, layout);
+}
+
+static int renew(const struct bc_mapping *mapping, const struct bc_layout *layout)
+{
+	const struct bc_fuse_request request = { .verb = BC_FUSE_RENEW,
+						 .deadline = bc_fuse_now() + 10 * BC_FUSE_SECOND };
+
+	return give_key(mapping, request, layout);
 }
 
 static int resize(const struct bc_mapping *mapping, const struct bc_layout *layout)
@@ -127,7 +140,8 @@ static int resize(const struct bc_mapping *mapping, const struct bc_layout *layo
 	if (err)
 		return err;
 	bc_fuse_file_path(volume.state, path);
-	err = bc_fuse_ask(&volume, (struct bc_fuse_request){ BC_FUSE_RESIZE, layout->size },
+	err = bc_fuse_ask(&volume,
+			  (struct bc_fuse_request){ .verb = BC_FUSE_RESIZE, .size = layout->size },
 			  &layout->key);
 	/* The kernel learns the file's size by asking for it. */
 	if (!err && stat(path, &st))
@@ -193,6 +207,7 @@ const struct bc_backend bc_backend_fuse = {
 	.locate = locate,
 	.suspend = suspend,
 	.resume = resume,
+	.renew = renew,
 	.resize = resize,
 	.wait = wait_for_event,
 };

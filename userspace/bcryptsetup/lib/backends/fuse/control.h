@@ -15,11 +15,15 @@ enum bc_fuse_verb {
 	BC_FUSE_END_NOW,
 	BC_FUSE_LEND_DEVICE, /* version 1.0's servers refuse these two */
 	BC_FUSE_LOCATE,
+	BC_FUSE_RENEW, /* with the key */
 };
 
 struct bc_fuse_request {
 	enum bc_fuse_verb verb;
-	uint64_t size; /* for BC_FUSE_RESIZE */
+	union {
+		uint64_t size; /* for BC_FUSE_RESIZE */
+		uint64_t deadline; /* for BC_FUSE_RENEW, by bc_fuse_now() */
+	};
 };
 
 /* The server's result, with its message; -ENOTCONN if it is dead. @key may be NULL. */

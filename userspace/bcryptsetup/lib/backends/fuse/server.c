@@ -94,6 +94,15 @@ static int renew_key(struct server *server)
 	return err;
 }
 
+/* It may have waited for a stalled disk, or behind a suspend. */
+static int renew(struct server *server, uint64_t deadline)
+{
+	if (server->state->suspended || bc_fuse_now() > deadline)
+		return bc_fail(-EBUSY, "%s is suspended, or its disk has stalled",
+			       server->state->name);
+	return resume(server) ?: renew_key(server);
+}
+
 static int resize(struct server *server, uint64_t size)
 {
 	struct bc_device *device = &server->device;
@@ -123,6 +132,8 @@ static int obey(struct server *server, const struct bc_fuse_request *request)
 	}
 	case BC_FUSE_RESUME:
 		return resume(server);
+	case BC_FUSE_RENEW:
+		return renew(server, request->deadline);
 	case BC_FUSE_RESIZE:
 		return resize(server, request->size);
 	case BC_FUSE_SUSPEND:
