@@ -98,7 +98,10 @@ struct bc_backend {
 	/* These two must refuse a key other than the mapping's, with -EKEYREJECTED. */
 	int (*resume)(const struct bc_mapping *mapping, const struct bc_layout *layout);
 	int (*resize)(const struct bc_mapping *mapping, const struct bc_layout *layout);
-	/* Start the timeouts afresh, even if one has passed. -EBUSY if it is suspended. */
+	/*
+	 * Start the timeouts afresh, even if one has passed. -EBUSY if it is suspended. NULL for a
+	 * back end that has no timeouts.
+	 */
 	int (*renew)(const struct bc_mapping *mapping, const struct bc_layout *layout);
 	/* Sleep until the state may differ from that in @mapping, or it is closed. */
 	int (*wait)(const struct bc_mapping *mapping);
