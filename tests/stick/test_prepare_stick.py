@@ -120,6 +120,7 @@ def test_mistakes_are_refused_before_a_passphrase_is_asked_for(native):
         for name in CON aux.img Com1.v.img 'nul .img' LPT²; do
             refuses 1 'for a device' stick --size 4M --name "$name"
         done
+        refuses 1 'cannot hold that name' stick --size 4M --name $'caf\\xe9.img'
         refuses 1 'label' stick --size 4M --label "$(printf %065d 0)"
         refuses 1 'cipher' stick --size 4M --cipher serpent-xts-plain64
         refuses 1 'passphrase' stick --size 4M

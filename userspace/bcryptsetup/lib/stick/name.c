@@ -49,9 +49,9 @@ static int try_creating(const char *file)
 		bc_device_unlink(trial);
 	bc_device_close(trial);
 	bc_signals_release(&mask);
-	if (err == -EINVAL)
-		return bc_fail(err, "%s: the stick cannot hold that name; give another {device}",
-			       file);
+	if (err == -EINVAL || err == -EILSEQ)
+		return bc_fail(-EINVAL,
+			       "%s: the stick cannot hold that name; give another {device}", file);
 	return err;
 }
 
