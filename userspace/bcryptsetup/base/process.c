@@ -77,15 +77,14 @@ int bc_process_fork(int (*job)(void *context), void *context)
 	/* Not the exit status, which is lost if the host ignores SIGCHLD or reaps the copy. */
 	int *shared =
 		mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	sigset_t all, before;
+	sigset_t before;
 	int result;
 	pid_t pid;
 
 	if (shared == MAP_FAILED)
 		return -ENOMEM;
 	*shared = -EINTR;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
+	before = bc_signals_hold_all();
 	pid = bc_secret_fork();
 	if (!pid) {
 		bc_host_switch(NULL);
@@ -305,6 +304,15 @@ sigset_t bc_signals_hold(void)
 	sigaddset(&ending, SIGHUP);
 	sigaddset(&ending, SIGQUIT);
 	pthread_sigmask(SIG_BLOCK, &ending, &before);
+	return before;
+}
+
+sigset_t bc_signals_hold_all(void)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
 	return before;
 }
 

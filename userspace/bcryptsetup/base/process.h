@@ -56,6 +56,8 @@ int bc_process_fork(int (*job)(void *context), void *context);
 
 /* Put off Ctrl-C and its like, across steps that must not be left half done. Pairs may nest. */
 sigset_t bc_signals_hold(void);
+/* Every signal. A thread started meanwhile never takes one. */
+sigset_t bc_signals_hold_all(void);
 void bc_signals_release(const sigset_t *before);
 
 #endif

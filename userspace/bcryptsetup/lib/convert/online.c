@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/convert/online.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/host.h"
+#include "base/process.h"
 #include "lib/backends/dm/hold.h"
 #include "lib/convert/pin.h"
 #include "lib/device/mounts.h"
@@ -39,7 +39,7 @@ int bc_online_check(const struct bc_mapping *mapping, const struct bc_device *he
 		obstacle = "is served by FUSE";
 	else if (mapping->read_only)
 		obstacle = "is open read-only";
-	else if (mapping->timeouts.key || mapping->timeouts.idle)
+	else if (bc_timeouts_set(&mapping->timeouts))
 		obstacle = "has a timeout";
 	else if (mapping->state != BC_MAPPING_ACTIVE || mapping->suspended)
 		obstacle = "is locked or disconnected";
@@ -125,7 +125,7 @@ static int convert_and_release(struct bc_online *online, uint64_t size)
 static int while_held(struct bc_online *online, uint64_t size)
 {
 	struct bc_host silent = *bc_host(), *host;
-	sigset_t all, before;
+	sigset_t before;
 	/* Each time, since libc keeps the last threads' stacks and heaps for the next ones. */
 	int err = bc_pin_process(&online->pin);
 
@@ -133,10 +133,9 @@ static int while_held(struct bc_online *online, uint64_t size)
 		return err;
 	silent.params.log = NULL;
 	host = bc_host_switch(&silent);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
+	before = bc_signals_hold_all();
 	err = bc_dm_hold_io(online->hold.name) ?: convert_and_release(online, size);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	bc_signals_release(&before);
 	bc_host_switch(host);
 	return err;
 }

@@ -3,9 +3,10 @@
 
 #include <inttypes.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/process.h"
 
 #define CACHED_CHUNK (256 * BC_KIB) /* stays in a core's cache from the read to the last sample */
 #define DIRECT_CHUNK BC_MIB
@@ -156,7 +157,7 @@ static void start_pass(struct bc_zone *zone)
 {
 	size_t wanted = count_threads(zone);
 	pthread_attr_t attributes;
-	sigset_t all, before;
+	sigset_t before;
 
 	zone->taken = 0;
 	zone->ambiguous = false;
@@ -167,13 +168,12 @@ static void start_pass(struct bc_zone *zone)
 		return;
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	/* Signals are for the caller's thread, which knows when it is safe to stop. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
+	before = bc_signals_hold_all();
 	/* If a thread cannot be started, the others do its share. */
 	while (zone->thread_count < wanted &&
 	       !pthread_create(&zone->threads[zone->thread_count], &attributes, work, zone))
 		zone->thread_count++;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	bc_signals_release(&before);
 	pthread_attr_destroy(&attributes);
 }
 

@@ -5,11 +5,12 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/process.h"
 
-#define RENEWAL_NS 250000000 /* well within the shortest timeout */
-#define GRACE_SECONDS 25
+#define RENEWAL (BC_SECOND / 4) /* well within the shortest timeout */
+#define GRACE (25 * BC_SECOND)
 
 struct reading {
 	const char *path;
@@ -33,30 +34,22 @@ static bool ends_soon(pthread_t reader)
 	struct timespec until;
 
 	clock_gettime(CLOCK_MONOTONIC, &until);
-	until.tv_nsec += RENEWAL_NS;
-	until.tv_sec += until.tv_nsec / 1000000000;
-	until.tv_nsec %= 1000000000;
+	until.tv_nsec += RENEWAL;
+	until.tv_sec += until.tv_nsec / BC_SECOND;
+	until.tv_nsec %= BC_SECOND;
 	return !pthread_clockjoin_np(reader, NULL, CLOCK_MONOTONIC, &until);
-}
-
-/* As for the timeouts themselves, system sleep counts. */
-static time_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_BOOTTIME, &time);
-	return time.tv_sec;
 }
 
 static void keep_key_for(pthread_t reader, const struct bc_mapping *mapping,
 			 struct bc_layout *layout)
 {
-	time_t deadline = now() + GRACE_SECONDS;
+	uint64_t deadline = bc_boot_time() + GRACE;
 
 	do {
 		if (ends_soon(reader))
 			return;
-	} while (layout->key.size && now() < deadline && !mapping->backend->renew(mapping, layout));
+	} while (layout->key.size && bc_boot_time() < deadline &&
+		 !mapping->backend->renew(mapping, layout));
 	bc_layout_clear(layout);
 	bc_warn("still reading %s; if it is locked, run {bcs_resume()}", mapping->name);
 	pthread_join(reader, NULL);
@@ -65,12 +58,9 @@ static void keep_key_for(pthread_t reader, const struct bc_mapping *mapping,
 /* Signals and callbacks stay with the caller's thread. */
 static int start(pthread_t *reader, struct reading *reading)
 {
-	sigset_t all, before;
-	int err;
+	sigset_t before = bc_signals_hold_all();
+	int err = pthread_create(reader, NULL, read_content, reading);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	err = pthread_create(reader, NULL, read_content, reading);
 	bc_signals_release(&before);
 	return err ? bc_fail(-err, "cannot start a thread: %s", strerror(err)) : 0;
 }
@@ -82,7 +72,7 @@ int bc_mapping_read_content(const struct bc_mapping *mapping, struct bc_layout *
 	pthread_t reader;
 	int err;
 
-	if (!mapping->timeouts.key && !mapping->timeouts.idle) {
+	if (!bc_timeouts_set(&mapping->timeouts)) {
 		read_content(&reading);
 		return reading.failure.err;
 	}

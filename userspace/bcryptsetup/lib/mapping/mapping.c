@@ -33,7 +33,7 @@ static int check_request(const struct bc_open_request *request)
 			       " bytes, and it has %" PRIu64,
 			       device->path, layout->offset + MAX(span, layout->sector_size),
 			       device->size);
-	if (layout->conversion.segments.count && (request->timeouts.key || request->timeouts.idle))
+	if (layout->conversion.segments.count && bc_timeouts_set(&request->timeouts))
 		return bc_fail_as(
 			BCS_CONVERTING,
 			"%s is %s, and takes no {key_timeout} or {idle_timeout} until that is finished",

@@ -16,10 +16,15 @@ struct bc_timeouts {
 	bool fail; /* after expiry, fail new I/O rather than hold it */
 };
 
+static inline bool bc_timeouts_set(const struct bc_timeouts *timeouts)
+{
+	return timeouts->key || timeouts->idle;
+}
+
 /* Whether they can keep a writer waiting. */
 static inline bool bc_timeouts_hold(const struct bc_timeouts *timeouts)
 {
-	return (timeouts->key || timeouts->idle) && !timeouts->fail;
+	return bc_timeouts_set(timeouts) && !timeouts->fail;
 }
 
 struct bc_open_request {

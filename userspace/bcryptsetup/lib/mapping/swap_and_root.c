@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "lib/device/holder.h"
 #include "lib/device/stack.h"
-#include "lib/mapping/content.h"
 #include "lib/mapping/mounted.h"
 
 /* The programs that unlock, their settings, and the journal, which is written during each sleep. */
@@ -106,20 +105,18 @@ static bool is_swap_area(const struct bc_signature *content)
 	return !strcmp(content->type, "swap") || !strcmp(content->type, "swsuspend");
 }
 
-int bc_hazard_check_timeout(const struct bc_mapping *mapping, struct bc_layout *layout, bool force)
+int bc_hazard_check_timeout(const struct bc_mapping *mapping, const struct bc_signature *content,
+			    bool force)
 {
-	struct bc_signature content;
-	int root, err = bc_mapping_read_content(mapping, layout, &content);
+	int root;
 
-	if (!err && !force && !strcmp(content.type, "LVM2_member"))
+	if (!force && !strcmp(content->type, "LVM2_member"))
 		return bc_fail(
 			-EBUSY,
 			"%s holds LVM volumes; give {BCS_FORCE} if none of them is swap or the root file system",
 			mapping->name);
-	if (err)
-		return err;
-	root = force ? 0 : is_boot_root(mapping, &content);
-	return refuse(mapping, is_swap_area(&content), root > 0) ?: root;
+	root = force ? 0 : is_boot_root(mapping, content);
+	return refuse(mapping, is_swap_area(content), root > 0) ?: root;
 }
 
 static int refuse_sleep(const char *name, const char *what)
@@ -154,21 +151,19 @@ static int check_fstab(const struct bc_mapping *mapping, const struct bc_signatu
 	return err;
 }
 
-int bc_hazard_check_sleep_later(const struct bc_mapping *mapping, struct bc_layout *layout)
+int bc_hazard_check_sleep_later(const struct bc_mapping *mapping,
+				const struct bc_signature *content)
 {
-	struct bc_signature content;
-	int root, err = bc_mapping_read_content(mapping, layout, &content);
+	int root;
 
-	if (err)
-		return err;
-	if (is_swap_area(&content))
+	if (is_swap_area(content))
 		return refuse_sleep(mapping->name, "swap");
-	root = is_boot_root(mapping, &content);
+	root = is_boot_root(mapping, content);
 	if (root < 0)
 		return bc_fail(root,
 			       "cannot tell whether %s holds the root file system; mount /proc",
 			       mapping->name);
-	return root ? refuse_sleep(mapping->name, "/") : check_fstab(mapping, &content);
+	return root ? refuse_sleep(mapping->name, "/") : check_fstab(mapping, content);
 }
 
 int bc_hazard_check_sleep(const struct bc_mapping *mapping)

@@ -199,7 +199,7 @@ int bc_mount(const struct bc_mapping *mapping, const char *directory, const char
 	}
 	if (err)
 		return err;
-	if (!mapping->devno && (mapping->timeouts.key || mapping->timeouts.idle))
+	if (!mapping->devno && bc_timeouts_set(&mapping->timeouts))
 		bc_warn("without root, cached files in %s stay readable after a timeout",
 			directory);
 	return 0;

@@ -89,8 +89,8 @@ static int describe(const struct bc_request *request, struct bc_sleep_mark *mark
 	return options.err;
 }
 
-static int mark_volume(const struct bc_request *request, const struct bc_mapping *mapping,
-		       struct bc_layout *layout)
+int bc_sleep_arrange(const struct bc_request *request, const struct bc_mapping *mapping,
+		     const struct bc_signature *content)
 {
 	struct bc_sleep_mark mark = { .from_tab = request->key->at_boot };
 	int err;
@@ -101,22 +101,9 @@ static int mark_volume(const struct bc_request *request, const struct bc_mapping
 		return bc_fail(-EPROTONOSUPPORT,
 			       "%s is %s, which cannot be locked; leave out {BCS_LOCK_ON_SLEEP}",
 			       mapping->name, mapping->layout.delegate.what);
-	err = bc_hazard_check_sleep_later(mapping, layout) ?: describe(request, &mark);
+	err = bc_hazard_check_sleep_later(mapping, content) ?: describe(request, &mark);
 	if (!err && bc_mapping_check_unconverted(mapping))
 		bc_warn("%s keeps its key during sleep until its conversion is finished",
 			mapping->name);
 	return err ?: bc_sleep_mark_write(mapping, &mark);
-}
-
-int bc_sleep_arrange(const struct bc_request *request, const struct bc_mapping *mapping,
-		     struct bc_layout *layout)
-{
-	int err = request->flags & BCS_LOCK_ON_SLEEP ? mark_volume(request, mapping, layout) : 0;
-
-	if (!err || !request->key->at_boot)
-		return err;
-	/* To close it again could leave a machine that does not boot. */
-	bc_warn("%s stays open, and will keep its key during sleep: %s", mapping->name,
-		bc_error_message());
-	return 0;
 }

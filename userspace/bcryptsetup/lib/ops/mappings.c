@@ -96,7 +96,7 @@ static void report_timeouts(json_object *report, const struct bc_mapping *mappin
 		bc_report_number(report, "idle_timeout_seconds", timeouts->idle);
 		bc_report_number(report, "idle_left_seconds", mapping->idle_left);
 	}
-	if (timeouts->key || timeouts->idle)
+	if (bc_timeouts_set(timeouts))
 		bc_report_text(report, "on_timeout", timeouts->fail ? "fail" : "sleep");
 	if (timeouts->max_sleep)
 		bc_report_number(report, "max_sleep_seconds", timeouts->max_sleep);

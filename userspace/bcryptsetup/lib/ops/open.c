@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lib/cipher/crypt_flags.h"
 #include "lib/mapping/backends.h"
+#include "lib/mapping/content.h"
 #include "lib/mapping/sleep_mark.h"
 #include "lib/mapping/swap_and_root.h"
 #include "lib/mount/mount.h"
@@ -58,20 +59,37 @@ static void choose_name(const struct bc_source *source, char name[BC_NAME_MAX])
 		bc_text_format(name + length, BC_NAME_MAX - length, "-%d", copy);
 }
 
-static bool expires(const struct bc_mapping *mapping)
+/* Whether what it holds may lock in the ways that were asked for. */
+static int arrange_locking(const struct bc_mapping *mapping, struct bc_source *source)
 {
-	return mapping->timeouts.key || mapping->timeouts.idle;
+	const struct bc_request *request = source->request;
+	struct bc_signature content;
+	int err = bc_mapping_read_content(mapping, &source->layout, &content);
+
+	if (bc_timeouts_set(&mapping->timeouts)) {
+		err = err ?: bc_hazard_check_timeout(mapping, &content, bc_forced(request));
+		if (err || !(request->flags & BCS_LOCK_ON_SLEEP))
+			return err;
+	}
+	err = err ?: bc_sleep_arrange(request, mapping, &content);
+	if (!err || !request->key->at_boot)
+		return err;
+	/* To close it again could leave a machine that does not boot. */
+	bc_warn("%s stays open, and will keep its key during sleep: %s", mapping->name,
+		bc_error_message());
+	return 0;
 }
 
 /* Start its watcher. If it must not lock in the way that was asked for, close it again. */
 static int watch_over(const struct bc_mapping *mapping, struct bc_source *source, const char *hook)
 {
-	int err = bc_sleep_arrange(source->request, mapping, &source->layout);
+	bool expires = bc_timeouts_set(&mapping->timeouts);
+	int err = 0;
 
-	if (!err && expires(mapping))
-		err = bc_hazard_check_timeout(mapping, &source->layout, bc_forced(source->request));
+	if (expires || source->request->flags & BCS_LOCK_ON_SLEEP)
+		err = arrange_locking(mapping, source);
 	bc_source_release(source);
-	if (!err && (expires(mapping) || (mapping->backend == &bc_backend_fuse && mapping->devno)))
+	if (!err && (expires || (mapping->backend == &bc_backend_fuse && mapping->devno)))
 		err = bc_watch_start(mapping, hook);
 	return err ? bc_mapping_abandon(mapping, err) : 0;
 }

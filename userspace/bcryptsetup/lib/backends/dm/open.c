@@ -82,7 +82,7 @@ static int check_crypt(const struct bc_open_request *request)
 		return err == -ENOENT ? bc_fail(-EOPNOTSUPP, "this kernel has no dm-crypt") : err;
 	if (!bc_cipher_suits_dm_crypt(&spec))
 		return bc_fail(-EOPNOTSUPP, "the crypt target lacks the IV method %s", spec.iv);
-	if (request->timeouts.key || request->timeouts.idle)
+	if (bc_timeouts_set(&request->timeouts))
 		return bc_fail(-EOPNOTSUPP, "the crypt target cannot enforce a timeout");
 	return 0;
 }

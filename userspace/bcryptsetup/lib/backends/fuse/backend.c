@@ -26,7 +26,7 @@ int bc_fuse_reach(struct bc_fuse_volume *volume, const struct bc_mapping *mappin
 
 static uint64_t seconds_left(uint64_t since, uint64_t timeout)
 {
-	uint64_t passed = (bc_fuse_now() - since) / BC_FUSE_SECOND;
+	uint64_t passed = (bc_boot_time() - since) / BC_SECOND;
 
 	return timeout - MIN(passed, timeout);
 }
@@ -125,7 +125,7 @@ static int resume(const struct bc_mapping *mapping, const struct bc_layout *layo
 static int renew(const struct bc_mapping *mapping, const struct bc_layout *layout)
 {
 	const struct bc_fuse_request request = { .verb = BC_FUSE_RENEW,
-						 .deadline = bc_fuse_now() + 10 * BC_FUSE_SECOND };
+						 .deadline = bc_boot_time() + 10 * BC_SECOND };
 
 	return give_key(mapping, request, layout);
 }

@@ -22,7 +22,7 @@ struct bc_fuse_request {
 	enum bc_fuse_verb verb;
 	union {
 		uint64_t size; /* for BC_FUSE_RESIZE */
-		uint64_t deadline; /* for BC_FUSE_RENEW, by bc_fuse_now() */
+		uint64_t deadline; /* for BC_FUSE_RENEW, by bc_boot_time() */
 	};
 };
 

@@ -102,7 +102,7 @@ static void hold(struct bc_fuse_requests *requests, const struct bc_fuse_access 
 	if (access->data)
 		held->access.data = memcpy(held->data, access->data, access->size);
 	pthread_mutex_lock(&requests->held_lock);
-	held->since = bc_fuse_now();
+	held->since = bc_boot_time();
 	STAILQ_INSERT_TAIL(&requests->held, held, link);
 	requests->state->held++;
 	pthread_mutex_unlock(&requests->held_lock);
@@ -136,7 +136,7 @@ static bool release_one(struct bc_fuse_requests *requests, uint64_t latest, bool
 
 uint64_t bc_fuse_requests_fail_overdue(struct bc_fuse_requests *requests)
 {
-	uint64_t limit = requests->state->timeouts.max_sleep * BC_FUSE_SECOND, now = bc_fuse_now();
+	uint64_t limit = requests->state->timeouts.max_sleep * BC_SECOND, now = bc_boot_time();
 	uint64_t next = UINT64_MAX;
 
 	if (!limit || !requests->state->locked || requests->state->suspended)
@@ -156,9 +156,9 @@ uint64_t bc_fuse_requests_deadline(const struct bc_fuse_requests *requests)
 	uint64_t expiry = UINT64_MAX;
 
 	if (state->timeouts.key)
-		expiry = state->keyed_at + state->timeouts.key * BC_FUSE_SECOND;
+		expiry = state->keyed_at + state->timeouts.key * BC_SECOND;
 	if (state->timeouts.idle)
-		expiry = MIN(expiry, state->used_at + state->timeouts.idle * BC_FUSE_SECOND);
+		expiry = MIN(expiry, state->used_at + state->timeouts.idle * BC_SECOND);
 	return expiry;
 }
 
@@ -176,7 +176,7 @@ static bool may_use_key(struct bc_fuse_requests *requests)
 
 	if (expiry == UINT64_MAX)
 		return requests->io->cipher;
-	now = bc_fuse_now();
+	now = bc_boot_time();
 	if (now >= expiry)
 		requests->expired = true;
 	else

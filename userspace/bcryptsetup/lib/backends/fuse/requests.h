@@ -38,7 +38,7 @@ void bc_fuse_requests_ring(struct bc_fuse_requests *requests);
 
 /* When the timeouts run out for the key last given; UINT64_MAX if there are none. */
 uint64_t bc_fuse_requests_deadline(const struct bc_fuse_requests *requests);
-/* When the key must go, by bc_fuse_now(): perhaps long ago, or UINT64_MAX for never. */
+/* When the key must go, by bc_boot_time(): perhaps long ago, or UINT64_MAX for never. */
 uint64_t bc_fuse_requests_expiry(struct bc_fuse_requests *requests);
 /* Fail the requests that have been held too long. Returns when to call again, as above. */
 uint64_t bc_fuse_requests_fail_overdue(struct bc_fuse_requests *requests);

@@ -89,7 +89,7 @@ static int renew_key(struct server *server)
 		      take_key(server);
 	/* The key was given again, and the target starts its timeouts afresh too. */
 	if (!err)
-		server->state->keyed_at = server->state->used_at = bc_fuse_now();
+		server->state->keyed_at = server->state->used_at = bc_boot_time();
 	pthread_mutex_unlock(&server->watchdog.lock);
 	return err;
 }
@@ -97,7 +97,7 @@ static int renew_key(struct server *server)
 /* It may have waited for a stalled disk, or behind a suspend. */
 static int renew(struct server *server, uint64_t deadline)
 {
-	if (server->state->suspended || bc_fuse_now() > deadline)
+	if (server->state->suspended || bc_boot_time() > deadline)
 		return bc_fail(-EBUSY, "%s is suspended, or its disk has stalled",
 			       server->state->name);
 	return resume(server) ?: renew_key(server);
@@ -215,17 +215,17 @@ static void take_signal(struct server *server)
 static uint64_t keep_time(struct server *server)
 {
 	struct bc_fuse_session *session = server->session;
-	uint64_t next = server->started + START_SECONDS * BC_FUSE_SECOND;
+	uint64_t next = server->started + START_SECONDS * BC_SECOND;
 
 	if (!session) {
-		server->ending |= server->end_when_unused || bc_fuse_now() >= next;
+		server->ending |= server->end_when_unused || bc_boot_time() >= next;
 		return next;
 	}
 	/* Without its loop device, the link in /dev/mapper would lead to another's data. */
 	if (bc_fuse_session_is_unmounted(session) ||
 	    ((server->end_when_unused || server->state->loop) && !server->state->opens))
 		server->ending = true;
-	if (bc_fuse_now() >= bc_fuse_requests_expiry(&server->requests)) {
+	if (bc_boot_time() >= bc_fuse_requests_expiry(&server->requests)) {
 		bc_fuse_session_stop(session);
 		lock(server, false);
 		start_workers(server);
@@ -241,8 +241,7 @@ static void set_timer(int timer, uint64_t when)
 
 	/* Zero would turn it off. */
 	if (when != UINT64_MAX)
-		setting.it_value =
-			(struct timespec){ when / BC_FUSE_SECOND, when % BC_FUSE_SECOND | 1 };
+		setting.it_value = (struct timespec){ when / BC_SECOND, when % BC_SECOND | 1 };
 	timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
@@ -280,7 +279,7 @@ static int set_up(struct server *server)
 	server->timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
 	if (server->signals < 0 || server->bell < 0 || server->timer < 0)
 		return bc_fail_errno("cannot start the FUSE server");
-	server->started = bc_fuse_now();
+	server->started = bc_boot_time();
 
 	server->device = (struct bc_device){
 		.path = state->device,

@@ -49,7 +49,7 @@ static int make_cipher(const struct offer *offer)
 	layout.key = (struct bc_secret){ offer->key->data, MIN(offer->key->size, state->key_size) };
 	second.key = (struct bc_secret){ layout.key.data + layout.key.size,
 					 offer->key->size - layout.key.size };
-	state->keyed_at = state->used_at = bc_fuse_now();
+	state->keyed_at = state->used_at = bc_boot_time();
 	err = bc_cipher_new(&cipher, &layout);
 	if (!err)
 		offer->io->cipher = cipher;

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -38,14 +37,6 @@ struct listing {
 	int (*visit)(const char *name, void *context);
 	void *context;
 };
-
-uint64_t bc_fuse_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * BC_FUSE_SECOND + now.tv_nsec;
-}
 
 static void record_path(const char *folder, const char *name, char path[PATH_MAX])
 {

@@ -13,6 +13,7 @@
 
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "lib/mapping/mapping.h"
 
 struct bc_fuse_state {
@@ -34,7 +35,7 @@ struct bc_fuse_state {
 	/* The loop device on top, and its sequence number, which tells it from a later one. */
 	_Atomic uint64_t loop, loop_sequence;
 
-	/* Written by the server. Times are nanoseconds of bc_fuse_now(). */
+	/* Written by the server. Times are nanoseconds of bc_boot_time(). */
 	_Atomic uint64_t size;
 	_Atomic uint64_t keyed_at, used_at;
 	_Atomic uint64_t encrypted, decrypted, errors;
@@ -62,11 +63,6 @@ struct bc_fuse_volume {
 	struct bc_fuse_state *state;
 	int fd; /* of the shared state */
 };
-
-#define BC_FUSE_SECOND 1000000000ull
-
-/* A clock that goes on while the machine sleeps. */
-uint64_t bc_fuse_now(void);
 
 /*
  * Publish @content under its ->name; -EBUSY if that is taken. The volume counts as served for as

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-#define GRACE (3 * BC_FUSE_SECOND)
+#define GRACE (3 * BC_SECOND)
 
 /* Returns when to look again. */
 static uint64_t look(struct bc_fuse_watchdog *watchdog)
@@ -14,7 +14,7 @@ static uint64_t look(struct bc_fuse_watchdog *watchdog)
 	struct bc_fuse_requests *requests = watchdog->requests;
 	struct bc_fuse_state *state = requests->state;
 	const struct bc_timeouts *timeouts = &state->timeouts;
-	uint64_t expiry = bc_fuse_requests_deadline(requests), now = bc_fuse_now();
+	uint64_t expiry = bc_fuse_requests_deadline(requests), now = bc_boot_time();
 
 	if (!state->locked && now < expiry + GRACE)
 		return expiry + GRACE;
@@ -28,8 +28,7 @@ static uint64_t look(struct bc_fuse_watchdog *watchdog)
 		bc_fuse_requests_ring(requests);
 	}
 	/* No key that is given from now on can expire sooner. */
-	return now +
-	       MIN(timeouts->key ?: UINT64_MAX, timeouts->idle ?: UINT64_MAX) * BC_FUSE_SECOND;
+	return now + MIN(timeouts->key ?: UINT64_MAX, timeouts->idle ?: UINT64_MAX) * BC_SECOND;
 }
 
 static _Noreturn void *keep_watch(void *context)
@@ -43,8 +42,7 @@ static _Noreturn void *keep_watch(void *context)
 		next = look(watchdog);
 		pthread_mutex_unlock(&watchdog->lock);
 		clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME,
-				&(struct timespec){ next / BC_FUSE_SECOND, next % BC_FUSE_SECOND },
-				NULL);
+				&(struct timespec){ next / BC_SECOND, next % BC_SECOND }, NULL);
 	}
 }
 
@@ -54,7 +52,7 @@ int bc_fuse_watchdog_start(struct bc_fuse_watchdog *watchdog)
 	pthread_t thread;
 	int err = 0;
 
-	if (timeouts->key || timeouts->idle)
+	if (bc_timeouts_set(timeouts))
 		err = pthread_create(&thread, NULL, keep_watch, watchdog);
 	return err ? bc_fail(-ENOMEM, "cannot start a thread: %s", strerror(err)) : 0;
 }
