@@ -9,7 +9,7 @@ import pytest
 
 from guests import browsers
 from tests.page import filled, trees
-from tests.page.user import User
+from tests.page.user import User, save_through_dialog
 
 MIB = 1 << 20
 BANDS = (0, MIB, -2 * MIB, -MIB)
@@ -63,12 +63,6 @@ def test_any_one_band_gives_a_fragmented_file(chromium, page_url, survivor, tmp_
 def test_through_chromiums_own_save_dialog(page_url, tmp_path):
     volume = filled.volume("exfat")
     with browsers.start("chromium", tmp_path, headless=False) as browser:
-        user = User(browser, page_url)
-        browser.refresh()  # brings back the dialog, which User takes away
-        user.choose(volume.container)
-        user.unlock(filled.PASSPHRASE)
-        user.begin_save("large.bin")
-        browser.accept_save_dialog()
-        user.end_save()
+        save_through_dialog(browser, page_url, volume.container, filled.PASSPHRASE, "large.bin")
         data = volume.tree["large.bin"].data
         assert browser.take_download(len(data)).read_bytes() == data

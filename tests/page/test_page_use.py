@@ -24,7 +24,7 @@ from tests.page.small_volumes import (
     png,
     write_tree,
 )
-from tests.page.user import Refused, User, wait_for
+from tests.page.user import Refused, User, save_through_dialog, wait_for
 
 NOTE = "Grüße, 世界\n"
 FILES = {
@@ -409,13 +409,7 @@ def test_a_zip_whose_sizes_and_offsets_need_64_bits(page_url, tmp_path):
     image = make_image(write_tree(tmp_path / "tree", files), 2, 32)
     debugfs(image, f"set_inode_field film size {size}")
     with browsers.start("chromium", tmp_path, headless=False) as browser:
-        user = User(browser, page_url)
-        browser.refresh()  # brings back the dialog, which User takes away
-        user.choose(encrypt(image, tmp_path / "vault.img"))
-        user.unlock(PASSPHRASE)
-        user.begin_save()
-        browser.accept_save_dialog()
-        user.end_save()
+        save_through_dialog(browser, page_url, encrypt(image, tmp_path / "vault.img"), PASSPHRASE)
     [saved] = browser.downloads.iterdir()
     with zipfile.ZipFile(saved) as archive:
         assert archive.testzip() is None

@@ -192,3 +192,14 @@ class User:
     def lock(self):
         self.click(self.find("#lock"))
         self.find("#volume")
+
+
+def save_through_dialog(browser, url, container, passphrase, name=None):
+    """Saves that row, or else the whole volume, in a Chromium that is not headless."""
+    user = User(browser, url)
+    browser.refresh()  # brings back the dialog, which User takes away
+    user.choose(container)
+    user.unlock(passphrase)
+    user.begin_save(name)
+    browser.accept_save_dialog()
+    user.end_save()
