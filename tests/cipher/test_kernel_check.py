@@ -9,6 +9,7 @@ FORMAT = "rm -f vault; bcryptsetup format -q --size 64K --pbkdf-force-iterations
 @pytest.mark.guests("6.1", "newest")
 @pytest.mark.parametrize("user", [False, True], ids=["root", "user"])
 @pytest.mark.slow_on("6.1")
+@pytest.mark.lengthy
 def test_a_cipher_that_only_the_kernel_has(guest, user):
     """Since Linux 7.3, AF_ALG refuses these names as if they did not exist."""
     for cipher in ("serpent-cbc-essiv:sha256", "aes-lrw-benbi"):

@@ -49,6 +49,7 @@ def test_a_mounted_volume_gets_a_new_key_under_load(native, backend, device, nam
 
 
 @pytest.mark.slow_on("6.1", "6.12")
+@pytest.mark.lengthy
 def test_with_two_cpus(stock):
     stock.ram_disks(mib=8)
     run(

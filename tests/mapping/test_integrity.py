@@ -29,6 +29,7 @@ def edit(sh, change):
 
 
 @pytest.mark.slow_on("6.1", "6.12")
+@pytest.mark.lengthy
 def test_a_flipped_bit_and_a_moved_sector_are_errors(anywhere):
     sh = anywhere
 

@@ -117,6 +117,7 @@ def check(open_all, vectors, typed):
     assert not wrong
 
 
+@pytest.mark.lengthy
 def test_in_node(bundle):
     script = bundle(DRIVER)
     check(lambda cases: open_in_node(script, cases), VECTORS | frozen(), typed=True)
@@ -148,6 +149,7 @@ def test_what_differs_between_browsers(browser, bundle):
     "engine",
     ["chromium", *(pytest.param(name, marks=pytest.mark.slow) for name in ("firefox", "webkit"))],
 )
+@pytest.mark.lengthy
 def test_all_in_a_browser(lend_browser, engine, bundle):
     browser, script = lend_browser(engine), bundle(DRIVER, "browser")
     check(lambda cases: open_in_browser(browser, script, cases), VECTORS | frozen(), typed=True)
