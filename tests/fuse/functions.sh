@@ -7,6 +7,7 @@ new() { bcryptsetup format -q -d key --pbkdf-force-iterations 1000 "$@" 2>format
 field() { bcryptsetup status --json "$1" | sed -n "s/^ *\"$2\": *\"\?\([^\",]*\).*/\1/p"; }
 fuse_open() { bcryptsetup open -d key --backend fuse "$@" >/dev/null; }
 server() { pgrep -f "^bcryptsetup serve $1\$"; }
+in_memory() { python3 -SI "${BASH_SOURCE[0]%/*}/in_memory.py" "$@"; }
 await() {
 	local end=$((SECONDS + 60))
 	until eval "$*"; do

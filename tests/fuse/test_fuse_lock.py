@@ -19,20 +19,6 @@ state() { [ "$(field v state)" = $1 ]; }
 head -c 1M /dev/urandom >data
 """
 
-# Prints how many of the hex strings in its arguments occur in a process's writable memory.
-SEARCH = """
-import sys
-pid, needles, found = sys.argv[1], [bytes.fromhex(text) for text in sys.argv[2:]], set()
-with open(f"/proc/{pid}/mem", "rb", 0) as memory:
-    for line in open(f"/proc/{pid}/maps"):
-        if line.split()[1].startswith("rw"):
-            start, end = (int(number, 16) for number in line.split()[0].split("-"))
-            memory.seek(start)
-            data = memory.read(end - start)
-            found |= {needle for needle in needles if needle in data}
-print(len(found))
-"""
-
 # Prints how many pages of its input are cached, by cachestat(). Mapping it to ask would drop them.
 CACHED = """
 import ctypes
@@ -135,12 +121,10 @@ def test_nothing_secret_stays_in_the_server(native, cipher, how):
         for at in range(0, 32, 8)
         for word in (1, 4, 8)
     ]
-    (native.shared / "search.py").write_text(SEARCH)
 
     def found(*needles):
         words = " ".join(needle.hex() for needle in needles)
-        command = f"{sys.executable} -SI {native.shared}/search.py $(server v) {words}"
-        return int(run(native, command).out)
+        return int(run(native, f"in_memory $(server v) {words}").out)
 
     use = """
         head -c 1M <(yes 'some cleartext!') >/run/bcryptsetup/v

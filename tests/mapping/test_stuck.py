@@ -116,6 +116,40 @@ def test_a_suspend_holds_against_an_open_that_is_still_reading(native, backend):
     )
 
 
+def test_an_open_that_has_no_key_to_renew_holds_none_while_it_reads(native):
+    [disk] = native.ram_disks(1, 8)
+    run(
+        native,
+        f"""
+        new {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 500'
+        key=$(bcryptsetup dump -q -d key --json --dump-volume-key {disk} |
+            grep volume_key | grep -Eo '[0-9a-f]{{64}}' | head -n 1); is ${{#key}} 64
+        bcryptsetup open -d key --lock-on-sleep /dev/mapper/slow data & opening=$!
+        await 'ls -l /proc/$opening/fd | grep -q "$(readlink -f /dev/mapper/data)$"'
+        bcryptsetup suspend data; blocks $opening
+        is $(in_memory $opening $key) 0
+        bcryptsetup resume -d key data; wait $opening
+        """,
+    )
+
+
+def test_a_failing_open_leaves_alone_the_next_volume_of_its_name(native):
+    [disk] = native.ram_disks(1, 8)
+    run(
+        native,
+        f"""
+        new {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 150'
+        new --size 4M --fs ext4 other; mkdir m
+        bcryptsetup open -d key --key-timeout 1h /dev/mapper/slow data 2>said & opening=$!
+        await '(($(ls /proc/$opening/task | wc -l) > 1))'; kill -STOP $opening
+        bcryptsetup close --force data
+        bcryptsetup open -d key other data; mount /dev/mapper/data m; echo cached >m/file
+        kill -CONT $opening; if wait $opening; then exit 1; fi; grep -q 'closed meanwhile' said
+        is $(field data state) active; sync m/file; is $(<m/file) cached
+        """,
+    )
+
+
 def test_a_stopped_server_delays_no_other_volume(native):
     run(
         native,

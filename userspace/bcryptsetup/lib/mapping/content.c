@@ -69,16 +69,18 @@ int bc_mapping_read_content(const struct bc_mapping *mapping, struct bc_layout *
 			    struct bc_signature *content)
 {
 	struct reading reading = { .path = mapping->path, .content = content };
-	pthread_t reader;
-	int err;
+	struct bc_mapping now = *mapping;
 
-	if (!bc_timeouts_set(&mapping->timeouts)) {
+	if (bc_timeouts_set(&mapping->timeouts)) {
+		pthread_t reader;
+		int err = start(&reader, &reading);
+
+		if (err)
+			return err;
+		keep_key_for(reader, mapping, layout);
+	} else {
+		bc_layout_clear(layout);
 		read_content(&reading);
-		return reading.failure.err;
 	}
-	err = start(&reader, &reading);
-	if (err)
-		return err;
-	keep_key_for(reader, mapping, layout);
-	return bc_failure_restore(&reading.failure);
+	return bc_mapping_refresh(&now) ?: bc_failure_restore(&reading.failure);
 }

@@ -8,8 +8,8 @@
 
 /*
  * On a slow disk a timeout may pass before this has read enough, so meanwhile it gives the volume
- * the key of @layout again. If that fails or goes on too long, it clears @layout and waits like
- * any reader.
+ * the key of @layout again. If that fails, goes on too long or is not needed, it clears @layout and
+ * waits like any reader. -ENODEV if the volume was closed meanwhile.
  */
 int bc_mapping_read_content(const struct bc_mapping *mapping, struct bc_layout *layout,
 			    struct bc_signature *content);

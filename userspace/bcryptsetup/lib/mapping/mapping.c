@@ -187,9 +187,11 @@ int bc_mapping_close(const struct bc_mapping *mapping, enum bc_close_mode mode)
 int bc_mapping_abandon(const struct bc_mapping *mapping, int err)
 {
 	struct bc_failure failure = bc_failure_save(err);
+	struct bc_mapping now = *mapping;
 
-	/* Nothing of the system's can stand on it yet. */
-	if (mapping->backend->close(mapping, BC_CLOSE_FORCED))
+	/* Its name may be another volume's by now. If not, nothing of the system's stands on it. */
+	err = bc_mapping_refresh(&now);
+	if (err ? err != -ENODEV : now.backend->close(&now, BC_CLOSE_FORCED))
 		bc_warn("%s", bc_error_message());
 	return bc_failure_restore(&failure);
 }

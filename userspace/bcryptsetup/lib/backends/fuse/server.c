@@ -88,8 +88,10 @@ static int renew_key(struct server *server)
 		      bc_fail(-EBUSY, "%s is locked; resume it first", server->state->name) :
 		      take_key(server);
 	/* The key was given again, and the target starts its timeouts afresh too. */
-	if (!err)
+	if (!err) {
 		server->state->keyed_at = server->state->used_at = bc_boot_time();
+		server->requests.expired = false;
+	}
 	pthread_mutex_unlock(&server->watchdog.lock);
 	return err;
 }
