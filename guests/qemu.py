@@ -60,15 +60,13 @@ class QemuGuest(Guest):
             self._options += ["-accel", "tcg,thread=single", "-icount", "shift=0,sleep=off"]
         else:
             self._options += ["-accel", "tcg,thread=multi"]
+        # Routing an interrupt through ACPI takes most of a second.
+        self._kernel_args.append("acpi=noirq")
         if kernel.name == "debug":
             self._kernel_args.append("kmemleak=on")
-        else:
-            # Routing an interrupt through ACPI takes most of a second. The debug kernel cannot
-            # read the MP table instead, and would find only one CPU.
-            self._kernel_args.append("acpi=noirq")
-            if "slub_debug" not in append:  # a later option would not cancel a list of caches
-                # Zeroing is slow, and would hide the use of memory that was never set.
-                self._kernel_args += [SLUB_DEBUG, "init_on_alloc=0"]
+        elif "slub_debug" not in append:  # a later option would not cancel a list of caches
+            # Zeroing is slow, and would hide the use of memory that was never set.
+            self._kernel_args += [SLUB_DEBUG, "init_on_alloc=0"]
         near, self._guest_monitor = socket.socketpair()
         near.settimeout(300)
         with near:
