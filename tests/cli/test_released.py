@@ -116,6 +116,20 @@ def test_the_verbs_and_options_are_the_released_ones():
         assert re.fullmatch(pattern, now[usage.split()[0]][0]), usage
 
 
+def test_the_spellings_that_help_leaves_out_are_the_released_ones():
+    def help_of(*words):
+        return run(build.userspace() / "bcryptsetup", *words, "--help").out
+
+    others = released("released-spellings.txt")
+    for verb, words in others.items():
+        for word in words:
+            assert help_of(*([verb, word] if word.startswith("--") else [word])) == help_of(verb)
+    text = "".join(path.read_text() for path in (abi.SOURCES / "cli").rglob("*.c"))
+    found = {f"--{alias}" for alias in re.findall(r'\.alias = "([a-z0-9-]+)"', text)}
+    listed = {word.partition("=")[0] for words in others.values() for word in words}
+    assert found and found <= listed, "add the option's alias to released-spellings.txt"
+
+
 def test_the_fields_are_the_released_ones_and_each_is_described(native):
     for name in ("reencrypting", "tang"):
         (native.shared / name).mkdir()
