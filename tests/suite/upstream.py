@@ -49,7 +49,7 @@ def run_test(guest, test, module):
         f"""
         mkdir -p /run/modprobe.d /run/cryptsetup
         echo '{RULES[module]}' >/run/modprobe.d/suite.conf
-        modprobe -a dm-crypt af_alg
+        modprobe -a dm-crypt af_alg sd_mod  # with no udev, nothing else would load the last
         # Since 7.3, AF_ALG refuses many of the ciphers that the tests use.
         sysctl --quiet --ignore crypto.af_alg_restrict=0
         cp -r {cryptsetup.source()}/tests/* {programs} {witness} .
