@@ -82,16 +82,22 @@ def test_the_fuse_server_wipes_its_key_though_its_disk_stalls(native):
     )
 
 
+def slow_volume(guest, delay_ms=150, options=""):
+    """A volume on /dev/mapper/slow, where each request takes that long."""
+    [disk] = guest.ram_disks(1, 8)
+    table = f"0 16384 delay {disk} 0 {delay_ms}"
+    run(guest, f"new {options} {disk}; dmsetup create slow --table '{table}'")
+
+
 @pytest.mark.parametrize(
     "options", ["", "--on-timeout fail", "--lock-on-sleep", "--backend fuse --on-timeout fail"]
 )
 def test_open_outlasts_its_own_timeout_on_a_slow_disk(native, options):
     """It reads the cleartext to look for swap, which here takes longer than the key lives."""
-    [disk] = native.ram_disks(1, 8)
+    slow_volume(native, options="--fs ext4")
     run(
         native,
         f"""
-        new --fs ext4 {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 150'
         bcryptsetup open -d key --key-timeout 1 {options} /dev/mapper/slow data & opening=$!
         await "! kill -0 $opening"; wait $opening
         await '[ $(field data state) = locked ]'
@@ -102,11 +108,10 @@ def test_open_outlasts_its_own_timeout_on_a_slow_disk(native, options):
 
 @pytest.mark.parametrize("backend", ["bcrypt", "fuse"])
 def test_a_suspend_holds_against_an_open_that_is_still_reading(native, backend):
-    [disk] = native.ram_disks(1, 8)
+    slow_volume(native)
     run(
         native,
         f"""
-        new {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 150'
         bcryptsetup open -d key --key-timeout 1h --backend {backend} /dev/mapper/slow data 2>said &
         opening=$!; await '(($(ls /proc/$opening/task | wc -l) > 1))'
         bcryptsetup suspend data; await 'grep -q "still reading" said'
@@ -117,13 +122,12 @@ def test_a_suspend_holds_against_an_open_that_is_still_reading(native, backend):
 
 
 def test_an_open_that_has_no_key_to_renew_holds_none_while_it_reads(native):
-    [disk] = native.ram_disks(1, 8)
+    slow_volume(native, delay_ms=500)
     run(
         native,
-        f"""
-        new {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 500'
-        key=$(bcryptsetup dump -q -d key --json --dump-volume-key {disk} |
-            grep volume_key | grep -Eo '[0-9a-f]{{64}}' | head -n 1); is ${{#key}} 64
+        """
+        key=$(bcryptsetup dump -q -d key --json --dump-volume-key /dev/mapper/slow |
+            grep volume_key | grep -Eo '[0-9a-f]{64}' | head -n 1); is ${#key} 64
         bcryptsetup open -d key --lock-on-sleep /dev/mapper/slow data & opening=$!
         await 'ls -l /proc/$opening/fd | grep -q "$(readlink -f /dev/mapper/data)$"'
         bcryptsetup suspend data; blocks $opening
@@ -134,11 +138,10 @@ def test_an_open_that_has_no_key_to_renew_holds_none_while_it_reads(native):
 
 
 def test_a_failing_open_leaves_alone_the_next_volume_of_its_name(native):
-    [disk] = native.ram_disks(1, 8)
+    slow_volume(native)
     run(
         native,
-        f"""
-        new {disk}; dmsetup create slow --table '0 16384 delay {disk} 0 150'
+        """
         new --size 4M --fs ext4 other; mkdir m
         bcryptsetup open -d key --key-timeout 1h /dev/mapper/slow data 2>said & opening=$!
         await '(($(ls /proc/$opening/task | wc -l) > 1))'; kill -STOP $opening
