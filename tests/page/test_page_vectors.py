@@ -117,7 +117,7 @@ def check(open_all, vectors, typed):
     assert not wrong
 
 
-@pytest.mark.lengthy
+@pytest.mark.slow
 def test_in_node(bundle):
     script = bundle(DRIVER)
     check(lambda cases: open_in_node(script, cases), VECTORS | frozen(), typed=True)
