@@ -82,10 +82,10 @@ def test_the_fuse_server_wipes_its_key_though_its_disk_stalls(native):
     )
 
 
-def slow_volume(guest, delay_ms=150, options=""):
-    """A volume on /dev/mapper/slow, where each request takes that long."""
+def slow_volume(guest, options=""):
+    """A volume on /dev/mapper/slow, where each request takes 150 ms."""
     [disk] = guest.ram_disks(1, 8)
-    table = f"0 16384 delay {disk} 0 {delay_ms}"
+    table = f"0 16384 delay {disk} 0 150"
     run(guest, f"new {options} {disk}; dmsetup create slow --table '{table}'")
 
 
@@ -122,7 +122,7 @@ def test_a_suspend_holds_against_an_open_that_is_still_reading(native, backend):
 
 
 def test_an_open_that_has_no_key_to_renew_holds_none_while_it_reads(native):
-    slow_volume(native, delay_ms=500)
+    slow_volume(native)
     run(
         native,
         """
